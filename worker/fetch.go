@@ -7,7 +7,7 @@ import (
 	"fmt"
 
 	"github.com/muster/muster/git"
-	"github.com/muster/muster/worker/todo"
+	"github.com/muster/muster/messages/todo"
 )
 
 // fetch settles the base and the recipe, and restores an earlier run's work.

@@ -12,7 +12,7 @@ import (
 
 	"github.com/muster/muster/git"
 	"github.com/muster/muster/messages"
-	"github.com/muster/muster/worker/todo"
+	"github.com/muster/muster/messages/todo"
 )
 
 var jobKinds = map[messages.JobKind]jobKind{

@@ -13,8 +13,8 @@ import (
 
 	"github.com/muster/muster/git"
 	"github.com/muster/muster/messages"
+	"github.com/muster/muster/messages/todo"
 	"github.com/muster/muster/worker/changelog"
-	"github.com/muster/muster/worker/todo"
 )
 
 const (

@@ -12,7 +12,7 @@ import (
 	"github.com/muster/muster/cmd/internal/display"
 	"github.com/muster/muster/messages"
 	"github.com/muster/muster/messages/client"
-	"github.com/muster/muster/worker/todo"
+	"github.com/muster/muster/messages/todo"
 )
 
 func dispatchCommand(a *app) *cobra.Command {

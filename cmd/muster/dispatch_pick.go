@@ -10,7 +10,7 @@ import (
 
 	"github.com/muster/muster/messages"
 	"github.com/muster/muster/messages/client"
-	"github.com/muster/muster/worker/todo"
+	"github.com/muster/muster/messages/todo"
 )
 
 const (

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/muster/muster/messages"
-	"github.com/muster/muster/worker/todo"
+	"github.com/muster/muster/messages/todo"
 )
 
 func depsSignal() messages.Submission {

@@ -64,8 +64,12 @@ type user struct {
 	env       []string
 }
 
+// newUser skips the test under -short: building muster alone takes longer than that allows.
 func newUser(t *testing.T) *user {
 	t.Helper()
+	if testing.Short() {
+		t.Skip("an end-to-end test")
+	}
 	t.Parallel()
 	if err := install(); err != nil {
 		t.Fatal(err)

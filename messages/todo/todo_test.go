@@ -12,7 +12,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/muster/muster/messages"
-	"github.com/muster/muster/worker/todo"
+	"github.com/muster/muster/messages/todo"
 )
 
 func init() { _ = flag.Set("rapid.seed", "1") } // -rapid.seed=0 tries other cases
