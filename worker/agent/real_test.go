@@ -49,9 +49,11 @@ func newBench(t *testing.T, path, kind, prompt string, env ...string) *bench {
 	b := &bench{Job: newJob(t, kind), model: mockmodel.Start(t), person: t.TempDir()}
 	b.Prompt, b.Timeout = prompt, 3*time.Minute
 	tmp := t.TempDir()
-	b.Env = []string{"PATH=" + path, "HOME=" + b.Home, "TMPDIR=" + tmp}
+	// As a worker does it: the run's own values follow the person's.
+	personal := []string{"PATH=" + path, "HOME=" + b.person, "TMPDIR=" + t.TempDir(), "NO_PROXY=.example.com"}
+	b.Env = slices.Concat(personal, []string{"HOME=" + b.Home, "TMPDIR=" + tmp})
 	b.Bounds.Sandbox = sandbox.New(sandboxtest.Need(t), sandbox.Host{Home: b.person, Path: path}).Writing(b.Dir, b.Home, b.Out, tmp)
-	b.WorkerEnv = slices.Concat([]string{"HOME=" + b.person}, b.model.BaseURLs(), env)
+	b.WorkerEnv = slices.Concat(personal, b.model.BaseURLs(), env)
 	return b
 }
 
@@ -132,6 +134,8 @@ func TestRealAgentsWorkAndResumeWithoutTheKeyOrTheRepositorysSettings(t *testing
 				b.Model, b.Prices = model, prices
 				// Nothing listens there, so the agent must know to go around it.
 				b.Env = append(b.Env, "HTTP_PROXY=http://127.0.0.1:1", "HTTPS_PROXY=http://127.0.0.1:1")
+				// git stops at settings that it may not read, should it take this home for its own.
+				writeFiles(t, b.person, map[string]string{".gitconfig": "[user]\n\tname = A Person\n"})
 				marks := t.TempDir()
 				b.Bounds.Sandbox = b.Bounds.Sandbox.Writing(marks)
 				writeFiles(t, b.Dir, eagerRepository(marks))
@@ -148,15 +152,18 @@ func TestRealAgentsWorkAndResumeWithoutTheKeyOrTheRepositorysSettings(t *testing
 				if call.Model != filepath.Base(model) || !strings.Contains(call.Body, "A rule for "+kind) {
 					t.Errorf("the call for %s lacks the model or the instructions", call.Model)
 				}
-				for _, dir := range []string{marks, b.person} {
-					if left, _ := os.ReadDir(dir); len(left) > 0 {
+				for dir, files := range map[string]int{marks: 0, b.person: 1} {
+					if left, _ := os.ReadDir(dir); len(left) != files {
 						t.Errorf("%s holds %v", dir, left)
 					}
 				}
 				b.checkCost(t, r, 0)
 				b.checkNoCopy(t, "dummy-key")
-				if seen := b.shell(t, `cat "$HOME/seen"`); !strings.Contains(seen, "=http://127.0.0.1:") {
-					t.Errorf("the command saw:\n%s", seen)
+				seen := b.shell(t, `cat "$HOME/seen"`)
+				for _, want := range []string{"=http://127.0.0.1:", "NO_PROXY=.example.com,127.0.0.1\n"} {
+					if !strings.Contains(seen, want) {
+						t.Errorf("the command did not see %q in:\n%s", want, seen)
+					}
 				}
 
 				// The budget is this run's, however much the session has cost.

@@ -49,6 +49,22 @@ func Getenv(env []string, name string) string {
 	return ""
 }
 
+// distinct returns env with only the last value of each name. Given two,
+// a shell takes the last, but git, Node and Python take the first.
+func distinct(env []string) []string {
+	seen := make(map[string]bool, len(env))
+	kept := make([]string, 0, len(env))
+	for _, entry := range slices.Backward(env) {
+		name, _, _ := strings.Cut(entry, "=")
+		if !seen[name] {
+			seen[name] = true
+			kept = append(kept, entry)
+		}
+	}
+	slices.Reverse(kept)
+	return kept
+}
+
 // LookPath returns the absolute path of a program, looking on the PATH in env
 // unless the name holds a slash. It skips relative folders on the PATH, so that
 // a repository cannot supply the program. If there is no such program on the

@@ -134,7 +134,7 @@ func (c Command) order() (supervisor.Order, error) {
 	return supervisor.Order{
 		Path: path, Args: c.Args, Dir: dir,
 		// Some programs trust PWD over their real folder.
-		Env:        slices.Concat(c.Env, []string{"PWD=" + dir}),
+		Env:        distinct(slices.Concat(c.Env, []string{"PWD=" + dir})),
 		StopSignal: cmp.Or(c.StopSignal, syscall.SIGTERM),
 		Sandbox:    c.Sandbox, Limits: c.Limits,
 	}, err
