@@ -66,12 +66,13 @@ func (e *errand) publish(ctx context.Context, result *messages.JobResult) (err e
 		return err
 	}
 	switch {
+	case p.Draft && e.Project.Publish != messages.PublishPR && p.Task.Published == nil:
+		// A draft's Approval is the lead's own, and no person's.
+		return errors.New("only a draft pull request is published without approval, and the project no longer has `publish: pr`")
 	case e.Project.Commit != "": // a task of `muster run`, whose repository is somebody's checkout
 		return p.land(ctx, p.ownBranch(p.onBase))
 	case e.Project.Publish == messages.PublishPR, p.Task.Published != nil:
 		return p.request(ctx)
-	case p.Task.Approval == nil:
-		return errors.New("only a draft pull request is published without approval")
 	case e.Project.Publish == messages.PublishPush:
 		return p.land(ctx, p.projectBranch)
 	default:

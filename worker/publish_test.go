@@ -148,8 +148,12 @@ func TestOnlyTheApprovedTreeIsPublished(t *testing.T) {
 	has(t, s.job(job).Error, "the bundle holds tree")
 	other.Publish.Task.Approval = nil
 	has(t, s.job(other).Error, "not the one that was approved")
-	other.Publish.Draft = true
-	has(t, s.job(other).Error, "without approval")
+
+	// This is what the lead sends for a draft, also once the project no longer has `publish: pr`.
+	other.Publish.Draft, other.Publish.Task.Approval = true, &messages.Approval{By: "forge", Tree: other.Publish.Change.Tree}
+	for _, other.Project.Publish = range []string{messages.PublishPush, messages.PublishBranch} {
+		has(t, s.job(other).Error, "without approval")
+	}
 	equal(t, s.remote("rev-list --count --all"), "1")
 }
 
