@@ -70,7 +70,7 @@ func (w *Worker) accept(a *messages.Assignment) {
 		w.updates = append(w.updates, finished(a.RunID, unstarted(messages.OutcomeInterrupted, errInterrupted)))
 	case a.Plan == nil:
 		w.updates = append(w.updates, finished(a.RunID, unstarted(messages.OutcomeNotStarted, errors.New("the assignment has no plan"))))
-	case a.Plan.Agent.Kind == messages.KindEcho && a.Plan.Project == nil && a.TextBlob == "":
+	case agent.Instant(a.Plan.Agent) && a.Plan.Project == nil && a.TextBlob == "":
 		w.updates = append(w.updates, finished(a.RunID, agent.Run(w.life, agent.Job{Agent: a.Plan.Agent, Prompt: a.Text})))
 	case w.unfit != "":
 		w.updates, w.beat = append(w.updates, finished(a.RunID, unstarted(messages.OutcomeInterrupted, errors.New(w.unfit)))), true

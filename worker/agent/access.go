@@ -90,9 +90,9 @@ type SignIn struct {
 
 // SignedIn looks for an agent's credentials, and does not try them.
 func SignedIn(a messages.Agent, workerEnv []string) (s SignIn) {
-	adapter, builtin := adapters[a.Kind]
+	adapter, isBuiltin := kindOf(a).(builtin)
 	var found access
-	if builtin {
+	if isBuiltin {
 		found = adapter.access(workerEnv, "")
 	}
 	for _, k := range found.keys {
@@ -110,7 +110,7 @@ func SignedIn(a messages.Agent, workerEnv []string) (s SignIn) {
 			s.Handed = append(s.Handed, name)
 		}
 	}
-	if builtin && len(s.Kept)+len(s.Handed) == 0 {
+	if isBuiltin && len(s.Kept)+len(s.Handed) == 0 {
 		s.Advice = adapter.signIn()
 	}
 	return s

@@ -54,10 +54,14 @@ type Result struct {
 	RetryAt   time.Time // when the model service says that its limit resets; zero if it does not
 }
 
+// Instant reports whether the agent needs no process and no folder, and never
+// waits. A Job for it needs only Agent and Prompt, and [Run] returns at once.
+func Instant(a messages.Agent) bool { return kindOf(a).instant() }
+
 // Run runs the job. When it returns, nothing that the agent started is alive.
 // If ctx ends first, the outcome is cancelled.
 func Run(ctx context.Context, job Job) Result {
-	r, err := job.run(ctx)
+	r, err := kindOf(job.Agent).run(ctx, job)
 	if err != nil {
 		r = Result{Outcome: messages.OutcomeNotStarted, Reason: err.Error(), CostUSD: new(0.0)}
 	}
@@ -69,44 +73,15 @@ func Run(ctx context.Context, job Job) Result {
 	return r
 }
 
-// run returns an error only if the agent did not start.
-func (j Job) run(ctx context.Context) (Result, error) {
-	if j.Agent.Kind == messages.KindEcho {
-		return Result{Outcome: messages.OutcomeOK, Answer: j.Prompt, CostUSD: new(0.0)}, nil
-	}
-	if strings.HasPrefix(j.Model, "-") {
-		return Result{}, fmt.Errorf("%q is not a model's name: it starts with a dash", j.Model)
-	}
-	j.Log = cmp.Or(j.Log, io.Discard)
-	out, err := openOutbox(j.Out, j.Log)
-	if err != nil {
-		return Result{}, err
-	}
-	defer out.close()
-
-	var r Result
-	switch a, builtin := adapters[j.Agent.Kind]; {
-	case builtin:
-		r, err = j.runBuiltin(ctx, a)
-	case j.Agent.Kind == messages.KindCommand:
-		r, err = j.runCommand(ctx)
-		r.CostUSD = out.cost()
-	default:
-		err = fmt.Errorf("this worker knows no agent of kind %q", j.Agent.Kind)
-	}
-	r.Answer, r.Delegate = cmp.Or(out.answer(), r.Answer), out.delegate()
-	r.Changelog = out.changelog()
-	return r, err
-}
-
 // command returns what every kind of agent is started with. The variables that
 // the configuration names come last, so that they win.
 func (j Job) command(args, env []string) runner.Command {
+	configured := slices.Concat([]string{j.Agent.Program()}, j.Agent.Command[min(1, len(j.Agent.Command)):], j.Args)
 	return runner.Command{
 		Args: args, Dir: j.Dir, Timeout: j.Timeout, Stdin: strings.NewReader(j.Prompt),
 		Env: slices.Concat(j.Env, env, runner.Pick(j.WorkerEnv, j.Agent.Env...)),
 		// Not args, in which a task's text could name a file.
-		Bounds: j.Bounds.Running(j.Env, slices.Concat([]string{j.Agent.Program()}, j.Agent.Command[min(1, len(j.Agent.Command)):], j.Args)...),
+		Bounds: j.Bounds.Running(j.Env, configured...),
 	}
 }
 

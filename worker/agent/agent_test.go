@@ -29,6 +29,16 @@ func TestEcho(t *testing.T) {
 	}
 }
 
+func TestAnInstantAgentRunsWithNoFolder(t *testing.T) {
+	for name := range kinds {
+		a := messages.Agent{Kind: name}
+		r := Run(t.Context(), Job{Agent: a, Prompt: "hello"})
+		if Instant(a) != (r.Outcome == messages.OutcomeOK) {
+			t.Errorf("%s: instant is %t, and with no folder it gives %+v", name, Instant(a), r)
+		}
+	}
+}
+
 func TestHowRunsEnd(t *testing.T) {
 	for name, tc := range map[string]struct {
 		kind, script string
@@ -110,11 +120,11 @@ func TestWithoutTheProxyAgentsGetOnlyTheirOwnKeys(t *testing.T) {
 }
 
 func TestModelIsPassedOnlyIfNamed(t *testing.T) {
-	for kind, a := range adapters {
+	for _, kind := range messages.BuiltinAgents {
 		for _, model := range []string{"", "m"} {
 			j := newJob(t, kind)
 			j.Model = model
-			l, err := newLaunch(j, a)
+			l, err := newLaunch(j, kinds[kind].(builtin))
 			if err != nil {
 				t.Fatal(err)
 			}

@@ -30,10 +30,6 @@ type adapter interface {
 	signIn() string
 }
 
-var adapters = map[string]adapter{
-	"claude": claude{}, "codex": codex{}, "gemini": gemini{}, "opencode": opencode{},
-}
-
 func (j Job) runBuiltin(ctx context.Context, a adapter) (Result, error) {
 	l, err := newLaunch(j, a)
 	if err != nil {
@@ -44,8 +40,8 @@ func (j Job) runBuiltin(ctx context.Context, a adapter) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	s, err := l.converse(ctx, a)
-	l.hangUp()
+	s, err := l.resumeOrStart(ctx, a)
+	l.closeProxy()
 	r := l.conclude(a, s)
 	if _, missing := errors.AsType[*exec.Error](err); missing || errors.Is(err, exec.ErrNotFound) {
 		r, err = Result{Outcome: messages.OutcomeUnavailable, Reason: "the agent is not installed: " + err.Error(), CostUSD: new(0.0)}, nil
@@ -56,8 +52,8 @@ func (j Job) runBuiltin(ctx context.Context, a adapter) (Result, error) {
 	return r, err
 }
 
-// converse resumes the job's session if it can, and else starts a fresh one.
-func (l *launch) converse(ctx context.Context, a adapter) (*stream, error) {
+// resumeOrStart resumes the job's session if it can, and else starts a fresh one.
+func (l *launch) resumeOrStart(ctx context.Context, a adapter) (*stream, error) {
 	if b, ok := l.resumable(); ok {
 		began := time.Now()
 		s := &stream{log: l.Log, model: l.Model, before: b.Total}
@@ -131,7 +127,7 @@ func (l *launch) conclude(a adapter, s *stream) Result {
 	if r.CostUSD = l.cost(s, r.Outcome); r.CostUSD == nil {
 		l.explainCost(s)
 	}
-	l.mark(s)
+	l.saveSession(s)
 	return r
 }
 

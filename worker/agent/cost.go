@@ -26,7 +26,7 @@ func (l *launch) cost(s *stream, outcome messages.Outcome) *float64 {
 
 // cost returns what the agent's own figures come to, or nil if that is unknown.
 func (s *stream) cost(prices proxy.Prices) *float64 {
-	if s.owing {
+	if s.costPending {
 		return nil
 	}
 	if s.usd != nil || len(s.tokens) == 0 {

@@ -53,18 +53,18 @@ func newLaunch(j Job, a adapter) (*launch, error) {
 		l.close()
 		return nil, l.err
 	}
-	l.entrust()
+	l.Bounds.Sandbox = l.Bounds.Sandbox.Writing(l.access.login)
+	l.hideCredentials()
 	return l, nil
 }
 
-// entrust opens the login to the agent, which has to refresh it, and makes
-// secrets of all that signs the agent in.
-func (l *launch) entrust() {
+// hideCredentials makes secrets of all that signs the agent in.
+func (l *launch) hideCredentials() {
 	secrets := l.Bounds.Secrets.WithEnv(l.env).WithFiles(l.access.login)
 	for _, k := range l.access.keys {
 		secrets = secrets.With(k.value)
 	}
-	l.Bounds.Secrets, l.Bounds.Sandbox = secrets, l.Bounds.Sandbox.Writing(l.access.login)
+	l.Bounds.Secrets = secrets
 	if l.Learn != nil {
 		l.Learn(secrets)
 	}
@@ -72,7 +72,7 @@ func (l *launch) entrust() {
 
 // close takes the logins away, since other commands use the same home.
 func (l *launch) close() {
-	l.hangUp()
+	l.closeProxy()
 	if l.unmirror != nil {
 		l.unmirror()
 	}
@@ -82,8 +82,8 @@ func (l *launch) close() {
 	_ = l.home.Close()
 }
 
-// hangUp voids the run's tokens, and settles its calls.
-func (l *launch) hangUp() {
+// closeProxy voids the run's tokens, and settles its calls.
+func (l *launch) closeProxy() {
 	if l.proxy != nil {
 		l.proxy.Close()
 	}

@@ -146,14 +146,14 @@ func (opencode) read(line []byte, s *stream) {
 	case "step_start":
 		s.resume()
 		s.running("step", true) // It tells of a tool only afterwards.
-		s.owing = true
+		s.costPending = true
 	case "text":
 		s.say(e.Part.Text)
 	case "tool_use":
 		s.step(e.Part.Tool, e.Part.State.Input)
 	case "step_finish":
 		s.running("step", false)
-		s.owing = false
+		s.costPending = false
 		if e.Part.Cost > 0 { // It reports 0 for a model whose price it lacks.
 			s.spent(e.Part.Cost)
 		}

@@ -14,9 +14,9 @@ import (
 // sessionName matches what can be both an argument and a file's name.
 var sessionName = regexp.MustCompile(`^\w[\w-]{0,127}$`)
 
-// A bookmark is what muster knows of a session. It lies in the private home,
+// A savedSession is what muster knows of a session. It lies in the private home,
 // beside the session itself.
-type bookmark struct {
+type savedSession struct {
 	Kind string
 	Dir  string // from any other, Gemini CLI fails and opencode hangs
 	// Total is what Codex has reported for the whole session. It is nil after
@@ -24,30 +24,30 @@ type bookmark struct {
 	Total *proxy.Usage
 }
 
-func bookmarkPath(session string) string { return ".muster/sessions/" + session }
+func sessionPath(session string) string { return ".muster/sessions/" + session }
 
-// resumable returns the bookmark of the job's session, if that is here.
-func (l *launch) resumable() (b bookmark, ok bool) {
+// resumable returns what was saved of the job's session, if that is here.
+func (l *launch) resumable() (b savedSession, ok bool) {
 	if !sessionName.MatchString(l.Session) || l.ResumePrompt == "" {
 		return b, false
 	}
-	f, err := l.home.OpenFile(bookmarkPath(l.Session), os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	f, err := l.home.OpenFile(sessionPath(l.Session), os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
 		return b, false
 	}
 	defer func() { _ = f.Close() }()
 	err = json.NewDecoder(io.LimitReader(f, 64<<10)).Decode(&b)
 	// If the worker dies in this run, the total will be out of date.
-	l.remove(bookmarkPath(l.Session))
+	l.remove(sessionPath(l.Session))
 	return b, err == nil && b.Kind == l.Agent.Kind && b.Dir == l.Dir
 }
 
-// mark saves a session's bookmark. Without one, the next run starts afresh.
-func (l *launch) mark(s *stream) {
+// saveSession records the run's session. Without a record, the next run starts afresh.
+func (l *launch) saveSession(s *stream) {
 	if s.result.Session == "" {
 		return
 	}
-	path := bookmarkPath(s.result.Session)
+	path := sessionPath(s.result.Session)
 	l.remove(path)
-	_ = l.home.WriteFile(path, messages.Encode(bookmark{l.Agent.Kind, l.Dir, s.total}), 0o600)
+	_ = l.home.WriteFile(path, messages.Encode(savedSession{l.Agent.Kind, l.Dir, s.total}), 0o600)
 }

@@ -33,9 +33,9 @@ type stream struct {
 	tools  map[string]bool // those that are running
 
 	// What the agent says of this run alone: its cost, or else its tokens by model.
-	usd    *float64
-	tokens map[string]proxy.Usage
-	owing  bool // opencode has begun a step, and tells its cost at the end
+	usd         *float64
+	tokens      map[string]proxy.Usage
+	costPending bool // opencode has begun a step, and tells its cost at the end
 	// Codex names no model, and counts from the start of the session.
 	model         string
 	before, total *proxy.Usage // nil when unknown

@@ -35,7 +35,7 @@ func recording(tb testing.TB, name string) []byte {
 // replay judges an agent that printed the output and exited with 0.
 func replay(kind string, output []byte, log io.Writer) Result {
 	s := &stream{log: log, before: new(proxy.Usage)}
-	w := &lines{each: func(line []byte) { adapters[kind].read(line, s) }}
+	w := &lines{each: func(line []byte) { kinds[kind].(builtin).read(line, s) }}
 	_, _ = w.Write(output)
 	w.flush()
 	r := Job{}.judge(s, runner.Exit{}, "")
@@ -131,7 +131,7 @@ func FuzzStreams(f *testing.F) {
 	}
 	f.Add([]byte(`{"type":"result","subtype":"success","total_cost_usd":-1,"message":7}`))
 	f.Fuzz(func(t *testing.T, output []byte) {
-		for kind := range adapters {
+		for _, kind := range messages.BuiltinAgents {
 			var log bytes.Buffer
 			r := replay(kind, output, &log)
 			switch {

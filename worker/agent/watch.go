@@ -14,8 +14,8 @@ const (
 	// linger is how long an agent has to exit after its final event, or to
 	// finish once the budget is spent.
 	linger = 3 * time.Second
-	// glance is the time between two looks at a running agent.
-	glance = 50 * time.Millisecond
+	// watchEvery is the time between two looks at a running agent.
+	watchEvery = 50 * time.Millisecond
 )
 
 // A watch decides when to stop a built-in agent, from its events and its calls.
@@ -33,7 +33,7 @@ type watch struct {
 // guard returns when ctx ends or the agent must be stopped. There is no
 // refusal if the agent has given its own result.
 func (w *watch) guard(ctx context.Context, status func() proxy.Status) *proxy.Refusal {
-	ticker := time.NewTicker(glance)
+	ticker := time.NewTicker(watchEvery)
 	defer ticker.Stop()
 	for {
 		select {

@@ -17,7 +17,7 @@ func watched(t *testing.T, kind string, n int) *watch {
 	t.Helper()
 	w := &watch{idle: time.Minute, budget: 1, stream: &stream{log: io.Discard}}
 	for _, line := range strings.Split(string(recording(t, kind+"-success")), "\n")[:n] {
-		w.take(adapters[kind], []byte(line))
+		w.take(kinds[kind].(builtin), []byte(line))
 	}
 	return w
 }

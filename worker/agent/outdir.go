@@ -18,27 +18,27 @@ import (
 // maxValue bounds a file that holds one number or name.
 const maxValue = 256
 
-// An outbox is $MUSTER_OUT. It is opened before the agent starts, so that the
+// An outDir is $MUSTER_OUT. It is opened before the agent starts, so that the
 // agent cannot put a link in its place. A file that cannot be used is left out,
 // with a line in the log.
-type outbox struct {
+type outDir struct {
 	root *os.Root
 	log  io.Writer
 }
 
-func openOutbox(dir string, log io.Writer) (outbox, error) {
+func openOutDir(dir string, log io.Writer) (outDir, error) {
 	root, err := os.OpenRoot(dir)
 	if err != nil {
-		return outbox{}, fmt.Errorf("open $MUSTER_OUT: %w", err)
+		return outDir{}, fmt.Errorf("open $MUSTER_OUT: %w", err)
 	}
-	return outbox{root, log}, nil
+	return outDir{root, log}, nil
 }
 
-func (o outbox) close() { _ = o.root.Close() }
+func (o outDir) close() { _ = o.root.Close() }
 
-func (o outbox) answer() string { return o.read("answer", 2*messages.MaxAnswer) }
+func (o outDir) answer() string { return o.read("answer", 2*messages.MaxAnswer) }
 
-func (o outbox) cost() *float64 {
+func (o outDir) cost() *float64 {
 	text := o.read("cost_usd", maxValue)
 	if text == "" {
 		return nil
@@ -51,7 +51,7 @@ func (o outbox) cost() *float64 {
 	return &usd
 }
 
-func (o outbox) delegate() string {
+func (o outDir) delegate() string {
 	name := o.read("delegate", maxValue)
 	if err := messages.CheckName(name); name != "" && err != nil {
 		o.ignore("delegate", err)
@@ -61,7 +61,7 @@ func (o outbox) delegate() string {
 }
 
 // changelog is whole or absent, since half an entry would be published.
-func (o outbox) changelog() string {
+func (o outDir) changelog() string {
 	text := strings.ToValidUTF8(o.read("changelog.md", 2*messages.MaxChangelog), "\uFFFD")
 	if len(text) > messages.MaxChangelog {
 		o.ignore("changelog.md", fmt.Sprintf("it has more than %d bytes", messages.MaxChangelog))
@@ -71,7 +71,7 @@ func (o outbox) changelog() string {
 }
 
 // read returns the text at the start of a plain file, trimmed.
-func (o outbox) read(name string, limit int64) string {
+func (o outDir) read(name string, limit int64) string {
 	info, err := o.root.Lstat(name)
 	if err != nil {
 		return ""
@@ -94,6 +94,6 @@ func (o outbox) read(name string, limit int64) string {
 	return strings.TrimSpace(string(text))
 }
 
-func (o outbox) ignore(name string, why any) {
+func (o outDir) ignore(name string, why any) {
 	_, _ = fmt.Fprintf(o.log, "muster: ignored $MUSTER_OUT/%s: %v\n", name, why)
 }
