@@ -8,7 +8,6 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 )
@@ -19,11 +18,8 @@ const Mask = "***"
 // minLength is that of the shortest secret. Shorter values turn up in ordinary text.
 const minLength = 8
 
-var (
-	credentialName = regexp.MustCompile(`(?i)TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIAL|WEBHOOK|API_?KEY|(^|_)(KEY|PAT|PASS|AUTH)$`)
-	// placeholders are the passwords of throwaway databases, and ordinary words too.
-	placeholders = []string{"password", "postgres", "changeme"}
-)
+// placeholders are the passwords of throwaway databases, and ordinary words too.
+var placeholders = []string{"password", "postgres", "changeme"}
 
 // Secrets is a list of values to hide. Its methods do not change it, and the
 // empty list hides nothing.
@@ -55,13 +51,16 @@ func (s Secrets) has(secret []byte) bool {
 
 // WithEnv returns s with the credentials in env: the passwords in URLs, and the
 // values of the variables that are named, or whose names say that they are one.
+// A variable that names a kind or a place holds none.
 func (s Secrets) WithEnv(env []string, names ...string) Secrets {
 	for _, entry := range env {
 		name, value, _ := strings.Cut(entry, "=")
 		u, err := url.Parse(value)
 		isURL := err == nil && u.Host != ""
 		isPath := filepath.IsAbs(value) && exists(value)
-		if s = s.WithURL(value); !isPath && (credentialName.MatchString(name) || !isURL && slices.Contains(names, name)) {
+		s = s.WithURL(value)
+		listed := !isURL && slices.Contains(names, name) && !describes(words(name))
+		if !isPath && (listed || namesCredential(name)) {
 			s = s.With(value)
 		}
 	}
