@@ -134,6 +134,9 @@ func TestFailedWriterDoesNotBlockTheCommand(t *testing.T) {
 }
 
 func TestHeldPipeLosesNothingAndDoesNotBlock(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it waits for the pipe's holder")
+	}
 	t.Parallel()
 	var p pipes
 	var out bytes.Buffer
@@ -161,6 +164,9 @@ func TestStop(t *testing.T) {
 		"suspended": {"kill -STOP $PPID" + loop, 0, Exit{Code: -1, Signal: "SIGTERM", Stopped: true}, ""},
 	} {
 		t.Run(name, func(t *testing.T) {
+			if testing.Short() && tc.want.Signal == "SIGKILL" {
+				t.Skip("it waits out the grace")
+			}
 			t.Parallel()
 			ctx, cancel := context.WithCancel(t.Context())
 			defer cancel()
