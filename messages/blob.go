@@ -2,9 +2,9 @@ package messages
 
 import (
 	"errors"
-	"fmt"
 	"io"
 	"strconv"
+	"strings"
 	"sync"
 
 	"github.com/klauspost/compress/s2"
@@ -107,9 +107,12 @@ func WriteChunks(blob string, offset int64, r io.Reader, put func(Chunk) error) 
 type BlobReader struct {
 	Query  ChunkQuery
 	Offset int64 // of the next byte to write; its chunk is at or after the query's cursor
+
+	written Summer
 }
 
-// CopyTo writes the chunks that get returns, until it has no more.
+// CopyTo writes the chunks that get returns, until it has no more. The error is
+// ErrDamaged if one is missing or unreadable. Only Check can tell that the last is.
 func (b *BlobReader) CopyTo(w io.Writer, get func(ChunkQuery) (Chunk, error)) (written int64, err error) {
 	var plain []byte
 	for {
@@ -117,17 +120,56 @@ func (b *BlobReader) CopyTo(w io.Writer, get func(ChunkQuery) (Chunk, error)) (w
 		if err != nil || chunk.Cursor == 0 {
 			return written, err
 		}
-		if size, err := s2.DecodedLen(chunk.Data); err != nil || size > MaxChunk || chunk.Offset < 0 || chunk.Offset > b.Offset {
-			return written, errors.Join(fmt.Errorf("%s is damaged at byte %d", b.Query.Blob, b.Offset), err)
+		if chunk.Offset < 0 || chunk.Offset > b.Offset {
+			return written, Damaged("%s lacks bytes %d to %d", b.Query.Blob, b.Offset, chunk.Offset)
 		}
-		if plain, err = s2.Decode(plain[:cap(plain)], chunk.Data); err != nil {
-			return written, fmt.Errorf("%s is damaged at byte %d: %w", b.Query.Blob, b.Offset, err)
+		size, err := s2.DecodedLen(chunk.Data)
+		if err == nil && size <= MaxChunk {
+			plain, err = s2.Decode(plain[:cap(plain)], chunk.Data)
 		}
-		n, err := w.Write(plain[min(b.Offset-chunk.Offset, int64(len(plain))):])
+		if err != nil || size > MaxChunk {
+			return written, Damaged("%s is unreadable from byte %d", b.Query.Blob, b.Offset)
+		}
+		fresh := plain[min(b.Offset-chunk.Offset, int64(len(plain))):]
+		n, err := w.Write(fresh)
+		_, _ = b.written.Write(fresh[:n]) // never fails
 		written, b.Offset = written+int64(n), b.Offset+int64(n)
 		if err != nil {
 			return written, err
 		}
 		b.Query.Cursor = chunk.Cursor
 	}
+}
+
+// Check returns an error that is ErrDamaged unless the reader has had the whole
+// blob that sum describes. If it began in the middle, only the size can be compared.
+func (b *BlobReader) Check(sum Sum) error {
+	name := b.Query.Blob
+	if sum == "" {
+		return b.checkWithoutSum()
+	}
+	switch size := sum.Size(); {
+	case b.Offset == 0 && size > 0:
+		return Damaged("%s is missing", name)
+	case b.Offset != size:
+		return Damaged("%s has %d bytes, and should have %d", name, b.Offset, size)
+	case b.written.size == size && b.written.Sum() != sum:
+		return Damaged("%s does not hold the bytes that were stored", name)
+	}
+	return nil
+}
+
+// checkWithoutSum goes by the kind of blob. Only a log may be empty. A patch is
+// stored in full chunks but for its last, so one that ends with a full chunk has
+// all but surely lost the rest. Git checks a bundle itself.
+func (b *BlobReader) checkWithoutSum() error {
+	name := b.Query.Blob
+	is := func(kind BlobKind) bool { return strings.Contains(name+".", "."+string(kind)+".") }
+	switch {
+	case b.Offset == 0 && !is(BlobLog):
+		return Damaged("%s is missing", name)
+	case is(BlobPatch) && b.Offset%MaxChunk == 0:
+		return Damaged("%s is cut short at byte %d", name, b.Offset)
+	}
+	return nil
 }

@@ -15,6 +15,7 @@ const (
 	ErrNameTaken   Code = "name-taken"  // another live worker has the name
 	ErrNoWorker    Code = "no-worker"   // nothing was done; see Command.Own
 	ErrUnavailable Code = "unavailable" // try again
+	ErrDamaged     Code = "damaged"     // stored data is missing or altered; see Damaged
 )
 
 // An Error is the lead's answer to a request that it did not carry out.
@@ -32,3 +33,9 @@ func (e *Error) Error() string { return e.Message }
 
 // Unwrap returns the code.
 func (e *Error) Unwrap() error { return e.Code }
+
+// Damaged returns an Error of code ErrDamaged, which says what is wrong and what to do.
+func Damaged(format string, args ...any) error {
+	const remedy = "use `muster restore` to bring a backup into a new data directory or server"
+	return ErrDamaged.Errorf("the stored data is damaged: %s; %s", fmt.Sprintf(format, args...), remedy)
+}

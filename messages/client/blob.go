@@ -38,6 +38,19 @@ func (b *Blob) CopyTo(ctx context.Context, w io.Writer) (int64, error) {
 	})
 }
 
+// Check returns an error that is messages.ErrDamaged unless CopyTo has written
+// the whole blob that sum describes. The sum may be unknown.
+func (b *Blob) Check(sum messages.Sum) error { return b.Place.Check(sum) }
+
+// ReadBlob copies a finished blob to w, and checks it. After an error, w may have had a part.
+func (c *Client) ReadBlob(ctx context.Context, name string, sum messages.Sum, w io.Writer) error {
+	blob := c.Blob(name)
+	if _, err := blob.CopyTo(ctx, w); err != nil {
+		return err
+	}
+	return blob.Check(sum)
+}
+
 // Append stores what r holds in a blob of one of the worker's runs, from offset
 // on, and returns the offset after what was stored. It is safe to repeat with
 // the same bytes at the same offset. The error is messages.ErrRefused if the

@@ -52,7 +52,7 @@ func (c *Client) fillText(ctx context.Context, task *messages.Task) error {
 		return nil
 	}
 	var text strings.Builder
-	_, err := c.Blob(task.TextBlob).CopyTo(ctx, &text)
+	err := c.ReadBlob(ctx, task.TextBlob, "", &text)
 	task.Text, task.TextBlob = text.String(), ""
 	return err
 }
