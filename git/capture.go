@@ -25,9 +25,9 @@ func (t *Worktree) Capture(ctx context.Context) (Change, error) {
 	return change, nil
 }
 
-// Glimpse is Capture while a run is at work. It writes nothing in the worktree,
+// CaptureLive is Capture while a run is at work. It writes nothing in the worktree,
 // and may fail if the run changes a file just then.
-func (t *Worktree) Glimpse(ctx context.Context) (Change, error) {
+func (t *Worktree) CaptureLive(ctx context.Context) (Change, error) {
 	return t.capture(ctx, true)
 }
 

@@ -37,14 +37,14 @@ type hold struct {
 	mu     sync.Mutex
 	loaded bool
 
-	Accepted snapshot
-	Found    map[string]snapshot // by the task that found it so
+	Accepted fingerprint
+	Found    map[string]fingerprint // by the task that found it so
 }
 
 // Guard returns an error if the clone is on hold. It first accepts what the
 // kept tasks found. task, if set, answers for a change that no other task does.
 func (c *Clone) Guard(ctx context.Context, task string, kept []string) error {
-	return c.withHold(ctx, func(h *hold, now snapshot) error {
+	return c.withHold(ctx, func(h *hold, now fingerprint) error {
 		for _, id := range kept {
 			if found, ok := h.Found[id]; ok && (maps.Equal(found, now) || !maps.Equal(h.Accepted, now)) {
 				h.Accepted = found
@@ -71,7 +71,7 @@ func (c *Clone) Guard(ctx context.Context, task string, kept []string) error {
 // Blame names what has changed in the clone, and makes a task that ran
 // meanwhile answer for it.
 func (c *Clone) Blame(ctx context.Context, task string) (changes []string, err error) {
-	err = c.withHold(ctx, func(h *hold, now snapshot) error {
+	err = c.withHold(ctx, func(h *hold, now fingerprint) error {
 		if changes = now.since(h.Accepted); len(changes) > 0 {
 			h.Found[task] = now
 		}
@@ -82,12 +82,12 @@ func (c *Clone) Blame(ctx context.Context, task string) (changes []string, err e
 
 // withHold calls use with the clone as it is now, and saves what that changes
 // in a file beside the clone.
-func (c *Clone) withHold(ctx context.Context, use func(*hold, snapshot) error) error {
+func (c *Clone) withHold(ctx context.Context, use func(*hold, fingerprint) error) error {
 	h, file := &c.hold, c.dir+".hold"
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if !h.loaded {
-		h.Found = map[string]snapshot{}
+		h.Found = map[string]fingerprint{}
 		data, err := os.ReadFile(file)
 		if err == nil {
 			_ = json.Unmarshal(data, h) // a damaged file accepts nothing
@@ -96,12 +96,12 @@ func (c *Clone) withHold(ctx context.Context, use func(*hold, snapshot) error) e
 		}
 		h.loaded = true
 	}
-	var now snapshot
+	var now fingerprint
 	_, err := os.Lstat(c.dir)
 	before, _ := json.Marshal(h) // maps of strings
 	if errors.Is(err, fs.ErrNotExist) {
 		h.Accepted = nil // the next fetch makes a new clone
-	} else if now, err = takeSnapshot(ctx, c.dir, ""); err != nil {
+	} else if now, err = takeFingerprint(ctx, c.dir, ""); err != nil {
 		return err
 	}
 	err = use(h, now)

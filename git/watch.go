@@ -11,16 +11,16 @@ import (
 // A watched is a git directory as it was handed to a run.
 type watched struct {
 	dir, config string
-	given       snapshot
+	given       fingerprint
 }
 
 func watch(ctx context.Context, dir, config string) (watched, error) {
-	given, err := takeSnapshot(ctx, dir, config)
+	given, err := takeFingerprint(ctx, dir, config)
 	return watched{dir, config, given}, err
 }
 
 func (w watched) changes(ctx context.Context) ([]string, error) {
-	now, err := takeSnapshot(ctx, w.dir, w.config)
+	now, err := takeFingerprint(ctx, w.dir, w.config)
 	return now.since(w.given), err
 }
 

@@ -44,7 +44,7 @@ func (r *run) checkpoints(ctx context.Context, tree *git.Worktree) (stop func())
 func (r *run) checkpoint(ctx context.Context, tree *git.Worktree, n int) (used bool, err error) {
 	ctx, cancel := context.WithTimeout(ctx, checkpointLimit)
 	defer cancel()
-	change, err := tree.Glimpse(ctx)
+	change, err := tree.CaptureLive(ctx)
 	if err == nil {
 		change, _, err = r.redact(ctx, change)
 	}

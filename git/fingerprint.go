@@ -16,10 +16,10 @@ import (
 	"syscall"
 )
 
-// maxWatched is the most bytes of a hook or a configuration file that a snapshot reads.
+// maxWatched is the most bytes of a hook or a configuration file that a fingerprint reads.
 const maxWatched = 1 << 20
 
-// replaced is what a snapshot has in place of a git directory that is gone, or is a link or a file.
+// replaced is what a fingerprint has in place of a git directory that is gone, or is a link or a file.
 const replaced = "the git directory itself"
 
 // steering lists the files of a git directory, beside its hooks and settings,
@@ -37,18 +37,18 @@ var harmless = regexp.MustCompile(`^(` +
 	`^((commit|tag)\.gpgsign=false|core\.(bare|fsmonitor)=false|core\.pager=cat|branch\.[^=]+\.remote=(\.|origin)|` +
 	`core\.hookspath=\.husky(/_)?)$`) // as npm install leaves it in a project with husky
 
-// A snapshot is what in a git directory could make git start a program or talk
+// A fingerprint is what in a git directory could make git start a program or talk
 // to another remote, by a name for people to read. Its values are hashes, since
 // a setting may hold a token.
-type snapshot map[string]string
+type fingerprint map[string]string
 
-// takeSnapshot starts git only if there is a configuration file other than the
+// takeFingerprint starts git only if there is a configuration file other than the
 // one given, and then outside any repository. What cannot be read counts as a change.
-func takeSnapshot(ctx context.Context, dir, usualConfig string) (snapshot, error) {
+func takeFingerprint(ctx context.Context, dir, usualConfig string) (fingerprint, error) {
 	if info, err := os.Lstat(dir); err != nil || !info.IsDir() {
-		return snapshot{replaced: "yes"}, nil //nolint:nilerr // what cannot be read has changed
+		return fingerprint{replaced: "yes"}, nil //nolint:nilerr // what cannot be read has changed
 	}
-	s := snapshot{}
+	s := fingerprint{}
 	for _, name := range steering {
 		if _, mark := readWatched(filepath.Join(dir, name)); mark != "" {
 			s["file "+name] = mark
@@ -141,13 +141,13 @@ func withoutURL(name string) string {
 
 func hash(text string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(text))) }
 
-// since names what differs from an earlier snapshot, in order.
-func (s snapshot) since(earlier snapshot) []string {
+// since names what differs from an earlier fingerprint, in order.
+func (s fingerprint) since(earlier fingerprint) []string {
 	if s[replaced] != earlier[replaced] {
 		return []string{replaced}
 	}
 	differs := map[string]bool{}
-	for _, either := range []snapshot{s, earlier} {
+	for _, either := range []fingerprint{s, earlier} {
 		for name := range either {
 			if s[name] != earlier[name] {
 				differs[name] = true
