@@ -8,6 +8,8 @@ import (
 	"runtime"
 	"syscall"
 
+	"github.com/muster/muster/cmd/internal/cli"
+	"github.com/muster/muster/cmd/internal/command"
 	"github.com/muster/muster/cmd/internal/display"
 )
 
@@ -19,8 +21,11 @@ func main() {
 		runtime.GOMAXPROCS(leastThreads)
 	}
 	stop, hurry := interrupts()
-	a := &app{in: os.Stdin, out: display.New(os.Stdout), err: display.New(os.Stderr), stop: stop, hurry: hurry}
-	os.Exit(a.execute(os.Args[1:]))
+	streams := &cli.Streams{
+		In: os.Stdin, Out: display.New(os.Stdout), Err: display.New(os.Stderr),
+		Stop: stop, Hurry: hurry,
+	}
+	os.Exit(command.Execute(streams, os.Args[1:]))
 }
 
 // interrupts returns contexts that end at the first and at the second request

@@ -1,0 +1,125 @@
+package command
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/muster/muster/cmd/internal/cli"
+	"github.com/muster/muster/cmd/internal/connect"
+	"github.com/muster/muster/cmd/internal/display"
+	"github.com/muster/muster/messages"
+	"github.com/muster/muster/messages/client"
+)
+
+const (
+	// completionPatience keeps a shell usable while the fleet is out of reach.
+	completionPatience = 3 * time.Second
+	maxCompletions     = 200
+)
+
+// takesStates lists the states of the tasks that a command can act on. Any other command takes any task.
+var takesStates = map[string][]messages.State{
+	"approve":  {messages.Ready},
+	"publish":  {messages.Approved},
+	"reject":   {messages.Ready, messages.Approved, messages.Failed},
+	"discard":  {messages.Ready, messages.Approved, messages.Failed},
+	"rework":   {messages.Ready, messages.Approved, messages.Failed, messages.PROpen},
+	"cancel":   {messages.Queued, messages.Running, messages.Verifying},
+	"delegate": {messages.Queued, messages.Running, messages.Verifying},
+}
+
+// addCompletionCommand adds cobra's command for the scripts, with examples.
+func addCompletionCommand(root *cobra.Command) {
+	root.InitDefaultCompletionCmd()
+	completion, _, _ := root.Find([]string{"completion"})
+	completion.Short = "Print a script that completes commands, task ids and worker names"
+	completion.Example = "  source <(muster completion bash)"
+	for _, shell := range completion.Commands() {
+		shell.Example = "  muster completion " + shell.Name()
+	}
+}
+
+// A completer answers the shell's questions, asking the fleet where it must.
+type completer struct {
+	ctx   context.Context
+	fleet *connect.Fleet
+}
+
+// addCompletions teaches the shell a command's arguments, by their names in its
+// usage line, and its flags.
+func (o completer) addCompletions(cmd *cobra.Command) {
+	workers := o.askFleet(workerNames)
+	projects := o.askFleet(func(ctx context.Context, c *client.Client) ([]string, error) { return c.Projects(ctx) })
+	byArgument := map[string]cobra.CompletionFunc{
+		"ID":      o.askFleet(taskIDs(takesStates[cmd.Name()])),
+		"WORKER":  workers,
+		"PROJECT": projects,
+		"TARGET":  projects,
+		"ROLE":    oneOf(messages.Roles),
+		"FILE":    cobra.FixedCompletions(nil, cobra.ShellCompDirectiveDefault),
+	}
+	for _, sub := range cmd.Commands() {
+		o.addCompletions(sub)
+	}
+	if names := strings.Fields(cmd.Use)[1:]; len(names) > 0 || !cmd.HasSubCommands() {
+		cmd.ValidArgsFunction = func(
+			cmd *cobra.Command, args []string, typed string,
+		) ([]string, cobra.ShellCompDirective) {
+			for i, name := range names {
+				complete := byArgument[strings.Trim(name, "[].")]
+				if complete != nil && (i == len(args) || i < len(args) && strings.Contains(name, "...")) {
+					return complete(cmd, args, typed)
+				}
+			}
+			return nil, cobra.ShellCompDirectiveNoFileComp
+		}
+	}
+	for flag, complete := range map[string]cobra.CompletionFunc{
+		"project": projects, "worker": workers, "target-worker": workers,
+		"state": oneOf(messages.States), "priority": oneOf(messages.Priorities), "access-tier": oneOf(messages.Tiers),
+	} {
+		_ = cmd.RegisterFlagCompletionFunc(flag, complete) // fails if the command has no such flag
+	}
+}
+
+func oneOf[S ~string](values []S) cobra.CompletionFunc {
+	return cobra.FixedCompletions(cli.AsStrings(values), cobra.ShellCompDirectiveNoFileComp)
+}
+
+// askFleet completes from what the fleet knows, and with nothing if it cannot be asked.
+func (o completer) askFleet(list func(context.Context, *client.Client) ([]string, error)) cobra.CompletionFunc {
+	return func(_ *cobra.Command, _ []string, typed string) (all []string, _ cobra.ShellCompDirective) {
+		ctx, cancel := context.WithTimeout(o.ctx, completionPatience)
+		defer cancel()
+		_ = o.fleet.Use(ctx, func(c *client.Client) (err error) {
+			all, err = list(ctx, c)
+			return err
+		})
+		all = slices.DeleteFunc(all, func(s string) bool { return !strings.HasPrefix(s, typed) })
+		return all, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
+	}
+}
+
+func taskIDs(states []messages.State) func(context.Context, *client.Client) ([]string, error) {
+	return func(ctx context.Context, c *client.Client) (ids []string, err error) {
+		tasks, err := c.ListAll(ctx, messages.ListQuery{All: states == nil, States: states, Limit: maxCompletions})
+		for _, t := range tasks {
+			ids = append(ids, cobra.CompletionWithDesc(t.ID, display.Caption(t)))
+		}
+		return ids, err
+	}
+}
+
+func workerNames(ctx context.Context, c *client.Client) (names []string, err error) {
+	workers, err := c.Workers(ctx)
+	for _, w := range workers {
+		if !w.Own {
+			names = append(names, cobra.CompletionWithDesc(w.Name, w.State))
+		}
+	}
+	return names, err
+}

@@ -1,0 +1,66 @@
+package operate
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/muster/muster/cmd/internal/cli"
+	"github.com/muster/muster/cmd/internal/connect"
+	"github.com/muster/muster/messages"
+	"github.com/muster/muster/messages/client"
+)
+
+type tailOptions struct {
+	*cli.Streams
+	fleet *connect.Fleet
+
+	since time.Time
+}
+
+// Tail returns `muster tail`.
+func Tail(streams *cli.Streams, fleet *connect.Fleet) *cobra.Command {
+	o := &tailOptions{Streams: streams, fleet: fleet}
+	cmd := &cobra.Command{
+		Use:   "tail",
+		Short: "Print the fleet's events as they happen, until Ctrl-C",
+		Example: `  muster tail
+  muster tail --since 2h
+  muster tail --since "2026-03-01 09:00" --json`,
+		Args: cli.Arguments(),
+	}
+	usage := "first replay the events since `WHEN`: a duration ago, such as 90m, or a date and time"
+	cmd.Flags().Func("since", usage, func(text string) (err error) {
+		o.since, err = parseSince(text, time.Now())
+		return err
+	})
+	return o.fleet.Command(cmd, o.run)
+}
+
+func (o *tailOptions) run(ctx context.Context, c *client.Client, _ []string) error {
+	err := c.Tail(ctx, o.since, func(e *messages.Event) error {
+		o.Print(e, func() { o.Out.Event(e) })
+		return o.Out.Err()
+	})
+	if errors.Is(err, context.Canceled) {
+		return nil // Ctrl-C is how a tail ends
+	}
+	return err
+}
+
+// parseSince reads a duration before now, or a time, which is in now's zone unless it has its own.
+func parseSince(text string, now time.Time) (time.Time, error) {
+	if ago, err := time.ParseDuration(text); err == nil && ago >= 0 {
+		return now.Add(-ago), nil
+	}
+	layouts := []string{time.RFC3339, "2006-01-02T15:04:05", time.DateTime, "2006-01-02 15:04", time.DateOnly}
+	for _, layout := range layouts {
+		if at, err := time.ParseInLocation(layout, text, now.Location()); err == nil {
+			return at, nil
+		}
+	}
+	return time.Time{}, errors.New(`write a duration such as 90m or 48h, ` +
+		`or a time such as 2026-03-01, "2026-03-01 09:00" or 2026-03-01T09:00:00Z`)
+}

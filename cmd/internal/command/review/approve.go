@@ -1,0 +1,64 @@
+package review
+
+import (
+	"context"
+	"errors"
+	"regexp"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/muster/muster/cmd/internal/cli"
+	"github.com/muster/muster/cmd/internal/connect"
+	"github.com/muster/muster/cmd/internal/host"
+	"github.com/muster/muster/messages"
+	"github.com/muster/muster/messages/client"
+)
+
+type approveOptions struct {
+	*cli.Streams
+	fleet   *connect.Fleet
+	workers *host.Workers
+
+	command messages.Command
+}
+
+// Approve returns `muster approve`.
+func Approve(streams *cli.Streams, fleet *connect.Fleet, workers *host.Workers) *cobra.Command {
+	o := &approveOptions{Streams: streams, fleet: fleet, workers: workers}
+	o.command.Verb = messages.Approve
+	cmd := &cobra.Command{
+		Use:   "approve ID",
+		Short: "Approve a task's change, exactly as it is now",
+		Long: `Approve a task's change. The approval is of one tree, and a later run voids it. With --tree it
+is refused unless that is still the task's tree, so you approve only what you have read.`,
+		Example: `  muster approve 42
+  muster approve 42 --tree 4b825dc642 --publish
+  muster approve 42 --force`,
+		Args: cli.Arguments("ID"),
+	}
+	cmd.Flags().BoolVar(&o.command.Force, "force", false,
+		"approve despite a failed check, or one of the flags "+strings.Join(messages.ForceFlags, ", "))
+	cmd.Flags().BoolVar(&o.command.Publish, "publish", false, "publish it too, and wait until that is done")
+	treeFlag(cmd, &o.command.Tree)
+	return o.fleet.Command(o.workers.SandboxFlag(cmd), o.run)
+}
+
+func (o *approveOptions) run(ctx context.Context, c *client.Client, args []string) error {
+	o.command.Task = args[0]
+	return publisher{o.Streams, o.fleet, o.workers}.approve(ctx, c, o.command)
+}
+
+var treeID = regexp.MustCompile(`^[0-9a-f]{7,64}$`)
+
+// treeFlag adds --tree. An empty value, as from an unset variable, would match any tree.
+func treeFlag(cmd *cobra.Command, tree *string) {
+	usage := "refuse unless the task's tree still has this `ID`, or this start of one"
+	cmd.Flags().Func("tree", usage, func(text string) error {
+		*tree = strings.ToLower(strings.TrimSpace(text))
+		if !treeID.MatchString(*tree) {
+			return errors.New("give at least 7 hexadecimal digits of the tree that `muster show` prints")
+		}
+		return nil
+	})
+}

@@ -1,0 +1,38 @@
+package review
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/muster/muster/cmd/internal/cli"
+	"github.com/muster/muster/cmd/internal/connect"
+	"github.com/muster/muster/cmd/internal/host"
+	"github.com/muster/muster/messages"
+	"github.com/muster/muster/messages/client"
+)
+
+type publishOptions struct {
+	*cli.Streams
+	fleet   *connect.Fleet
+	workers *host.Workers
+}
+
+// Publish returns `muster publish`.
+func Publish(streams *cli.Streams, fleet *connect.Fleet, workers *host.Workers) *cobra.Command {
+	o := &publishOptions{Streams: streams, fleet: fleet, workers: workers}
+	return o.fleet.Command(o.workers.SandboxFlag(&cobra.Command{
+		Use:   "publish ID",
+		Short: "Make an approved change a branch, a push or a pull request",
+		Long: `Publish an approved change as one commit, in the way that its project's publish setting says.
+A task of muster run becomes a branch in its repository. This returns when it is done, and is
+safe to repeat.`,
+		Example: "  muster publish 42",
+		Args:    cli.Arguments("ID"),
+	}), o.run)
+}
+
+func (o *publishOptions) run(ctx context.Context, c *client.Client, args []string) error {
+	command := messages.Command{Verb: messages.Publish, Task: args[0]}
+	return publisher{o.Streams, o.fleet, o.workers}.publish(ctx, c, command)
+}

@@ -1,0 +1,102 @@
+package start
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/muster/muster/cmd/internal/cli"
+	"github.com/muster/muster/cmd/internal/connect"
+	"github.com/muster/muster/cmd/internal/display"
+	"github.com/muster/muster/cmd/internal/host"
+	"github.com/muster/muster/cmd/internal/watch"
+	"github.com/muster/muster/messages"
+	"github.com/muster/muster/messages/client"
+)
+
+type runOptions struct {
+	*cli.Streams
+	fleet   *connect.Fleet
+	workers *host.Workers
+	watcher *watch.Watcher
+
+	flags runFlags
+}
+
+// Run returns `muster run`.
+func Run(streams *cli.Streams, fleet *connect.Fleet, workers *host.Workers, watcher *watch.Watcher) *cobra.Command {
+	o := &runOptions{Streams: streams, fleet: fleet, workers: workers, watcher: watcher}
+	cmd := &cobra.Command{
+		Use:   "run TEXT|-",
+		Short: "Run one task on your repository, start to finish, with nothing set up",
+		Long: `Run one task, start to finish. The agent works in a worktree of its own, made from your
+checked-out commit: your files, index and refs are not touched. Its change is then checked.
+
+The exit code is 0 if the check passed, there is none, or the agent only answered. It is 1
+for a change that passes only because it edits the checks.
+Ctrl-C cancels the task and keeps its work so far.`,
+		Example: `  muster run "fix the failing test"
+  muster run "add a --quiet flag" --agent codex --verify "make lint test"
+  muster run "format it" --exec "gofmt -w ." --repo ~/src/api
+  muster run - < issue.md`,
+		Args: cli.Arguments("TEXT"),
+		RunE: o.run,
+	}
+	o.flags.add(cmd)
+	o.fleet.Flags(cmd)
+	o.workers.NeedsSandbox(cmd)
+	o.JSONFlag(cmd)
+	return cmd
+}
+
+func (o *runOptions) run(cmd *cobra.Command, args []string) error {
+	submission, err := o.ownSubmission(cmd.Context(), args[0])
+	if err != nil {
+		return err
+	}
+	return o.fleet.Use(cmd.Context(), func(c *client.Client) error { return o.runTask(cmd.Context(), c, submission) })
+}
+
+// runTask brings a worker for one task, and reports on that task.
+func (o *runOptions) runTask(ctx context.Context, c *client.Client, s *messages.Submission) error {
+	if id := c.Identity(); id.Role != messages.RoleOperator {
+		return cli.Usagef("run needs an operator's URL, and this is that of %s %s; "+
+			"use `muster submit`, or unset MUSTER_URL to run here alone", id.Role, id.Name)
+	}
+	if _, err := c.Status(ctx); err != nil { // a worker would wait for a lead without end
+		return err
+	}
+	var task *messages.Task
+	err := o.workers.Bring(ctx, c, func(ctx context.Context, own string) error {
+		s.Own.Worker = own
+		id, err := o.start(c, s)
+		if err == nil {
+			task, err = o.watcher.Attend(ctx, c, id, 0)
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return o.watcher.Conclude(c, task)
+}
+
+// start submits the task of `muster run`, and returns its id. It goes on after
+// a first Ctrl-C: a task that may be stored needs its id, to be cancelled.
+func (o *runOptions) start(c *client.Client, s *messages.Submission) (string, error) {
+	ticket, err := c.Submit(o.Hurry, *s)
+	if err != nil {
+		return "", err
+	}
+	ids, err := c.IDs(o.Hurry, []client.Ticket{ticket})
+	if err != nil {
+		return "", err
+	}
+	id, plan := ids[0], s.Own.Plan
+	o.Err.Printf("%s %s works on %s", display.Bold.Of("Task "+id+":"), plan.Agent.Name, plan.Project.Name)
+	if plan.Project.Commit != "" {
+		o.Err.Printf(" at %.10s", plan.Project.Commit)
+	}
+	o.Err.Printf(". Ctrl-C cancels.\n")
+	return id, nil
+}

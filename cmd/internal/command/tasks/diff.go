@@ -1,0 +1,71 @@
+package tasks
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"unicode/utf8"
+
+	"github.com/spf13/cobra"
+
+	"github.com/muster/muster/cmd/internal/cli"
+	"github.com/muster/muster/cmd/internal/connect"
+	"github.com/muster/muster/cmd/internal/display"
+	"github.com/muster/muster/cmd/internal/watch"
+	"github.com/muster/muster/messages"
+	"github.com/muster/muster/messages/client"
+)
+
+type diffOptions struct {
+	*cli.Streams
+	fleet *connect.Fleet
+}
+
+// Diff returns `muster diff`.
+func Diff(streams *cli.Streams, fleet *connect.Fleet) *cobra.Command {
+	o := &diffOptions{Streams: streams, fleet: fleet}
+	return o.fleet.Command(&cobra.Command{
+		Use:   "diff ID",
+		Short: "Print a task's change as a patch",
+		Long: `Print a task's change as a patch. In a pipe it is exact, for git apply. On a terminal it is
+coloured and goes through $PAGER, else less, and control characters are shown as pictures.`,
+		Example: `  muster diff 42
+  muster diff 42 | git apply`,
+		Args: cli.Arguments("ID"),
+	}, o.run)
+}
+
+func (o *diffOptions) run(ctx context.Context, c *client.Client, args []string) error {
+	task, err := c.Show(ctx, args[0])
+	switch {
+	case err != nil:
+		return err
+	case task.Patch == "" && task.State.Active():
+		return fmt.Errorf("task %s is %s and has no change yet; wait for it with `%s`",
+			task.ID, task.State, o.fleet.Hint("logs -f "+task.ID))
+	case o.JSON:
+		return o.patchJSON(ctx, c, task)
+	case task.Patch == "":
+		o.Err.Printf("Task %s has no change. `%s` says what became of it.\n", task.ID, o.fleet.Hint("show "+task.ID))
+		return nil
+	case o.Out.Terminal:
+		return o.Page(func(p *display.Printer) error { return watch.ShowPatch(ctx, c, task, p, "") })
+	default:
+		return watch.CopyPatch(ctx, c, task, o.Out.Raw())
+	}
+}
+
+func (o *diffOptions) patchJSON(ctx context.Context, c *client.Client, task *messages.Task) error {
+	var patch bytes.Buffer
+	if err := watch.CopyPatch(ctx, c, task, &patch); err != nil {
+		return err
+	}
+	fields := map[string]any{"id": task.ID, "base": task.Base, "tree": task.Tree}
+	if utf8.Valid(patch.Bytes()) {
+		fields["patch"] = patch.String()
+	} else {
+		fields["patch_base64"] = patch.Bytes()
+	}
+	o.Out.JSON(fields)
+	return nil
+}

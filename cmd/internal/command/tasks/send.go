@@ -1,0 +1,63 @@
+package tasks
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/muster/muster/cmd/internal/cli"
+	"github.com/muster/muster/cmd/internal/connect"
+	"github.com/muster/muster/cmd/internal/display"
+	"github.com/muster/muster/cmd/internal/watch"
+	"github.com/muster/muster/messages"
+	"github.com/muster/muster/messages/client"
+)
+
+// A sender submits tasks, for submit and dispatch.
+type sender struct {
+	*cli.Streams
+	fleet   *connect.Fleet
+	watcher *watch.Watcher
+}
+
+// send submits tasks and prints them, or with wait their results: as a list, or else the one.
+func (s sender) send(ctx context.Context, c *client.Client, submissions []messages.Submission, list, wait bool) error {
+	tickets, err := c.SubmitAll(ctx, submissions)
+	if err != nil {
+		return err
+	}
+	ids, err := c.IDs(ctx, tickets)
+	if err != nil {
+		s.Err.Printf("The inbox holds %s, which the lead will take when it runs. Do not submit again.\n",
+			display.Count(len(tickets), "task"))
+		return err
+	}
+	if !s.JSON {
+		for _, id := range ids {
+			s.Out.Printf("%s\n", id)
+		}
+	}
+	if wait {
+		return s.watcher.Await(ctx, c, ids, list)
+	}
+	tasks, err := c.ShowAll(ctx, ids)
+	if err != nil {
+		return err
+	}
+	if s.JSON && list {
+		s.Out.JSON(tasks)
+	} else if s.JSON {
+		s.Out.JSON(tasks[0])
+	}
+	if batch := tasks[0].Batch; list && batch != "" {
+		s.Err.Printf("They are in the batch %s, whose spending `%s` shows.\n", batch, s.fleet.Hint("budget"))
+	}
+	s.watcher.NoteWaiting()(tasks[0])
+	var refusals []error
+	for _, t := range tasks {
+		if t.State == messages.Refused {
+			refusals = append(refusals, fmt.Errorf("task %s was refused: %s", t.ID, t.Reason))
+		}
+	}
+	return errors.Join(refusals...)
+}

@@ -1,0 +1,83 @@
+// Package watch waits for tasks, and prints their logs, changes and results.
+package watch
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"github.com/muster/muster/cmd/internal/cli"
+	"github.com/muster/muster/cmd/internal/connect"
+	"github.com/muster/muster/messages"
+	"github.com/muster/muster/messages/client"
+)
+
+// A Watcher waits for tasks, and tells the user how they fare.
+type Watcher struct {
+	streams *cli.Streams
+	fleet   *connect.Fleet
+}
+
+// New returns a watcher of that fleet's tasks.
+func New(streams *cli.Streams, fleet *connect.Fleet) *Watcher { return &Watcher{streams, fleet} }
+
+// stopPatience is how long a worker gets to stop a cancelled run and store its
+// work. By then the lead has given up on one that is silent.
+const stopPatience = messages.LostAfter + 5*time.Second
+
+// Follow copies a task's log as it grows, says why the task waits, and returns
+// the task once it has stopped. It outlasts any absence of the lead.
+func (w *Watcher) Follow(ctx context.Context, log *Log, id string) (*messages.Task, error) {
+	var failure error
+	stopped, waits := UntilStopped(), w.NoteWaiting()
+	task, err := log.Client.Watch(ctx, id, func(t *messages.Task) bool {
+		waits(t)
+		failure = log.CatchUp(ctx, t)
+		if failure != nil {
+			return !client.Temporary(failure)
+		}
+		return stopped(t)
+	})
+	return task, cmp.Or(err, failure)
+}
+
+// UntilStopped returns a test of whether a task has ended and its last run has
+// stored its work. A cancelled task ends at once, and its run a little later.
+func UntilStopped() func(*messages.Task) bool {
+	var ended time.Time
+	return func(t *messages.Task) bool {
+		if t.State.Active() {
+			return false
+		}
+		ended = cmp.Or(ended, time.Now())
+		return len(t.History) == 0 || t.History[len(t.History)-1].Outcome != "" || time.Since(ended) > stopPatience
+	}
+}
+
+// NoteWaiting returns a function that tells of each new reason for which a task waits.
+func (w *Watcher) NoteWaiting() func(*messages.Task) {
+	var told messages.Nullable
+	return func(t *messages.Task) {
+		if t.State == messages.Queued && t.Reason != "" && t.Reason != told {
+			w.streams.Err.Printf("Task %s waits: %s\n", t.ID, t.Reason)
+			told = t.Reason
+		}
+	}
+}
+
+// Attend shows the log of a task, without its first runs, until it stops. At
+// Ctrl-C it cancels the task.
+func (w *Watcher) Attend(ctx context.Context, c *client.Client, id string, skipRuns int) (*messages.Task, error) {
+	log := &Log{Client: c, Open: PrintRun(w.streams.Err, "│ "), skip: skipRuns}
+	task, err := w.Follow(ctx, log, id)
+	if err != nil && w.streams.Stop.Err() != nil {
+		w.streams.Err.Printf("Cancelling task %s and storing its work so far.\n", id)
+		// A refusal means that the task has just ended by itself.
+		_, err = c.Do(w.streams.Hurry, messages.Command{Verb: messages.Cancel, Task: id})
+		if err == nil || errors.Is(err, messages.ErrRefused) {
+			task, err = w.Follow(w.streams.Hurry, log, id)
+		}
+	}
+	return task, cmp.Or(err, log.Close())
+}
