@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/muster/muster/messages"
+	"github.com/muster/muster/worker/agent/mirror"
 	"github.com/muster/muster/worker/proxy"
 )
 
@@ -64,11 +65,12 @@ func (claude) prepare(l *launch) {
 	// Claude Code keeps its login apart from its settings if asked.
 	switch login := l.access.login; {
 	case strings.HasSuffix(login, keychains):
-		l.login(keychains)
+		l.login(keychains, mirror.Locks{})
 		// This, even if empty, names the keychain's entry.
 		l.set("CLAUDE_SECURESTORAGE_CONFIG_DIR", l.person.get("CLAUDE_CONFIG_DIR"))
 	case login != "":
-		l.set("CLAUDE_SECURESTORAGE_CONFIG_DIR", l.loginFolder())
+		locks := mirror.Locks{Refresh: ".oauth_refresh.lock", SaveFolder: ".storage-write.lock"}
+		l.set("CLAUDE_SECURESTORAGE_CONFIG_DIR", l.loginFolder(locks))
 	}
 }
 

@@ -3,6 +3,7 @@ package agent
 import (
 	"fmt"
 
+	"github.com/muster/muster/worker/agent/mirror"
 	"github.com/muster/muster/worker/proxy"
 )
 
@@ -40,7 +41,7 @@ func (codex) prepare(l *launch) {
 	// With no settings it trusts no project, and so ignores a project's own.
 	l.remove(".codex/config.toml")
 
-	l.login(".codex/auth.json")
+	l.login(".codex/auth.json", mirror.Locks{SaveFile: "auth.json.lock"})
 	if url := l.connect(openAIService); url != "" {
 		// Its usual provider would spend seconds trying WebSockets first.
 		l.arg("-c", `model_provider="muster"`, "-c", fmt.Sprintf(

@@ -17,7 +17,8 @@ var failures = []struct {
 }{
 	{
 		messages.OutcomeLoggedOut,
-		regexp.MustCompile(`(?i)\b401\b|unauthori[sz]ed|unauthenticated|api.?key|not logged in|/login|(log|sign) ?in again|refresh token|ProviderAuth|manual authorization`),
+		regexp.MustCompile(`(?i)\b401\b|unauthori[sz]ed|unauthenticated|api.?key|not logged in|/login|` +
+			`(log|sign) ?in again|refresh token|OAuth session expired|ProviderAuth|manual authorization`),
 		message(`(invalid api key|not logged in|oauth token (has expired|revoked)|please run /login)`, `401`),
 	},
 	{

@@ -4,6 +4,7 @@ import (
 	"io"
 	"path/filepath"
 
+	"github.com/muster/muster/worker/agent/mirror"
 	"github.com/muster/muster/worker/proxy"
 )
 
@@ -52,8 +53,8 @@ func (g gemini) prepare(l *launch) {
 
 // authenticate hands over a credential and returns Gemini CLI's name for its kind.
 func (gemini) authenticate(l *launch) string {
-	l.login(geminiAccount)
-	l.login(geminiStoredKey)
+	l.login(geminiAccount, mirror.Locks{})
+	l.login(geminiStoredKey, mirror.Locks{})
 	if l.access.keys == nil {
 		l.pass("GOOGLE_CLOUD_PROJECT", "GOOGLE_CLOUD_LOCATION")
 	}
@@ -61,6 +62,7 @@ func (gemini) authenticate(l *launch) string {
 		l.connect(vertexService)
 		if l.access.login != "" {
 			l.pass("GOOGLE_APPLICATION_CREDENTIALS")
+			l.Bounds.Sandbox = l.Bounds.Sandbox.Reading(l.access.login)
 		}
 		return "vertex-ai"
 	}

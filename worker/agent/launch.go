@@ -2,11 +2,13 @@ package agent
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 
 	"github.com/muster/muster/messages"
+	"github.com/muster/muster/worker/agent/mirror"
 	"github.com/muster/muster/worker/proxy"
 	"github.com/muster/muster/worker/runner"
 )
@@ -28,7 +30,7 @@ type launch struct {
 	home *os.Root // earlier runs wrote here, so no link may lead out of it
 	err  error
 
-	unmirror func() // nil if the login is used where it lies
+	mirror *mirror.Mirror // nil if the login is used where it lies
 }
 
 func newLaunch(j Job, a adapter) (*launch, error) {
@@ -39,7 +41,8 @@ func newLaunch(j Job, a adapter) (*launch, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &launch{Job: j, person: j.WorkerEnv, access: a.access(j.WorkerEnv, j.Model), home: home, args: slices.Clone(j.Agent.Command)}
+	l := &launch{Job: j, person: j.WorkerEnv, home: home, args: slices.Clone(j.Agent.Command)}
+	l.access = a.access(l.person, j.Model)
 	if len(l.args) == 0 {
 		l.arg(j.Agent.Program())
 	}
@@ -53,7 +56,6 @@ func newLaunch(j Job, a adapter) (*launch, error) {
 		l.close()
 		return nil, l.err
 	}
-	l.Bounds.Sandbox = l.Bounds.Sandbox.Writing(l.access.login)
 	l.hideCredentials()
 	return l, nil
 }
@@ -73,8 +75,10 @@ func (l *launch) hideCredentials() {
 // close takes the logins away, since other commands use the same home.
 func (l *launch) close() {
 	l.closeProxy()
-	if l.unmirror != nil {
-		l.unmirror()
+	if l.mirror != nil {
+		if err := l.mirror.Stop(); err != nil {
+			_, _ = fmt.Fprintf(l.Log, "muster: %s has an old token, so you may have to sign in again: %v\n", l.access.login, err)
+		}
 	}
 	for _, name := range l.logins {
 		_ = l.home.Remove(name) // The agent may have removed it.
@@ -133,23 +137,26 @@ func (l *launch) settings(name string, value object) {
 // login links a file in the private home to the person's own login, if that is
 // the agent's access. With a link, a token that the agent refreshes is refreshed
 // for the person too.
-func (l *launch) login(name string) {
+func (l *launch) login(name string, locks mirror.Locks) {
 	l.remove(name)
 	if own := l.access.login; filepath.Base(own) == filepath.Base(name) {
-		l.check(l.home.Symlink(filepath.Join(l.loginFolder(), filepath.Base(own)), name))
+		l.check(l.home.Symlink(filepath.Join(l.loginFolder(locks), filepath.Base(own)), name))
 		l.logins = append(l.logins, name)
 	}
 }
 
 // loginFolder returns a folder that holds the login, and that the agent can write.
-func (l *launch) loginFolder() string {
+func (l *launch) loginFolder(locks mirror.Locks) string {
 	if l.Bounds.Sandbox.ABI == 0 {
 		return filepath.Dir(l.access.login)
 	}
-	dir, stop, err := startMirror(l.access.login, runner.Getenv(l.Env, "TMPDIR"))
-	l.check(err)
-	l.unmirror = stop
-	return dir
+	m, err := mirror.Start(l.access.login, runner.Getenv(l.Env, "TMPDIR"), locks)
+	if err != nil {
+		l.check(err)
+		return ""
+	}
+	l.mirror = m
+	return m.Folder()
 }
 
 func (l *launch) check(err error) { l.err = errors.Join(l.err, err) }

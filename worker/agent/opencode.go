@@ -11,6 +11,7 @@ import (
 	"syscall"
 
 	"github.com/muster/muster/messages"
+	"github.com/muster/muster/worker/agent/mirror"
 )
 
 // opencode drives opencode.
@@ -60,7 +61,7 @@ func (o opencode) prepare(l *launch) {
 	l.folder("XDG_CONFIG_HOME", ".config")
 	l.folder("XDG_STATE_HOME", ".local/state")
 	l.folder("XDG_DATA_HOME", ".local/share")
-	l.login(".local/share/opencode/auth.json")
+	l.login(".local/share/opencode/auth.json", mirror.Locks{})
 
 	config := object{"provider": o.providers(l), "snapshot": false}
 	// Ignoring the project's settings also drops its instructions.

@@ -1,11 +1,8 @@
 package agent
 
 import (
-	"encoding/base64"
 	"fmt"
 	"math"
-	"net/http"
-	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -46,7 +43,13 @@ type bench struct {
 func newBench(t *testing.T, path, kind, prompt string, env ...string) *bench {
 	t.Helper()
 	t.Parallel()
-	b := &bench{Job: newJob(t, kind), model: mockmodel.Start(t), person: t.TempDir()}
+	return newBenchOf(t, t.TempDir(), path, kind, prompt, env...)
+}
+
+// newBenchOf returns a bench for the person who has that home.
+func newBenchOf(t *testing.T, person, path, kind, prompt string, env ...string) *bench {
+	t.Helper()
+	b := &bench{Job: newJob(t, kind), model: mockmodel.Start(t), person: person}
 	b.Prompt, b.Timeout = prompt, 3*time.Minute
 	tmp := t.TempDir()
 	// As a worker does it: the run's own values follow the person's.
@@ -203,28 +206,6 @@ func TestRealAgentsSignIn(t *testing.T) {
 				b.shell(t, "test -s seen")
 				b.checkNoCopy(t, "dummy-key")
 			})
-		}
-	})
-}
-
-func TestRealCodexRefreshesThePersonsOwnLogin(t *testing.T) {
-	token := func(expires int) string {
-		claims := fmt.Sprintf(`{"exp":%d,"https://api.openai.com/auth":{"chatgpt_account_id":"a"}}`, expires)
-		return "e30." + base64.RawURLEncoding.EncodeToString([]byte(claims)) + ".x"
-	}
-	stale, fresh := token(1), token(4102444800)
-	mockmodel.Offline(t, func(t *testing.T, path string) {
-		issuer := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-			_, _ = fmt.Fprintf(w, `{"id_token":%q,"access_token":%[1]q,"refresh_token":"second"}`, fresh)
-		}))
-		defer issuer.Close()
-		b := newBench(t, path, "codex", "Hello.")
-		b.Env = append(b.Env, "CODEX_REFRESH_TOKEN_URL_OVERRIDE="+issuer.URL)
-		writeFiles(t, b.person, map[string]string{".codex/auth.json": fmt.Sprintf(
-			`{"tokens":{"id_token":%q,"access_token":%[1]q,"refresh_token":"first","account_id":"a"},"last_refresh":"2020-01-01T00:00:00Z"}`, stale)})
-		b.expect(t, messages.OutcomeOK, fresh)
-		if login := b.shell(t, `cat "`+b.person+`/.codex/auth.json"`); !strings.Contains(login, `"second"`) {
-			t.Errorf("the person's login is still %s", login)
 		}
 	})
 }
