@@ -7,27 +7,19 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
-	"slices"
 	"time"
 
 	"github.com/klauspost/compress/s2"
 	"github.com/nats-io/nats.go"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/muster/muster/lead/state"
+	"github.com/muster/muster/lead/api"
 	"github.com/muster/muster/lead/store"
 	"github.com/muster/muster/messages"
 	"github.com/muster/muster/messages/client"
 )
 
-const (
-	// subjectCut is answered with a store.Cut, after which the lead trims nothing for cutHolds.
-	subjectCut messages.Subject = "muster.cut"
-	cutHolds                    = 30 * time.Second
-
-	backupMagic = "muster backup"
-)
+const backupMagic = "muster backup"
 
 // A backup is a stream of gob values, compressed with S2, which also sums it:
 // this header, and then the messages of the streams.
@@ -38,32 +30,15 @@ type backupHeader struct {
 	Credentials []byte
 }
 
-// cut reads where the streams end. It holds up the loop meanwhile, so that nothing is committed.
-func (t *term) cut(ctx context.Context, _ string, _ *struct{}) (*store.Cut, error) {
-	t.expiring.Lock() // an expiry under way would leave the archive's index without its segment
-	defer t.expiring.Unlock()
-	var cut store.Cut
-	var endsErr error
-	err := t.call(ctx, input{
-		look: func(m *state.Machine) {
-			t.untrimmed = time.Now().Add(cutHolds)
-			cut = store.Cut{Inbox: t.committed.Inbox, Snapshot: t.snapshot, Bridges: slices.Collect(maps.Keys(m.Bridges))}
-		},
-		done: func() { cut.Last, endsErr = t.store.Ends(ctx) },
-	})
-	if err != nil {
-		return nil, err
-	}
-	return &cut, endsErr
-}
-
 // Backup writes the fleet as it is now, while it goes on working. The client
 // is an operator's. credentials are kept beside the data, and may be empty.
 func Backup(ctx context.Context, c *client.Client, credentials []byte, w io.Writer) error {
 	header := backupHeader{Magic: backupMagic, Format: store.Format, Credentials: credentials}
-	if err := c.Ask(ctx, subjectCut, struct{}{}, &header.Cut); err != nil {
+	request := api.CutRequest{Backup: rand.Text()}
+	if err := c.Ask(ctx, api.SubjectCut, request, &header.Cut); err != nil {
 		return err
 	}
+	defer endCut(c, request)
 	s, err := store.Open(ctx, c.Conn())
 	if err != nil {
 		return err
@@ -84,14 +59,20 @@ func Backup(ctx context.Context, c *client.Client, credentials []byte, w io.Writ
 			select {
 			case <-copied:
 				return nil
-			case <-time.After(cutHolds / 3):
-				if err := c.Ask(ctx, subjectCut, struct{}{}, new(store.Cut)); err != nil {
+			case <-time.After(cutLasts / 3):
+				if err := c.Ask(ctx, api.SubjectCut, request, new(store.Cut)); err != nil {
 					return err
 				}
 			}
 		}
 	})
 	return errors.Join(group.Wait(), compressed.Close())
+}
+
+// endCut lets the lead drop things again. If it is lost, the lead does so after cutLasts.
+func endCut(c *client.Client, request api.CutRequest) {
+	request.Ended = true
+	_ = c.Conn().Publish(api.SubjectCut.Of(messages.SourceCLI), messages.Encode(request))
 }
 
 func openBackup(r io.Reader) (*backupHeader, *gob.Decoder, error) {

@@ -2,7 +2,8 @@
 //
 // Package state decides; this package does the I/O around it. Its loop gathers
 // the inputs that are waiting, stores their events as one commit, and only then
-// answers, assigns and publishes.
+// answers, assigns and publishes. Beside the loop run the intake, the trimmer, the
+// replies and retention, and package api, which answers requests.
 package lead
 
 import (
@@ -16,7 +17,9 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/rs/zerolog"
 
+	"github.com/muster/muster/lead/api"
 	"github.com/muster/muster/lead/config"
+	"github.com/muster/muster/lead/state"
 	"github.com/muster/muster/lead/store"
 	"github.com/muster/muster/messages"
 )
@@ -33,7 +36,7 @@ type Options struct {
 	// would have to admit. What waited in the inbox before it, it leaves there.
 	ConfigError error
 	// Keyring is nil on an outside server.
-	Keyring Keyring
+	Keyring api.Keyring
 	// Ended, if set, reports whether the process that had a worker of `muster run` is known to be dead.
 	Ended func(worker string) bool
 	// Ready, if set, is called once: when the lead first leads, or finds that another does.
@@ -71,7 +74,7 @@ type lead struct {
 // log; it gives up only on data that it must not touch, or a server that has no
 // JetStream.
 func Run(ctx context.Context, nc *nats.Conn, o Options) error {
-	l := &lead{Options: o, nc: nc, config: newConfiguration(o.Config)}
+	l := &lead{Options: o, nc: nc, config: newConfiguration(o.Config, o.ConfigError)}
 	if o.Ready == nil {
 		o.Ready = func() {}
 	}
@@ -91,7 +94,8 @@ func Run(ctx context.Context, nc *nats.Conn, o Options) error {
 	var last string
 	err := backoff.RetryNotify(func() error { return l.serveTerm(ctx) },
 		backoff.WithContext(backoff.NewExponentialBackOff(
-			backoff.WithInitialInterval(20*time.Millisecond), backoff.WithMaxInterval(standbyEvery), backoff.WithMaxElapsedTime(0),
+			backoff.WithInitialInterval(20*time.Millisecond), backoff.WithMaxInterval(standbyEvery),
+			backoff.WithMaxElapsedTime(0),
 		), ctx),
 		func(err error, _ time.Duration) {
 			if err.Error() != last {
@@ -110,15 +114,17 @@ func (l *lead) serveTerm(ctx context.Context) error {
 	if err := l.checkVacant(ctx); err != nil {
 		return err
 	}
-	t, err := openTerm(ctx, l)
+	current, _ := l.config.get()
+	recovered, err := recoverState(ctx, l.nc, state.New(current.Settings, l.Passing))
 	if err == nil {
-		err = t.run(ctx)
+		err = newTerm(l, recovered).run(ctx)
 	}
 	switch {
 	case errors.Is(err, store.ErrUnusable), l.nc.IsClosed():
 		return backoff.Permanent(err)
 	case store.NoJetStream(err):
-		return backoff.Permanent(fmt.Errorf("the server has no JetStream for this user; start it with `jetstream { sync_interval: always }`: %w", err))
+		const advice = "start it with `jetstream { sync_interval: always }`"
+		return backoff.Permanent(fmt.Errorf("the server has no JetStream for this user; %s: %w", advice, err))
 	case ctx.Err() == nil && !errors.Is(err, store.ErrDeposed) && l.nc.IsConnected() && len(l.nc.Servers()) > 1:
 		_ = l.nc.ForceReconnect() // this node of the cluster may be cut off from the rest
 	}

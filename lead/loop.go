@@ -4,6 +4,8 @@ import (
 	"context"
 	"time"
 
+	"github.com/muster/muster/lead/state"
+	"github.com/muster/muster/lead/store"
 	"github.com/muster/muster/messages"
 )
 
@@ -14,34 +16,54 @@ const (
 	tickEvery = 200 * time.Millisecond
 )
 
-// loop owns the Machine. When ctx ends, it stores all that it has decided and returns nil.
-func (t *term) loop(ctx context.Context) error {
-	t.machine.SetTime(time.Now())
-	t.machine.EnterEpoch(t.store.Epoch())
-	t.machine.RenewLeases()
-	t.machine.Expire(t.Ended)
-	if !t.Passing {
-		t.configure()
+// The loop owns the Machine and writes the log. It has no lock: other goroutines send it inputs.
+type loop struct {
+	machine *state.Machine
+	store   *store.Store
+	config  *configuration
+	ended   func(worker string) bool
+	passing bool
+
+	inputs    inputs
+	replies   *replies
+	snapshots *snapshots
+	toArchive chan<- struct{}
+	announcer announcer
+
+	header    store.Header // as of the inputs so far
+	committed store.Header // as of the last commit, which may be in flight
+	moved     bool         // their places in the inbox differ
+	halted    bool         // the rest of the inbox is left for another lead
+	collected uint64       // the replies to events up to this are in a turn, or past it
+	waiting   []input      // for the end of the turn
+	turn      turn         // the last that has ended
+}
+
+// run calls ready once its first turn is stored. When ctx ends, it stores all that it has decided and returns nil.
+func (l *loop) run(ctx context.Context, ready func()) error {
+	l.machine.SetTime(time.Now())
+	l.machine.EnterEpoch(l.store.Epoch())
+	l.machine.RenewLeases()
+	l.machine.Expire(l.ended)
+	if !l.passing {
+		l.configure()
 	}
-	t.Log.Info().Uint64("seq", t.machine.Seq).Msg("leading")
-	if t.Observer != nil {
-		t.Observer.Leading(true)
-		defer t.Observer.Leading(false)
-	}
-	t.waiting = append(t.waiting, input{done: t.Ready})
+	l.announcer.began(l.machine.Seq)
+	defer l.announcer.ended()
+	l.take(start(ready))
 
 	ticker := time.NewTicker(tickEvery)
 	defer ticker.Stop()
 	for lastTick := time.Now(); ; {
-		more := t.machine.Schedule()
-		t.commit(ctx)
-		if err := t.saveIfDue(ctx); err != nil {
+		more := l.machine.Schedule()
+		l.commit(ctx)
+		if err := l.saveIfDue(ctx); err != nil {
 			return err
 		}
 		if ctx.Err() != nil {
-			return t.settle()
+			return l.settle()
 		}
-		took, err := t.workAhead()
+		took, err := l.workAhead()
 		if err != nil {
 			return err
 		}
@@ -52,46 +74,46 @@ func (t *term) loop(ctx context.Context) error {
 		select {
 		case <-ctx.Done():
 		case <-busy:
-			t.machine.SetTime(time.Now())
-		case in := <-t.inputs:
-			t.machine.SetTime(time.Now())
-			t.take(in)
-		case <-t.config.edited:
-			t.machine.SetTime(time.Now())
-			t.configure()
+			l.machine.SetTime(time.Now())
+		case in := <-l.inputs:
+			l.machine.SetTime(time.Now())
+			l.take(in)
+		case <-l.config.edited:
+			l.machine.SetTime(time.Now())
+			l.configure()
 		case <-ticker.C:
-			lastTick = t.tick(lastTick)
+			lastTick = l.tick(lastTick)
 		}
-		t.gather()
+		l.gather()
 	}
 }
 
 // workAhead decides on inputs for the next turn until the commit in flight is
 // stored. It looks at no lease: a log that stalls is not the workers' silence.
-func (t *term) workAhead() (took bool, err error) {
-	for t.turn.stored != nil {
-		inputs := t.inputs
-		if t.machine.Undelivered() >= eventsPerCommit {
+func (l *loop) workAhead() (took bool, err error) {
+	for l.turn.stored != nil {
+		inputs := l.inputs
+		if l.machine.Undelivered() >= eventsPerCommit {
 			inputs = nil
 		}
 		select {
-		case err := <-t.turn.stored:
-			return took, t.land(err)
+		case err := <-l.turn.stored:
+			return took, l.land(err)
 		case in := <-inputs:
 			took = true
-			t.machine.SetTime(time.Now())
-			t.take(in)
-			t.gather()
-			t.machine.Schedule()
+			l.machine.SetTime(time.Now())
+			l.take(in)
+			l.gather()
+			l.machine.Schedule()
 		}
 	}
 	return false, nil
 }
 
 // gather takes the inputs that are waiting.
-func (t *term) gather() {
-	for len(t.inputs) > 0 && t.machine.Undelivered() < eventsPerCommit {
-		t.take(<-t.inputs)
+func (l *loop) gather() {
+	for len(l.inputs) > 0 && l.machine.Undelivered() < eventsPerCommit {
+		l.take(<-l.inputs)
 	}
 }
 
@@ -101,30 +123,55 @@ var always = func() chan struct{} {
 	return c
 }()
 
-func (t *term) take(in input) {
-	if in.apply != nil {
-		in.apply(t.machine)
-	}
-	if in.done != nil {
-		t.waiting = append(t.waiting, in)
-	}
+func (l *loop) take(in input) {
+	in.decide(l)
+	l.waiting = append(l.waiting, in)
 }
 
-func (t *term) tick(last time.Time) time.Time {
+func (l *loop) tick(last time.Time) time.Time {
 	now := time.Now()
-	t.machine.SetTime(now)
+	l.machine.SetTime(now)
 	if now.Sub(last) > messages.HeartbeatEvery { // the silence was the lead's own
-		t.machine.RenewLeases()
+		l.machine.RenewLeases()
 	}
-	t.machine.Expire(t.Ended)
-	t.machine.TellOverdue()
+	l.machine.Expire(l.ended)
+	l.machine.TellOverdue()
 	return now
 }
 
-func (t *term) configure() {
-	current, err := t.config.get()
-	t.machine.Configure(current.Settings, current.Digest)
+func (l *loop) configure() {
+	current, err := l.config.get()
+	l.machine.Configure(current.Settings, current.Digest)
 	if err != nil {
-		t.machine.RejectConfig(err)
+		l.machine.RejectConfig(err)
 	}
+}
+
+// saveIfDue is called as a turn ends.
+func (l *loop) saveIfDue(ctx context.Context) error {
+	tasks, _ := l.machine.Size()
+	if !l.snapshots.due(tasks) {
+		return nil
+	}
+	if err := l.settle(); err != nil {
+		return err
+	}
+	l.committed = l.header
+	return l.snapshots.save(ctx, l.machine, l.header)
+}
+
+// close stores how far the replies have come, in a snapshot if one is worth its cost.
+// Call it after run has returned nil.
+func (l *loop) close(ctx context.Context, archiveAll func(context.Context, *state.Machine) error) error {
+	l.noteReplies()
+	if l.snapshots.dueAtStop() {
+		if err := archiveAll(ctx, l.machine); err != nil {
+			return err
+		}
+		return l.snapshots.save(ctx, l.machine, l.header)
+	}
+	if l.header.Replied == l.committed.Replied {
+		return nil
+	}
+	return l.store.Log.Commit(ctx, l.header, nil)
 }

@@ -2,6 +2,7 @@ package lead
 
 import (
 	"context"
+	"math"
 	"time"
 
 	"github.com/muster/muster/lead/state"
@@ -12,23 +13,44 @@ import (
 // archiveBatch is how many finished tasks gather in memory before they move to the archive.
 const archiveBatch = 1024
 
-// keepArchive moves finished tasks out of memory, and out of the store once
-// they are older than the retention. It works beside the loop.
-func (t *term) keepArchive(ctx context.Context) error {
-	sweep := time.NewTimer(min(t.sweepEvery(), time.Minute))
-	defer sweep.Stop()
+// retention moves finished tasks out of memory, and out of the store once
+// they are old enough. It works beside the loop.
+type retention struct {
+	store   *store.Store
+	archive *store.Archive
+	config  *configuration
+	loop    inputs
+	backups *backups
+	passing bool
+	began   time.Time
+	due     chan struct{} // a batch of tasks has finished
+
+	leaving []messages.Task // room for those on their way to the archive
+}
+
+func newRetention(s *store.Store, a *store.Archive, c *configuration, loop inputs, b *backups, passing bool) *retention {
+	return &retention{
+		store: s, archive: a, config: c, loop: loop, backups: b, passing: passing,
+		began: time.Now(), due: make(chan struct{}, 1),
+	}
+}
+
+func (r *retention) run(ctx context.Context) error {
+	timer := time.NewTimer(min(r.expireEvery(), time.Minute))
+	defer timer.Stop()
 	for {
 		var err error
 		select {
 		case <-ctx.Done():
 			err = ctx.Err()
-		case <-t.toArchive:
-			err = t.archiveFinished(ctx, archiveBatch)
-		case <-sweep.C:
-			if err = t.archiveFinished(ctx, 1); err == nil && !t.Passing {
-				err = t.expire(ctx)
+		case <-r.due:
+			err = r.archiveFinished(ctx, archiveBatch)
+		case <-timer.C:
+			err = r.archiveFinished(ctx, 1)
+			if err == nil && !r.passing {
+				err = r.expire(ctx)
 			}
-			sweep.Reset(t.sweepEvery())
+			timer.Reset(r.expireEvery())
 		}
 		if err != nil {
 			return err
@@ -36,49 +58,59 @@ func (t *term) keepArchive(ctx context.Context) error {
 	}
 }
 
-func (t *term) retention() time.Duration {
-	current, _ := t.config.get()
+func (r *retention) period() time.Duration {
+	current, _ := r.config.get()
 	return current.Settings.Retention
 }
 
-func (t *term) sweepEvery() time.Duration { return min(t.retention()/4, time.Hour) }
+func (r *retention) expireEvery() time.Duration { return min(r.period()/4, time.Hour) }
 
 // horizon returns the time before which nothing finished need be kept. A clock
-// that jumps ahead while the lead runs does not move it.
-func (t *term) horizon() time.Time {
-	now, steady := time.Now().Round(0), t.began.Round(0).Add(time.Since(t.began))
+// that jumps ahead while the lead runs does not move it. Any goroutine may call it.
+func (r *retention) horizon() time.Time {
+	now, steady := time.Now().Round(0), r.began.Round(0).Add(time.Since(r.began))
 	if steady.Before(now) {
 		now = steady
 	}
-	return now.Add(-t.retention())
+	return now.Add(-r.period())
 }
 
 // archiveFinished moves finished tasks to the archive until fewer than least are left.
-func (t *term) archiveFinished(ctx context.Context, least int) error {
+func (r *retention) archiveFinished(ctx context.Context, least int) error {
 	for {
-		tasks, err := read(ctx, t, func(m *state.Machine) []messages.Task {
-			m.Forget(t.archive.Has)
-			if _, finished := m.Size(); finished < least {
-				return nil
+		err := r.loop.Read(ctx, func(m *state.Machine) {
+			m.Forget(r.archive.Has)
+			r.leaving = r.leaving[:0]
+			if _, finished := m.Size(); finished >= least {
+				r.leaving = m.AppendFinished(r.leaving, archiveBatch)
 			}
-			t.leaving = m.AppendFinished(t.leaving[:0], archiveBatch)
-			return t.leaving
 		})
-		if err != nil || len(tasks) == 0 {
+		if err != nil || len(r.leaving) == 0 {
 			return err
 		}
-		if err := t.archive.Add(ctx, tasks, archiveEntry); err != nil {
+		if err := r.archive.Add(ctx, r.leaving, archiveEntry); err != nil {
 			return err
 		}
-		if len(tasks) < archiveBatch { // that was all: those that have finished since can wait
+		if len(r.leaving) < archiveBatch { // that was all: those that have finished since can wait
 			least = archiveBatch
 		}
 	}
 }
 
+// archiveAll is for the state of a loop that has stopped.
+func (r *retention) archiveAll(ctx context.Context, m *state.Machine) error {
+	m.Forget(r.archive.Has)
+	if err := r.archive.Add(ctx, m.AppendFinished(nil, math.MaxInt), archiveEntry); err != nil {
+		return err
+	}
+	m.Forget(r.archive.Has)
+	return nil
+}
+
 func archiveEntry(task *messages.Task) store.Entry {
 	// Only echo with no project stores nothing, and a purge for each task would cost more than its run.
-	entry := store.Entry{Text: task.TextBlob, Blobs: task.Runs > 0 && (task.Agent != messages.KindEcho || task.Project != "" || task.TextBlob != "")}
+	stores := task.Agent != messages.KindEcho || task.Project != "" || task.TextBlob != ""
+	entry := store.Entry{Text: task.TextBlob, Blobs: task.Runs > 0 && stores}
 	entry.Number, _ = state.Number(task.ID)
 	if task.Key != "" {
 		key := state.KeyOf(task.Source, string(task.Key))
@@ -89,42 +121,39 @@ func archiveEntry(task *messages.Task) store.Entry {
 
 // expire drops the segments of the archive that are past the horizon, with all that their
 // tasks stored, and the replies that no bridge has come for.
-func (t *term) expire(ctx context.Context) error {
-	if err := t.store.Replies.Trim(ctx, t.horizon()); err != nil {
-		return err
-	}
-	for {
-		if more, err := t.expireSegment(ctx); !more || err != nil {
+func (r *retention) expire(ctx context.Context) error {
+	err := r.store.Replies.Trim(ctx, r.horizon())
+	for more := true; more && err == nil; {
+		more = false
+		err = r.backups.unlessReading(func() (err error) {
+			more, err = r.archive.Expire(ctx, r.horizon(), func(entries []store.Entry) error {
+				return r.dropTasks(ctx, entries)
+			})
 			return err
-		}
+		})
 	}
+	return err
 }
 
-func (t *term) expireSegment(ctx context.Context) (bool, error) {
-	t.expiring.Lock()
-	defer t.expiring.Unlock()
-	if may, err := read(ctx, t, func(*state.Machine) bool { return t.mayTrim() }); !may {
-		return false, err
-	}
-	return t.archive.Expire(ctx, t.horizon(), func(entries []store.Entry) error {
-		var shared map[string]bool
-		err := t.call(ctx, input{look: func(m *state.Machine) {
-			for _, entry := range entries {
-				if len(entry.Key) == len(state.Key{}) {
-					m.Expunge(state.Key(entry.Key), entry.Number)
-				}
-			}
-			m.Prune(t.archive.Has)
-			shared, t.expired = m.FannedTexts(), true
-		}})
+func (r *retention) dropTasks(ctx context.Context, entries []store.Entry) error {
+	var shared map[string]bool
+	err := r.loop.change(ctx, func(l *loop) {
 		for _, entry := range entries {
-			if err == nil && entry.Blobs {
-				err = t.store.Blobs.DeleteTask(ctx, entry.Number)
-			}
-			if err == nil && entry.Text != "" && !shared[entry.Text] {
-				err = t.store.Blobs.Delete(ctx, entry.Text)
+			if len(entry.Key) == len(state.Key{}) {
+				l.machine.Expunge(state.Key(entry.Key), entry.Number)
 			}
 		}
-		return err
+		l.machine.Prune(r.archive.Has)
+		l.snapshots.noteExpiry()
+		shared = l.machine.FannedTexts()
 	})
+	for _, entry := range entries {
+		if err == nil && entry.Blobs {
+			err = r.store.Blobs.DeleteTask(ctx, entry.Number)
+		}
+		if err == nil && entry.Text != "" && !shared[entry.Text] {
+			err = r.store.Blobs.Delete(ctx, entry.Text)
+		}
+	}
+	return err
 }

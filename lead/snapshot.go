@@ -4,8 +4,10 @@ import (
 	"context"
 	"crypto/rand"
 	"io"
-	"math"
 	"time"
+
+	"github.com/muster/muster/lead/state"
+	"github.com/muster/muster/lead/store"
 )
 
 const (
@@ -19,65 +21,48 @@ const (
 	snapshotAtStop = 64 << 10
 )
 
-// mayTrim reports whether no backup is reading what a snapshot or an expiry would drop.
-func (t *term) mayTrim() bool { return time.Now().After(t.untrimmed) }
+// snapshots saves the state when that is due. Only the loop calls it.
+type snapshots struct {
+	store   *store.Store
+	backups *backups
+	horizon func() time.Time // the log keeps what is later
 
-// saveIfDue is called as a turn ends. It also saves after an expiry, or a replay would bring those tasks back.
-func (t *term) saveIfDue(ctx context.Context) error {
-	tasks, _ := t.machine.Size()
-	if due := t.expired || t.unsaved >= max(snapshotAfter, tasks*snapshotPerTask); !due || !t.mayTrim() {
-		return nil
-	}
-	if err := t.settle(); err != nil {
-		return err
-	}
-	return t.save(ctx)
+	last    string // the blob of the last one
+	unsaved int    // bytes of log since then
+	expired bool   // tasks have left the archive since then
 }
+
+func (s *snapshots) logged(bytes int) { s.unsaved += bytes }
+
+// noteExpiry makes a snapshot due, or a replay would bring the expired tasks back.
+func (s *snapshots) noteExpiry() { s.expired = true }
+
+// due reports whether to save a state with that many tasks.
+func (s *snapshots) due(tasks int) bool {
+	due := s.expired || s.unsaved >= max(snapshotAfter, tasks*snapshotPerTask)
+	return due && !s.backups.reading()
+}
+
+func (s *snapshots) dueAtStop() bool { return s.unsaved >= snapshotAtStop && !s.backups.reading() }
 
 // save writes a snapshot, and drops what that makes needless. Call it only
 // while the state matches the log.
-func (t *term) save(ctx context.Context) error {
-	header := t.header
+func (s *snapshots) save(ctx context.Context, m *state.Machine, header store.Header) error {
 	header.Snapshot = snapshotPrefix + rand.Text()
-	err := pipe(t.machine.WriteSnapshot, func(r io.Reader) error { return t.store.Blobs.Write(ctx, header.Snapshot, r) })
+	err := pipe(m.WriteSnapshot, func(r io.Reader) error { return s.store.Blobs.Write(ctx, header.Snapshot, r) })
 	if err != nil {
 		return err
 	}
-	place, err := t.store.Log.MarkSnapshot(ctx, header)
+	place, err := s.store.Log.MarkSnapshot(ctx, header)
 	if err != nil {
 		return err
 	}
-	old := t.snapshot
-	t.snapshot, t.unsaved, t.expired, t.committed = header.Snapshot, 0, false, t.header
+	old := s.last
+	s.last, s.unsaved, s.expired = header.Snapshot, 0, false
 	if old != "" {
-		if err := t.store.Blobs.Delete(ctx, old); err != nil {
+		if err := s.store.Blobs.Delete(ctx, old); err != nil {
 			return err
 		}
 	}
-	if err := t.store.Inbox.Trim(ctx, header.Inbox); err != nil {
-		return err
-	}
-	return t.store.Log.Trim(ctx, place, t.horizon())
-}
-
-// tidy runs after the loop and its helpers have stopped.
-func (t *term) tidy(ctx context.Context) error {
-	if replies := t.machine.Unsent(math.MaxInt); len(replies) > 0 {
-		if err := t.store.Replies.Send(ctx, replies); err != nil {
-			return err
-		}
-		t.replied(replies)
-	}
-	if t.unsaved < snapshotAtStop || !t.mayTrim() {
-		if t.header == t.committed {
-			return nil
-		}
-		return t.store.Log.Commit(ctx, t.header, nil)
-	}
-	t.machine.Forget(t.archive.Has)
-	if err := t.archive.Add(ctx, t.machine.AppendFinished(nil, math.MaxInt), archiveEntry); err != nil {
-		return err
-	}
-	t.machine.Forget(t.archive.Has)
-	return t.save(ctx)
+	return s.store.Log.Trim(ctx, place, s.horizon())
 }

@@ -1,135 +1,57 @@
 package lead
 
 import (
-	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
-	"fmt"
-	"io"
-	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
+	"github.com/rs/zerolog"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/muster/muster/lead/state"
+	"github.com/muster/muster/lead/api"
 	"github.com/muster/muster/lead/store"
-	"github.com/muster/muster/messages"
 )
 
 // A term is one spell of leading, from a claim in the log until anything fails.
+// It starts and stops the parts, and they do the work.
 type term struct {
-	*lead
-	store   *store.Store
-	archive *store.Archive
-	inputs  chan input
-	halted  atomic.Bool // the inbox is left for a lead that can read the configuration
-	began   time.Time
-	// expiring is held while a segment of the archive is dropped.
-	expiring sync.Mutex
-	leaving  []messages.Task // room for those on their way to the archive
+	id    string
+	nc    *nats.Conn
+	log   zerolog.Logger
+	ready func()
+	api   api.Options
 
-	// The loop's own.
-	machine   *state.Machine
-	header    store.Header // as of the inputs so far
-	committed store.Header // as of the last commit, which may be in flight
-	snapshot  string       // the blob of the last one
-	unsaved   int          // bytes of log since then
-	expired   bool         // tasks have left the archive since then
-	untrimmed time.Time    // until when a backup needs all that is stored
-	waiting   []input      // for the end of the turn
-	turn      turn         // the last that has ended
-
-	toArchive, toReply chan struct{}
+	loop      *loop
+	intake    *intake
+	trimmer   *trimmer
+	replies   *replies
+	retention *retention
+	snapshots *snapshots
 }
 
-// openTerm rebuilds the state from the archive, the last snapshot and the log, and claims the log.
-func openTerm(ctx context.Context, l *lead) (*term, error) {
-	current, _ := l.config.get()
-	t := &term{
-		lead: l, began: time.Now(), inputs: make(chan input, 64), machine: state.New(current.Settings, l.Passing),
-		toArchive: make(chan struct{}, 1), toReply: make(chan struct{}, 1),
+func newTerm(l *lead, r *recovered) *term {
+	t := &term{id: r.header.Term, nc: l.nc, log: l.Log, ready: l.Ready}
+	inputs := newInputs()
+	backups := newBackups(r.store, inputs)
+	t.replies = newReplies(r.store.Replies, r.header.Replied)
+	t.trimmer = newTrimmer(r.store, r.header.Inbox, backups, l.Log)
+	t.intake = newIntake(r.store, r.header.Inbox, l.config, inputs, t.replies, t.trimmer)
+	t.retention = newRetention(r.store, r.archive, l.config, inputs, backups, l.Passing)
+	t.snapshots = &snapshots{
+		store: r.store, backups: backups, horizon: t.retention.horizon, last: r.snapshot, unsaved: r.unsaved,
 	}
-	var err error
-	if t.store, err = store.Open(ctx, l.nc); err != nil {
-		return nil, err
+	t.loop = &loop{
+		machine: r.machine, store: r.store, config: l.config, ended: l.Ended, passing: l.Passing,
+		inputs: inputs, replies: t.replies, snapshots: t.snapshots, toArchive: t.retention.due,
+		announcer: announcer{nc: l.nc, observer: l.Observer, log: l.Log},
+		header:    r.header, committed: r.header,
 	}
-	var place uint64
-	if t.header, place, err = t.store.Log.LastSnapshot(ctx); err != nil {
-		return nil, err
+	t.api = api.Options{
+		Loop: inputs, Store: r.store, Archive: r.archive, Keyring: l.Keyring, Config: l.config.status,
+		Cut: backups.answer,
 	}
-	// After the snapshot's record: the archive must have all that the snapshot lacks.
-	t.archive, err = t.store.OpenArchive(ctx, func(e store.Entry) {
-		if len(e.Key) == len(state.Key{}) {
-			t.machine.Remember(state.Key(e.Key), e.Number)
-		}
-	})
-	if err != nil {
-		return nil, err
-	}
-	t.snapshot = t.header.Snapshot
-	if t.snapshot != "" {
-		err := pipe(func(w io.Writer) error { return t.store.Blobs.Read(ctx, t.snapshot, w) }, t.machine.ReadSnapshot)
-		if err != nil {
-			return nil, err
-		}
-	}
-	if err := t.store.Log.Replay(ctx, place, t.replay); err != nil {
-		return nil, err
-	}
-	t.machine.Forget(t.archive.Has)
-	t.header.Term, t.header.Snapshot = rand.Text(), ""
-	t.committed = t.header
-	return t, t.claim(ctx)
-}
-
-// claim takes the log, and drops the snapshots that earlier leads left unrecorded or
-// outdated. It lists them first: none of those can be recorded once the claim holds.
-func (t *term) claim(ctx context.Context) error {
-	snapshots, err := t.store.Blobs.Names(ctx, snapshotPrefix)
-	if err == nil {
-		err = t.store.Log.Claim(ctx, t.header)
-	}
-	for _, name := range snapshots {
-		if err == nil && name != t.snapshot {
-			err = t.store.Blobs.Delete(ctx, name)
-		}
-	}
-	return err
-}
-
-func (t *term) replay(header store.Header, events []messages.Event, size int) error {
-	for i := range events {
-		if err := t.machine.Apply(&events[i]); err != nil {
-			return fmt.Errorf("%w: %w", store.ErrUnusable, err)
-		}
-	}
-	if header.Seq != t.machine.Seq {
-		return fmt.Errorf("%w: the log has a gap between events %d and %d", store.ErrUnusable, t.machine.Seq, header.Seq)
-	}
-	t.machine.Sent(header.Replied)
-	t.header, t.unsaved = header, t.unsaved+size
-	t.snapshot = cmp.Or(header.Snapshot, t.snapshot) // the last lead may have saved since this one began to read
-	return nil
-}
-
-// pipe streams what write writes into read.
-func pipe(write func(io.Writer) error, read func(io.Reader) error) error {
-	r, w := io.Pipe()
-	done := make(chan error)
-	go func() {
-		err := write(w)
-		_ = w.CloseWithError(err) // always nil
-		done <- err
-	}()
-	err := read(r)
-	_ = r.CloseWithError(err)
-	if writeErr := <-done; err == nil {
-		return writeErr
-	}
-	return err
+	return t
 }
 
 var errDisconnected = errors.New("the connection to the server was lost")
@@ -142,6 +64,8 @@ func (t *term) run(ctx context.Context) error {
 
 	stop, err := t.serve(termCtx, fail)
 	if err != nil {
+		fail(err)
+		stop()
 		return err
 	}
 	disconnects := t.nc.StatusChanged(nats.RECONNECTING, nats.CLOSED)
@@ -154,13 +78,21 @@ func (t *term) run(ctx context.Context) error {
 			return context.Cause(termCtx)
 		}
 	})
-	from := t.header.Inbox
-	group.Go(func() error { return t.takeInbox(termCtx, from) })
-	group.Go(func() error { return t.keepArchive(termCtx) })
-	group.Go(func() error { return t.sendReplies(termCtx) })
+	for _, part := range []func(context.Context) error{
+		t.intake.read, t.intake.feed, t.trimmer.run, t.replies.run, t.retention.run,
+	} {
+		group.Go(func() error {
+			err := part(termCtx)
+			if termCtx.Err() != nil {
+				return context.Cause(termCtx)
+			}
+			return err
+		})
+	}
 	var loopErr error
 	group.Go(func() error {
-		if loopErr = t.loop(termCtx); loopErr != nil {
+		loopErr = t.loop.run(termCtx, t.ready)
+		if loopErr != nil {
 			return loopErr
 		}
 		return context.Cause(termCtx)
@@ -173,14 +105,50 @@ func (t *term) run(ctx context.Context) error {
 	return err
 }
 
+// serve answers requests and other leads. Also after an error, end ctx and call stop.
+func (t *term) serve(ctx context.Context, fail context.CancelCauseFunc) (stop func(), err error) {
+	stopRequests, err := api.Serve(ctx, t.nc, t.api)
+	var subs []*nats.Subscription
+	stop = func() {
+		stopRequests()
+		for _, sub := range subs {
+			_ = sub.Unsubscribe() // fails only on a closed connection
+		}
+	}
+	if err != nil {
+		return stop, err
+	}
+	for subject, callback := range map[string]nats.MsgHandler{
+		subjectLeader: func(msg *nats.Msg) { _ = msg.Respond(nil) }, // fails if it was no request
+		store.SubjectClaim: func(msg *nats.Msg) {
+			if store.TermOf(msg.Data) != t.id {
+				fail(store.ErrDeposed)
+			}
+		},
+	} {
+		sub, err := t.nc.Subscribe(subject, callback)
+		if err != nil {
+			return stop, err
+		}
+		subs = append(subs, sub)
+	}
+	return stop, nil
+}
+
 // closeTimeout bounds the tidying at a clean stop, none of which is needed for safety.
 const closeTimeout = 5 * time.Second
 
-// close sends what is still owed to bridges, and makes the next start quick.
+// close sends what is still owed to bridges, and makes the next start quick. All parts have stopped.
 func (t *term) close(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), closeTimeout)
 	defer cancel()
-	if err := t.tidy(ctx); err != nil {
-		t.Log.Warn().Err(err).Msg("stopped without a snapshot")
+	err := t.replies.sendAll(ctx)
+	if err == nil {
+		err = t.loop.close(ctx, t.retention.archiveAll)
 	}
+	if err != nil {
+		t.log.Warn().Err(err).Msg("stopped without a snapshot")
+		return
+	}
+	t.trimmer.close(ctx)
 }

@@ -26,7 +26,7 @@ func EncodeLine(lines *bytes.Buffer, v any) {
 	}
 }
 
-// Decode reads JSON into v and ignores unknown fields.
+// Decode reads JSON that muster wrote into v, and ignores unknown fields. See also DecodeRequest.
 func Decode(data []byte, v any) error { return json.Unmarshal(data, v) }
 
 // A Nullable is a string that is JSON null when it is empty.

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 	"unicode/utf8"
 )
@@ -18,66 +17,134 @@ type Parsed struct {
 	Err error
 }
 
-var arrayOfObjects = regexp.MustCompile(`^\[\s*\{`)
+// Limits on what a source may send.
+const (
+	MaxTasks   = 10_000 // in one message
+	MaxWaiting = 5_000  // messages in the inbox
+)
 
-// ParseSubmissions reads an inbox message: a JSON object, an array of them, or
-// plain text. It returns at least one result, unless the array is empty.
-func ParseSubmissions(data []byte) []Parsed {
+// CheckCount reports whether one message may hold that many tasks.
+func CheckCount(tasks int) error {
+	if tasks <= MaxTasks {
+		return nil
+	}
+	return fmt.Errorf("the message holds %d tasks, and the limit is %d; none was taken", tasks, MaxTasks)
+}
+
+// Submissions are those of one inbox message. Each is parsed only when it is
+// asked for, since it takes far more memory then.
+type Submissions struct {
+	items [][]byte
+	whole *Parsed // in their place, for a message that is not an array of them
+	size  int
+}
+
+// SplitSubmissions reads an inbox message: a JSON object, an array of them, or plain text.
+// It finds at least one, unless the array is empty. An array of more than limit,
+// which is MaxTasks or more, is one that must be refused.
+func SplitSubmissions(data []byte, limit int) Submissions {
+	one := func(p Parsed) Submissions { return Submissions{whole: &p, size: len(data)} }
 	data = bytes.TrimPrefix(data, []byte("\ufeff"))
 	body := bytes.TrimSpace(data)
 	switch {
 	case string(body) == "[]":
-		return nil
+		return Submissions{}
 	case bytes.HasPrefix(body, []byte("{")):
-		return []Parsed{parseObject(body)}
-	case arrayOfObjects.Match(body):
-		var items []json.RawMessage
-		if err := Decode(body, &items); err != nil {
-			return []Parsed{badJSON(body, err)}
-		}
-		parsed := make([]Parsed, len(items))
-		for i, item := range items {
-			parsed[i] = parseObject(item)
-		}
-		return parsed
-	default:
+		return one(parseObject(body))
+	case !startsArrayOfObjects(body):
 		plain := Submission{Text: strings.ToValidUTF8(string(data), "\ufffd")}
-		return []Parsed{{plain, plain.Check()}}
+		return one(Parsed{plain, plain.Check()})
+	case !json.Valid(body):
+		return one(badJSON(body, json.Unmarshal(body, new(struct{}))))
 	}
+	var items [][]byte
+	count := 0
+	outlineOf(body, func(item []byte) {
+		count++
+		if count <= limit {
+			items = append(items, bytes.TrimSpace(item))
+		}
+	})
+	if count > limit {
+		// It is answered where the first would have been. It has no key, so that the first can be sent again.
+		first := parseObject(items[0])
+		to := Submission{Text: Head(first.Text, MaxField), Channel: first.Channel, Sender: first.Sender, ReplyTo: first.ReplyTo}
+		return one(Parsed{to, CheckCount(count)})
+	}
+	return Submissions{items: items}
+}
+
+func startsArrayOfObjects(body []byte) bool {
+	rest, isArray := bytes.CutPrefix(body, []byte("["))
+	return isArray && bytes.HasPrefix(bytes.TrimLeft(rest, " \t\r\n\f"), []byte("{"))
+}
+
+// Len returns how many there are.
+func (s Submissions) Len() int {
+	if s.whole != nil {
+		return 1
+	}
+	return len(s.items)
+}
+
+// Size returns how many bytes of the message one takes.
+func (s Submissions) Size(i int) int {
+	if s.whole != nil {
+		return s.size
+	}
+	return len(s.items[i])
+}
+
+// Parse returns one of them.
+func (s Submissions) Parse(i int) Parsed {
+	if s.whole != nil {
+		return *s.whole
+	}
+	return parseObject(s.items[i])
+}
+
+// ParseSubmissions returns all submissions of an inbox message.
+func ParseSubmissions(data []byte) []Parsed {
+	all := SplitSubmissions(data, MaxTasks)
+	parsed := make([]Parsed, all.Len())
+	for i := range parsed {
+		parsed[i] = all.Parse(i)
+	}
+	return parsed
 }
 
 func badJSON(body []byte, err error) Parsed {
-	return Parsed{Submission{Text: Head(string(body), MaxField)}, fmt.Errorf("bad JSON: %w", err)}
+	return Parsed{Submission{Text: head(body, MaxField)}, fmt.Errorf("bad JSON: %w", err)}
 }
 
 // wireSubmission takes any JSON value for each field, so that one wrong type
 // does not hide the key and reply_to, and its error can name the field.
 type wireSubmission struct {
-	Text            any             `json:"text"`
-	Task            any             `json:"task"`
+	Text            json.RawMessage `json:"text"`
+	Task            json.RawMessage `json:"task"`
 	Key             json.RawMessage `json:"key"`
-	Project         any             `json:"project"`
-	Priority        any             `json:"priority"`
-	Tier            any             `json:"access_tier"`
+	Project         json.RawMessage `json:"project"`
+	Priority        json.RawMessage `json:"priority"`
+	Tier            json.RawMessage `json:"access_tier"`
 	Channel         json.RawMessage `json:"channel_id"`
 	Chat            json.RawMessage `json:"chat_id"`
 	Sender          json.RawMessage `json:"user_id"`
 	RoomName        json.RawMessage `json:"room_name"`
-	Target          any             `json:"target_worker"`
-	Requested       any             `json:"requested_worker"`
-	FanOut          any             `json:"fan_out"`
-	InteractionType any             `json:"interaction_type"`
-	Agent           any             `json:"agent"`
-	Model           any             `json:"model"`
-	Preset          any             `json:"preset"`
+	Target          json.RawMessage `json:"target_worker"`
+	Requested       json.RawMessage `json:"requested_worker"`
+	FanOut          json.RawMessage `json:"fan_out"`
+	InteractionType json.RawMessage `json:"interaction_type"`
+	Agent           json.RawMessage `json:"agent"`
+	Model           json.RawMessage `json:"model"`
+	Preset          json.RawMessage `json:"preset"`
 	Unit            json.RawMessage `json:"unit"`
 	ReplyTo         json.RawMessage `json:"reply_to"`
-	Batch           any             `json:"batch"`
-	BatchBudget     any             `json:"batch_budget"`
+	Batch           json.RawMessage `json:"batch"`
+	BatchBudget     json.RawMessage `json:"batch_budget"`
 	MaxParallel     json.RawMessage `json:"max_parallel"`
-	Retry           any             `json:"retry"`
+	Retry           json.RawMessage `json:"retry"`
 	Item            json.RawMessage `json:"item"`
-	Signal          any             `json:"signal"`
+	Signal          json.RawMessage `json:"signal"`
 	Own             json.RawMessage `json:"own"`
 }
 
@@ -86,33 +153,33 @@ func parseObject(body []byte) Parsed {
 	if body[0] != '{' {
 		return badJSON(body, errors.New("each item of an array must be an object"))
 	}
-	if err := Decode(body, &w); err != nil {
+	if err := json.Unmarshal(body, &w); err != nil {
 		return badJSON(body, err)
 	}
 	var f fields
 	s := Submission{
-		Text:            cmp.Or(typed[string](&f, "text", w.Text), typed[string](&f, "task", w.Task)),
+		Text:            cmp.Or(f.text("text", w.Text), f.text("task", w.Task)),
 		Key:             f.id("key", w.Key),
-		Project:         typed[string](&f, "project", w.Project),
-		Priority:        Priority(strings.ToLower(typed[string](&f, "priority", w.Priority))),
-		Tier:            Tier(strings.ToLower(typed[string](&f, "access_tier", w.Tier))),
+		Project:         f.text("project", w.Project),
+		Priority:        Priority(strings.ToLower(f.text("priority", w.Priority))),
+		Tier:            Tier(strings.ToLower(f.text("access_tier", w.Tier))),
 		Channel:         cmp.Or(f.id("channel_id", w.Channel), f.id("chat_id", w.Chat)),
 		Sender:          f.id("user_id", w.Sender),
 		RoomName:        f.id("room_name", w.RoomName),
-		Target:          cmp.Or(typed[string](&f, "target_worker", w.Target), typed[string](&f, "requested_worker", w.Requested)),
-		FanOut:          typed[bool](&f, "fan_out", w.FanOut),
-		InteractionType: typed[string](&f, "interaction_type", w.InteractionType),
-		Agent:           typed[string](&f, "agent", w.Agent),
-		Model:           typed[string](&f, "model", w.Model),
-		Preset:          typed[string](&f, "preset", w.Preset),
+		Target:          cmp.Or(f.text("target_worker", w.Target), f.text("requested_worker", w.Requested)),
+		FanOut:          typed[bool](&f, "fan_out", "bool", w.FanOut),
+		InteractionType: f.text("interaction_type", w.InteractionType),
+		Agent:           f.text("agent", w.Agent),
+		Model:           f.text("model", w.Model),
+		Preset:          f.text("preset", w.Preset),
 		Unit:            object[Unit](&f, "unit", w.Unit),
 		ReplyTo:         f.opaque("reply_to", w.ReplyTo),
-		Batch:           typed[string](&f, "batch", w.Batch),
-		BatchBudget:     typed[float64](&f, "batch_budget", w.BatchBudget),
+		Batch:           f.text("batch", w.Batch),
+		BatchBudget:     typed[float64](&f, "batch_budget", "number", w.BatchBudget),
 		MaxParallel:     f.count("max_parallel", w.MaxParallel),
-		Retry:           typed[bool](&f, "retry", w.Retry),
+		Retry:           typed[bool](&f, "retry", "bool", w.Retry),
 		Item:            object[Item](&f, "item", w.Item),
-		Signal:          typed[string](&f, "signal", w.Signal),
+		Signal:          f.text("signal", w.Signal),
 		Own:             object[OwnRun](&f, "own", w.Own),
 	}
 	return Parsed{s, cmp.Or(f.err, s.Check())}
@@ -125,12 +192,28 @@ func (f *fields) fail(format string, args ...any) {
 	f.err = cmp.Or(f.err, fmt.Errorf(format, args...))
 }
 
-func typed[T string | bool | float64](f *fields, name string, value any) T {
-	v, ok := value.(T)
-	if !ok && value != nil {
-		f.fail("%s must be a %s, not %s", name, strings.Replace(fmt.Sprintf("%T", v), "float64", "number", 1), Head(string(Encode(value)), 40))
+// head is Head, without a copy of the whole.
+func head(raw []byte, limit int) string {
+	return strings.ToValidUTF8(Head(string(raw[:min(len(raw), limit+1)]), limit), "\ufffd")
+}
+
+func typed[T string | bool | float64](f *fields, name, kind string, raw json.RawMessage) (none T) {
+	if absent(raw) {
+		return none
 	}
-	return v
+	var value T
+	if json.Unmarshal(raw, &value) != nil {
+		f.fail("%s must be a %s, not %s", name, kind, head(raw, 40))
+		return none
+	}
+	return value
+}
+
+func (f *fields) text(name string, raw json.RawMessage) string {
+	if len(raw) > 0 && raw[0] == '"' && bytes.IndexByte(raw, '\\') < 0 && utf8.Valid(raw) {
+		return string(raw[1 : len(raw)-1]) // there is nothing to decode
+	}
+	return typed[string](f, name, "string", raw)
 }
 
 func absent(raw json.RawMessage) bool { return len(raw) == 0 || string(raw) == "null" }
@@ -140,19 +223,20 @@ func absent(raw json.RawMessage) bool { return len(raw) == 0 || string(raw) == "
 func (f *fields) id(name string, raw json.RawMessage) (id string) {
 	switch {
 	case absent(raw):
-	case raw[0] == '"' && Decode(raw, &id) == nil:
+	case raw[0] == '"':
+		id = f.text(name, raw)
 		// Decoding turns every broken character into this one, which would make two ids one.
 		if strings.ContainsRune(id, utf8.RuneError) {
 			f.fail("%s is not valid Unicode; send JSON as UTF-8", name)
 			return ""
 		}
-	case (raw[0] == '-' || '0' <= raw[0] && raw[0] <= '9') && json.Valid(raw):
+	case raw[0] == '-' || '0' <= raw[0] && raw[0] <= '9':
 		id = string(raw)
 		if strings.ContainsAny(id, ".eE") { // a float may have lost digits, and 100.0 would not be 100
 			f.fail("%s must be a string or a whole number, not %s; put it in quotes", name, Head(id, 40))
 		}
 	default:
-		f.fail("%s must be a string or a number, not %s", name, Head(string(raw), 40))
+		f.fail("%s must be a string or a number, not %s", name, head(raw, 40))
 	}
 	return id
 }
@@ -160,7 +244,7 @@ func (f *fields) id(name string, raw json.RawMessage) (id string) {
 func (f *fields) count(name string, raw json.RawMessage) int {
 	var number float64 // a data frame writes 2 as 2.0
 	if !absent(raw) && (json.Unmarshal(raw, &number) != nil || number != float64(int32(number))) {
-		f.fail("%s must be a whole number, not %s", name, Head(string(raw), 40))
+		f.fail("%s must be a whole number, not %s", name, head(raw, 40))
 		return 0
 	}
 	return int(number)
@@ -171,8 +255,8 @@ func object[T any](f *fields, name string, raw json.RawMessage) *T {
 		return nil
 	}
 	v := new(T)
-	if err := json.Unmarshal(raw, v); err != nil {
-		f.fail("%s is not an object of the right shape: %s", name, Head(string(raw), 80))
+	if err := DecodeRequest(raw, v); err != nil {
+		f.fail("%s is not an object of the right shape: %s", name, head(raw, 80))
 		return nil
 	}
 	return v
@@ -196,5 +280,9 @@ func (f *fields) opaque(name string, raw json.RawMessage) json.RawMessage {
 		f.fail("%s is %d bytes; the limit is %d", name, compact.Len(), MaxReplyTo)
 		return nil
 	}
-	return compact.Bytes()
+	if depth := outlineOf(raw, nil).depth; depth > MaxDepth {
+		f.fail("%s nests %d deep; the limit is %d", name, depth, MaxDepth)
+		return nil
+	}
+	return bytes.Clone(compact.Bytes()) // the buffer has the size of what was sent, spaces and all
 }

@@ -22,7 +22,7 @@ const (
 	minKey = 16
 )
 
-// A Keyring is the directory's credentials for one server. It is a lead.Keyring.
+// A Keyring is the directory's credentials for one server. It is an api.Keyring.
 type Keyring struct {
 	dir    *Dir
 	public endpoint
@@ -84,7 +84,7 @@ func (k *Keyring) store(c *credentials) error {
 	return k.dir.save(credentialsFile, c)
 }
 
-// Issue implements lead.Keyring.
+// Issue implements api.Keyring.
 func (k *Keyring) Issue(id messages.Identity) (url string, err error) {
 	err = k.change(func(c *credentials) error {
 		h, found := c.find(id)
@@ -109,7 +109,7 @@ func (k *Keyring) Issue(id messages.Identity) (url string, err error) {
 	return url, err
 }
 
-// Revoke implements lead.Keyring.
+// Revoke implements api.Keyring.
 func (k *Keyring) Revoke(id messages.Identity) (revoked []messages.Holder, err error) {
 	err = k.change(func(c *credentials) error {
 		revoked = c.remove(func(h holder) bool { return h.Identity == id || id.Role == messages.RoleJoin && h.Join == id.Name })
@@ -121,7 +121,7 @@ func (k *Keyring) Revoke(id messages.Identity) (revoked []messages.Holder, err e
 	return revoked, err
 }
 
-// Holders implements lead.Keyring.
+// Holders implements api.Keyring.
 func (k *Keyring) Holders() ([]messages.Holder, error) {
 	c, err := k.dir.credentials()
 	holders := make([]messages.Holder, len(c.Holders))
@@ -131,7 +131,7 @@ func (k *Keyring) Holders() ([]messages.Holder, error) {
 	return holders, err
 }
 
-// CA implements lead.Keyring.
+// CA implements api.Keyring.
 func (k *Keyring) CA() (string, error) {
 	if k.public.OwnCertificate {
 		return "", messages.ErrRefused.Errorf("the server's certificate is not muster's; trust the authority that signed it")
@@ -147,7 +147,7 @@ func (k *Keyring) CA() (string, error) {
 	return authority.Certificate(), nil
 }
 
-// Enrol implements lead.Keyring. A name goes to another key only once its worker
+// Enrol implements api.Keyring. A name goes to another key only once its worker
 // has left the fleet, and then with another password.
 func (k *Keyring) Enrol(join string, e messages.Enrolment, live map[string]bool) (url string, err error) {
 	id := messages.Identity{Role: messages.RoleWorker, Name: messages.EnrolledName(join, e.Name)}

@@ -39,7 +39,7 @@ func TestARefusalNamesItsCauseAndBlocksNothing(t *testing.T) {
 		}
 	}
 	r.want("5", messages.Queued, "w1", 1)
-	if reply := r.Unsent(9)[1]; string(reply.ReplyTo) != "[7]" || !strings.Contains(reply.Message, "refused") {
+	if reply := r.Unsent(0)[1]; string(reply.ReplyTo) != "[7]" || !strings.Contains(reply.Message, "refused") {
 		t.Errorf("the refusal's reply is %+v", reply)
 	}
 }

@@ -103,9 +103,13 @@ func (m *Machine) TellOverdue() {
 	}
 }
 
-// Unsent returns the first replies that are not known to be sent.
-func (m *Machine) Unsent(limit int) []messages.Reply {
-	return slices.Clone(m.Replies[:min(limit, len(m.Replies))])
+// Unsent returns the replies to events after seq that are not known to be sent.
+func (m *Machine) Unsent(after uint64) []messages.Reply {
+	first := len(m.Replies)
+	for first > 0 && m.Replies[first-1].Seq > after {
+		first--
+	}
+	return slices.Clone(m.Replies[first:])
 }
 
 // Sent drops the replies to events up to seq.

@@ -300,7 +300,7 @@ func TestASenderHasACapAndHearsOnceOfALongWait(t *testing.T) {
 		r.commit()
 		r.restart(nil)
 	}
-	if replies := r.Unsent(9); len(replies) != 3 || !strings.Contains(replies[2].Message, "no worker is claiming") {
+	if replies := r.Unsent(0); len(replies) != 3 || !strings.Contains(replies[2].Message, "no worker is claiming") {
 		t.Fatalf("got %+v", replies)
 	}
 }

@@ -14,9 +14,9 @@ import (
 // Submit accepts or refuses a request, unless its source has used its key
 // before. A request that arrives with a fault is refused for it. One whose text
 // is in a blob has the policy.Fold of the whole text as its Revision.
-func (m *Machine) Submit(source string, request *messages.Request, fault error) {
+func (m *Machine) Submit(source string, request *messages.Request, fault error) (accepted bool) {
 	if _, repeat := m.TaskOfKey(source, request.Key); repeat {
-		return
+		return false
 	}
 	e := messages.Event{Type: messages.TaskAccepted, Source: source, Key: request.Key, Request: request}
 	if fault == nil {
@@ -26,7 +26,7 @@ func (m *Machine) Submit(source string, request *messages.Request, fault error) 
 		// Keep only what tells the submitter which request it was: the rest may break any limit.
 		e.Type, e.Choice, e.Reason = messages.TaskRefused, nil, messages.Head(fault.Error(), messages.MaxReason)
 		e.Key = messages.Head(e.Key, messages.MaxField)
-		e.Request = &messages.Request{TextBlob: request.TextBlob, Submission: messages.Submission{
+		e.Request = &messages.Request{Submission: messages.Submission{
 			Text: request.Text, Key: e.Key, ReplyTo: request.ReplyTo,
 			Channel: messages.Head(request.Channel, messages.MaxField), Sender: messages.Head(request.Sender, messages.MaxField),
 		}}
@@ -35,6 +35,7 @@ func (m *Machine) Submit(source string, request *messages.Request, fault error) 
 	if t.Request.Own != nil {
 		m.routeOwn(t, t.Request.Own.Worker)
 	}
+	return fault == nil
 }
 
 // Try says what would become of each submission.

@@ -66,7 +66,13 @@ func (s *Store) Copy(ctx context.Context, cut *Cut, to *gob.Encoder) error {
 			msg, err := stream.next(ctx, ">", seq)
 			if err != nil {
 				return fmt.Errorf("read stream %s: %w", stream.name(), err)
-			} else if msg == nil || msg.Sequence > cut.Last[stream.name()] {
+			}
+			if stream == &s.Inbox.stream {
+				if err := fillGap(to, seq, msg, cut.Last[stream.name()]); err != nil {
+					return err
+				}
+			}
+			if msg == nil || msg.Sequence > cut.Last[stream.name()] {
 				break
 			}
 			// The server would act on its own headers a second time.
@@ -81,6 +87,21 @@ func (s *Store) Copy(ctx context.Context, cut *Cut, to *gob.Encoder) error {
 		return cmp.Or(err, errors.New("another lead took over and trimmed the log during the backup; try again"))
 	}
 	return to.Encode(record{})
+}
+
+// fillGap writes a message with no task for each that the inbox has dropped, from seq
+// until the next one or the last. A restore thus gives each message its old number.
+func fillGap(to *gob.Encoder, seq uint64, next *jetstream.RawStreamMsg, last uint64) error {
+	if next != nil {
+		last = min(last, next.Sequence-1)
+	}
+	for seq = max(seq, 1); seq <= last; seq++ {
+		filler := record{Stream: messages.InboxStream, Subject: messages.SubjectSubmit.Of("_"), Data: []byte("[]")}
+		if err := to.Encode(filler); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 const (
@@ -103,6 +124,8 @@ func (s *Store) Replace(ctx context.Context, cut *Cut, from *gob.Decoder) error 
 	for _, stream := range s.streams() {
 		config := stream.CachedInfo().Config
 		if stream == &s.Inbox.stream {
+			// A backup may hold more than the limit, which the next lead sets again.
+			config.MaxMsgsPerSubject, config.DiscardNewPerSubject = -1, false
 			config.FirstSeq, config.Subjects = cut.Inbox.Seq, []string{messages.SubjectSubmit.Of("*"), subjectRestored.Of("*")}
 		}
 		config.Metadata = map[string]string{formatKey: strconv.Itoa(Format), epochKey: epoch}

@@ -5,6 +5,8 @@ import (
 	"context"
 	"runtime"
 	"sync"
+
+	"github.com/muster/muster/messages"
 )
 
 // packBytes bounds a message of several submissions, well inside a stock
@@ -21,12 +23,17 @@ type packer struct {
 }
 
 type pack struct {
-	body bytes.Buffer // a JSON array, still open
-	sent chan struct{}
-	seq  uint64
-	err  error
+	body  bytes.Buffer // a JSON array, still open
+	tasks int
+	sent  chan struct{}
+	seq   uint64
+	err   error
 	// awaited counts the submissions whose caller has yet to hear of them.
 	awaited sync.WaitGroup
+}
+
+func (p *pack) fits(body []byte) bool {
+	return p.body.Len()+len(body) <= packBytes && p.tasks < messages.MaxTasks
 }
 
 func (p *pack) wait(ctx context.Context) (seq uint64, err error) {
@@ -45,11 +52,12 @@ func (p *packer) add(bodies [][]byte, publish func([]byte) (uint64, error)) []*p
 	packs := make([]*pack, len(bodies))
 	for i, body := range bodies {
 		separator := byte(',')
-		if n := len(p.packs); n == 0 || p.packs[n-1].body.Len()+len(body) > packBytes {
+		if n := len(p.packs); n == 0 || !p.packs[n-1].fits(body) {
 			p.packs, separator = append(p.packs, &pack{sent: make(chan struct{})}), '['
 			p.packs[n].body.Grow(p.usual)
 		}
 		packs[i] = p.packs[len(p.packs)-1]
+		packs[i].tasks++
 		packs[i].awaited.Add(1)
 		packs[i].body.WriteByte(separator)
 		packs[i].body.Write(body)

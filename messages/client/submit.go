@@ -3,8 +3,10 @@ package client
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -80,19 +82,31 @@ func (c *Client) IDs(ctx context.Context, tickets []Ticket) ([]string, error) {
 	return ids, nil
 }
 
+// inboxFull reports whether the server refused a message for its source's limit. That has no code of its own.
+func inboxFull(err error) bool {
+	refusal, ok := errors.AsType[*jetstream.APIError](err)
+	return ok && strings.Contains(refusal.Description, "maximum messages per subject")
+}
+
 // publish stores one inbox message and returns its sequence.
 func (c *Client) publish(body []byte) (uint64, error) {
 	subject := messages.SubjectSubmit.Of(c.id.Source())
 	var ack *jetstream.PubAck
+	var full bool
 	err := retry(context.Background(), func() (err error) {
 		ctx, cancel := context.WithTimeout(context.Background(), attemptTimeout)
 		defer cancel()
 		began := time.Now()
 		ack, err = c.js.PublishMsg(ctx, &nats.Msg{Subject: subject, Data: body}, jetstream.WithRetryAttempts(0))
 		c.node.note(c.nc, began, err)
+		full = inboxFull(err)
+		if full { // a lead that runs soon makes room
+			const tooMany = "source %s has %d messages in the inbox, which is the limit; is a lead running?"
+			return messages.ErrUnavailable.Errorf(tooMany, c.id.Source(), messages.MaxWaiting)
+		}
 		return err
 	})
-	if Temporary(err) && c.nc.ConnectedClusterName() != "" {
+	if Temporary(err) && !full && c.nc.ConnectedClusterName() != "" {
 		err = fmt.Errorf("%w; a majority of the cluster's nodes must be up", err)
 	}
 	if err != nil {

@@ -1,10 +1,11 @@
-package lead
+package api
 
 import (
 	"context"
 	"errors"
 
 	"github.com/muster/muster/lead/state"
+	"github.com/muster/muster/lead/store"
 	"github.com/muster/muster/messages"
 )
 
@@ -21,13 +22,14 @@ type Keyring interface {
 	CA() (string, error)
 }
 
-var errNoKeyring = messages.ErrRefused.Errorf("this fleet is on an outside NATS server, whose users the lead does not keep; see `muster creds accounts --help`")
+var errNoKeyring = messages.ErrRefused.Errorf(
+	"this fleet is on an outside NATS server, whose users the lead does not keep; see `muster creds accounts --help`")
 
-var credentialCommands = map[messages.Verb]func(t *term, ctx context.Context, by string, id *messages.Identity) (messages.Effect, error){
-	messages.Issue:     (*term).issue,
-	messages.Revoke:    (*term).revoke,
-	messages.Holders:   (*term).holders,
-	messages.Authority: (*term).authority,
+// credentials issues and revokes, and keeps the state and the bridges' consumers in step.
+type credentials struct {
+	loop    Loop
+	keyring Keyring
+	replies *store.Replies
 }
 
 func checkIdentity(id *messages.Identity) error {
@@ -41,36 +43,40 @@ func checkIdentity(id *messages.Identity) error {
 }
 
 // issue makes a credential and, for a bridge, what its replies need. On an outside server it does only the second.
-func (t *term) issue(ctx context.Context, by string, id *messages.Identity) (effect messages.Effect, err error) {
-	if err := checkIdentity(id); err != nil {
+func (c *credentials) issue(ctx context.Context, by string, id *messages.Identity) (messages.Effect, error) {
+	var effect messages.Effect
+	err := checkIdentity(id)
+	if err != nil {
 		return effect, err
 	}
 	switch {
-	case t.Keyring != nil:
-		effect.URL, err = t.Keyring.Issue(*id)
+	case c.keyring != nil:
+		effect.URL, err = c.keyring.Issue(*id)
 	case id.Role != messages.RoleBridge:
 		err = errNoKeyring
 	}
 	if err == nil && id.Role == messages.RoleMember {
-		err = t.call(ctx, input{apply: func(m *state.Machine) { m.AddMember(by, id.Name) }})
+		err = c.loop.Decide(ctx, func(m *state.Machine) { m.AddMember(by, id.Name) })
 	}
 	if err != nil || id.Role != messages.RoleBridge {
 		return effect, err
 	}
-	if err := t.store.Replies.AddBridge(ctx, id.Name); err != nil {
+	if err := c.replies.AddBridge(ctx, id.Name); err != nil {
 		return effect, err
 	}
-	return effect, t.call(ctx, input{apply: func(m *state.Machine) { m.AddBridge(by, id.Name) }})
+	return effect, c.loop.Decide(ctx, func(m *state.Machine) { m.AddBridge(by, id.Name) })
 }
 
 // revoke is the reverse of issue.
-func (t *term) revoke(ctx context.Context, by string, id *messages.Identity) (effect messages.Effect, err error) {
-	if err := checkIdentity(id); err != nil {
+func (c *credentials) revoke(ctx context.Context, by string, id *messages.Identity) (messages.Effect, error) {
+	var effect messages.Effect
+	err := checkIdentity(id)
+	if err != nil {
 		return effect, err
 	}
 	switch {
-	case t.Keyring != nil:
-		effect.Holders, err = t.Keyring.Revoke(*id)
+	case c.keyring != nil:
+		effect.Holders, err = c.keyring.Revoke(*id)
 	case id.Role != messages.RoleBridge:
 		err = errNoKeyring
 	}
@@ -78,39 +84,40 @@ func (t *term) revoke(ctx context.Context, by string, id *messages.Identity) (ef
 	if err != nil && !errors.Is(err, messages.ErrNotFound) || id.Role != messages.RoleBridge {
 		return effect, err
 	}
-	if err := t.call(ctx, input{apply: func(m *state.Machine) { m.RemoveBridge(by, id.Name) }}); err != nil {
+	if err := c.loop.Decide(ctx, func(m *state.Machine) { m.RemoveBridge(by, id.Name) }); err != nil {
 		return effect, err
 	}
-	if err := t.store.Replies.RemoveBridge(ctx, id.Name); err != nil {
+	if err := c.replies.RemoveBridge(ctx, id.Name); err != nil {
 		return effect, err
 	}
 	return effect, err
 }
 
-func (t *term) holders(context.Context, string, *messages.Identity) (effect messages.Effect, err error) {
-	if t.Keyring == nil {
+func (c *credentials) holders() (effect messages.Effect, err error) {
+	if c.keyring == nil {
 		return effect, errNoKeyring
 	}
-	effect.Holders, err = t.Keyring.Holders()
+	effect.Holders, err = c.keyring.Holders()
 	return effect, err
 }
 
-func (t *term) authority(context.Context, string, *messages.Identity) (effect messages.Effect, err error) {
-	if t.Keyring == nil {
+func (c *credentials) authority() (effect messages.Effect, err error) {
+	if c.keyring == nil {
 		return effect, errNoKeyring
 	}
-	effect.CA, err = t.Keyring.CA()
+	effect.CA, err = c.keyring.CA()
 	return effect, err
 }
 
-func (t *term) enrol(ctx context.Context, join string, e *messages.Enrolment) (effect messages.Effect, err error) {
-	if t.Keyring == nil {
+func (c *credentials) enrol(ctx context.Context, join string, e *messages.Enrolment) (messages.Effect, error) {
+	var effect messages.Effect
+	if c.keyring == nil {
 		return effect, errNoKeyring
 	}
-	live, err := read(ctx, t, (*state.Machine).Present)
+	live, err := read(ctx, c.loop, (*state.Machine).Present)
 	if err != nil {
 		return effect, err
 	}
-	effect.URL, err = t.Keyring.Enrol(join, *e, live)
+	effect.URL, err = c.keyring.Enrol(join, *e, live)
 	return effect, err
 }

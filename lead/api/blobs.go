@@ -1,0 +1,51 @@
+package api
+
+import (
+	"cmp"
+	"context"
+	"strings"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/muster/muster/lead/state"
+	"github.com/muster/muster/lead/store"
+	"github.com/muster/muster/messages"
+)
+
+// blobs says who may read and write which blob.
+type blobs struct {
+	loop  Loop
+	store *store.Blobs
+}
+
+// put stores a chunk of a blob that belongs to one of the worker's runs.
+func (b *blobs) put(ctx context.Context, worker string, msg *nats.Msg) (*nats.Msg, error) {
+	chunk := messages.ReadChunk(msg.Header, msg.Data)
+	if err := b.allow(ctx, (*state.Machine).MayPut, worker, chunk.Blob); err != nil {
+		return nil, err
+	}
+	return &nats.Msg{}, b.store.Put(ctx, chunk)
+}
+
+// fetch gives a worker a chunk of a blob of a task that it runs.
+func (b *blobs) fetch(ctx context.Context, worker string, query *messages.ChunkQuery) (messages.Chunk, error) {
+	if err := b.allow(ctx, (*state.Machine).MayFetch, worker, query.Blob); err != nil {
+		return messages.Chunk{}, err
+	}
+	return b.store.Get(ctx, *query)
+}
+
+type permission func(m *state.Machine, worker, blob string) error
+
+func (b *blobs) allow(ctx context.Context, may permission, worker, blob string) error {
+	refusal, err := read(ctx, b.loop, func(m *state.Machine) error { return may(m, worker, blob) })
+	return cmp.Or(err, refusal)
+}
+
+// get gives a person a chunk of a blob of any task. Snapshots and the archive are not theirs to read.
+func (b *blobs) get(ctx context.Context, _ string, query *messages.ChunkQuery) (messages.Chunk, error) {
+	if !strings.HasPrefix(query.Blob, "task.") && !strings.HasPrefix(query.Blob, "text.") {
+		return messages.Chunk{}, messages.ErrRefused.Errorf("%.80q does not belong to a task", query.Blob)
+	}
+	return b.store.Get(ctx, *query)
+}
