@@ -25,7 +25,8 @@ const format = 1
 // A Dir is a data directory.
 type Dir struct{ path string }
 
-// Open makes the directory if it is missing, for its owner alone.
+// Open makes the directory if it is missing, for its owner alone. It refuses
+// root the directory of another user.
 func Open(path string) (*Dir, error) {
 	path, err := filepath.Abs(path)
 	if err == nil {
@@ -33,6 +34,9 @@ func Open(path string) (*Dir, error) {
 	}
 	if err != nil {
 		return nil, fmt.Errorf("open the data directory: %w", err)
+	}
+	if err := checkOwner(path); err != nil {
+		return nil, err
 	}
 	// One that holds anything may be the user's for more than this, so its mode
 	// stays: all that muster keeps there has a mode of its own.
