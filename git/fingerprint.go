@@ -50,7 +50,8 @@ func takeFingerprint(ctx context.Context, dir, usualConfig string) (fingerprint,
 	}
 	s := fingerprint{}
 	for _, name := range steering {
-		if _, mark := readWatched(filepath.Join(dir, name)); mark != "" {
+		path := filepath.Join(dir, name)
+		if _, mark := readWatched(path); mark != "" && (name == "commondir" || !emptyFile(path)) {
 			s["file "+name] = mark
 		}
 	}
@@ -67,8 +68,9 @@ func takeFingerprint(ctx context.Context, dir, usualConfig string) (fingerprint,
 			}
 		}
 	}
-	text, mark := readWatched(filepath.Join(dir, "config"))
-	if mark == "" || text == usualConfig && text != "" {
+	config := filepath.Join(dir, "config")
+	text, mark := readWatched(config)
+	if mark == "" || text == usualConfig && text != "" || emptyFile(config) {
 		return s, nil
 	}
 	settings, err := parseConfig(ctx, text)
@@ -86,6 +88,12 @@ func takeFingerprint(ctx context.Context, dir, usualConfig string) (fingerprint,
 		}
 	}
 	return s, nil
+}
+
+// emptyFile reports whether a plain file says nothing, as `git config --unset` can leave one.
+func emptyFile(name string) bool {
+	info, err := os.Lstat(name)
+	return err == nil && info.Mode().IsRegular() && info.Size() == 0
 }
 
 // readWatched returns the text of a plain file, and a mark that stands for its

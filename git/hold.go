@@ -51,6 +51,8 @@ func (c *Clone) Guard(ctx context.Context, task string, kept []string) error {
 			}
 			delete(h.Found, id)
 		}
+		// What was accepted and is gone again has been undone.
+		maps.DeleteFunc(h.Accepted, func(name, _ string) bool { return now[name] == "" })
 		held := &heldError{Dir: c.dir, Changes: now.since(h.Accepted)}
 		if len(held.Changes) == 0 {
 			clear(h.Found)
