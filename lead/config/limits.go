@@ -29,6 +29,7 @@ func readLimits(v value, limits *policy.Limits) {
 func readPrices(v value) map[string]messages.Price {
 	prices := map[string]messages.Price{}
 	v.pairs(func(model, v value) {
+		model.checkVisible()
 		p := messages.Price{Input: -1, Output: -1, CacheRead: -1, CacheWrite: -1}
 		v.fields(fields{
 			"input":       into(&p.Input, value.price),

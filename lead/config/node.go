@@ -37,6 +37,7 @@ type node struct {
 	kind    kind
 	line    int
 	text    string // of a scalar; a number or null is as it was written
+	written string // of text: its source, with any quotes and escapes
 	items   []*node
 	entries []entry
 	size    int // how many values it holds, itself included
@@ -67,8 +68,8 @@ func parse(source string) (root *node, err error) {
 	file, err := parser.Parse(tokens, 0)
 	if syntax, ok := errors.AsType[yaml.Error](err); ok && syntax.GetToken() != nil {
 		line, why := syntax.GetToken().Position.Line, syntax.GetMessage()
-		if before, _, found := strings.Cut(source, "\u00a0"); found {
-			why += fmt.Sprintf("; line %d has a no-break space, which is not read as a space", 1+strings.Count(before, "\n"))
+		if r, i := findInvisible(source); i >= 0 {
+			why += fmt.Sprintf("; line %d has %s, so type it again", 1+strings.Count(source[:i], "\n"), nameInvisible(r))
 		}
 		return nil, errorAt(line, "not valid JSON or YAML: %s", why)
 	} else if err != nil {
@@ -138,9 +139,9 @@ func (a anchors) convert(from ast.Node) (n *node, err error) {
 	case *ast.IntegerNode, *ast.FloatNode, *ast.InfinityNode, *ast.NanNode:
 		n.kind = number
 	case *ast.StringNode:
-		n.kind, n.text = text, from.Value
+		n.kind, n.text, n.written = text, from.Value, from.Token.Origin
 	case *ast.LiteralNode:
-		n.kind, n.text = text, from.Value.Value
+		n.kind, n.text, n.written = text, from.Value.Value, from.Value.Value
 	case *ast.AnchorNode:
 		n, err = a.convert(from.Value)
 		a[from.Name.GetToken().Value] = n

@@ -50,7 +50,7 @@ func readForge(v value) (f messages.Forge) {
 		"url":           into(&f.URL, value.webAddress),
 		"repo":          into(&f.Repo, value.word),
 		"token_env":     into(&f.TokenEnv, value.variable),
-		"token_command": into(&f.TokenCommand, value.word),
+		"token_command": into(&f.TokenCommand, value.script),
 	})
 	if f.Kind == "forgejo" { // it has Gitea's API
 		f.Kind = "gitea"
@@ -84,7 +84,7 @@ func (v value) workerPath() string {
 
 // step reads a shell command, or the word that turns the step off.
 func (v value) step() string {
-	if strings.EqualFold(v.word(), messages.VerifyNone) {
+	if strings.EqualFold(v.script(), messages.VerifyNone) {
 		return messages.VerifyNone
 	}
 	return v.text

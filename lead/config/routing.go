@@ -157,6 +157,8 @@ func (v value) checkID() {
 		v.fail("%.60q has a space at one end, or a control character; values match whole", v.text)
 	case v.kind == number && !plainNumber.MatchString(v.text):
 		v.fail("%.60s would match only an id written just so: write it in plain digits, or put it in quotes", v.text)
+	default:
+		v.checkVisible()
 	}
 }
 
@@ -184,6 +186,8 @@ func readSelector(v value) *policy.Selector {
 		key, want, ok := strings.Cut(label, "=")
 		if !ok || key == "" || key != strings.TrimSpace(key) || want != strings.TrimSpace(want) {
 			v.fail("%.60q must be label:KEY=VALUE, with no spaces around either", v.text)
+		} else {
+			v.checkVisible()
 		}
 		s.Labels = append(s.Labels, policy.Label{Key: key, Value: want})
 	}

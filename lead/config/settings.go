@@ -137,7 +137,10 @@ func (v value) arguments() []string {
 			item.fail(`put a placeholder in quotes, as in "{prompt}"`)
 			return ""
 		}
-		return item.scalar()
+		if !strings.Contains(item.scalar(), " ") { // With a space, it is prose or a script.
+			item.checkTyped(item.text)
+		}
+		return item.text
 	})(v)
 }
 

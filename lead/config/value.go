@@ -42,9 +42,14 @@ type value struct {
 	where string // such as "projects: api: " or "rule 2: only: "
 }
 
+// fail notes a mistake, and any invisible character that may be behind it.
 func (v value) fail(format string, args ...any) {
+	v.report(fmt.Sprintf(format, args...) + invisibleNote(v.text))
+}
+
+func (v value) report(problem string) {
 	if len(v.doc.problems) < maxProblems {
-		v.doc.problems = append(v.doc.problems, fmt.Errorf("%s: line %d: %s%s", v.doc.path, v.line, v.where, fmt.Sprintf(format, args...)))
+		v.doc.problems = append(v.doc.problems, fmt.Errorf("%s: line %d: %s%s", v.doc.path, v.line, v.where, problem))
 	}
 }
 
@@ -129,8 +134,14 @@ func (v value) scalar() string {
 	return v.text
 }
 
-// word reads text that is not blank.
+// word reads a name or a path.
 func (v value) word() string {
+	v.checkTyped(v.filled())
+	return v.text
+}
+
+// filled reads text that is not blank.
+func (v value) filled() string {
 	if strings.TrimSpace(v.scalar()) == "" && v.kind == text {
 		v.fail("must not be empty")
 	}
