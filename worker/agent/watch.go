@@ -16,6 +16,8 @@ const (
 	linger = 3 * time.Second
 	// watchEvery is the time between two looks at a running agent.
 	watchEvery = 50 * time.Millisecond
+	// pause is a gap between two looks so long that the worker must have been suspended.
+	pause = time.Second
 )
 
 // A watch decides when to stop a built-in agent, from its events and its calls.
@@ -35,16 +37,29 @@ type watch struct {
 func (w *watch) guard(ctx context.Context, status func() proxy.Status) *proxy.Refusal {
 	ticker := time.NewTicker(watchEvery)
 	defer ticker.Stop()
-	for {
+	for last := time.Now(); ; {
 		select {
 		case <-ctx.Done():
 			return nil
 		case <-ticker.C:
-			if refusal, stop := w.look(time.Now(), status()); stop {
-				return refusal
-			}
+		}
+		now := time.Now()
+		if now.Sub(last) > pause {
+			w.resumed(now)
+		}
+		last = now
+		if refusal, stop := w.look(now, status()); stop {
+			return refusal
 		}
 	}
+}
+
+// resumed starts every wait again, since a suspended worker neither read the
+// agent's events nor passed on its calls.
+func (w *watch) resumed(now time.Time) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.lastSign, w.overAt, w.spentAt = now, time.Time{}, time.Time{}
 }
 
 // take passes one line of the agent's output to the stream.

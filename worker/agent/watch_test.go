@@ -57,6 +57,15 @@ func TestASpentBudgetLeavesTimeToFinish(t *testing.T) {
 	}
 }
 
+func TestASuspendedWorkerDoesNotFindItsAgentIdle(t *testing.T) {
+	w, later := watched(t, "claude", 3), time.Now().Add(time.Hour)
+	w.resumed(later)
+	_, atOnce := w.look(later, proxy.Status{})
+	if _, stop := w.look(later.Add(w.idle), proxy.Status{}); atOnce || !stop {
+		t.Errorf("stopped at once: %t; after a silence: %t", atOnce, stop)
+	}
+}
+
 func TestResuming(t *testing.T) {
 	const (
 		begin = `echo '{"type":"system","session_id":"s1"}'; `
