@@ -58,6 +58,9 @@ func files(t tester, dir string) string {
 }
 
 func TestCaptureAndRestoreRoundTrip(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it runs git many times")
+	}
 	s := newSite(t)
 	elsewhere, scratch := tempDir(t), tempDir(t)
 	ctx := t.Context()

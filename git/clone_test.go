@@ -33,6 +33,9 @@ func TestBaseIsTheRemoteAsItIsNow(t *testing.T) {
 }
 
 func TestBaseMayBeAnyCommitOfAnyCheckout(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it runs git many times")
+	}
 	for name, script := range map[string]string{
 		"detached":        "git clone -q $ORIGIN here; cd here; git checkout -q --detach",
 		"shallow":         "git clone -q --depth 1 file://$ORIGIN here",
@@ -151,6 +154,9 @@ func TestRunsShareOnlyAFetchThatStartsAfterThem(t *testing.T) {
 }
 
 func TestCloneOutlastsAKilledFetchAndManyPacks(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it runs git many times")
+	}
 	s := newSite(t)
 	first := must(s.clone.Fetch(t.Context(), Source{Repo: s.repo}))(t).Commit
 	sh(t, s.clone.dir, "touch refs/muster/default.lock shallow.lock")

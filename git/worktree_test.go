@@ -11,6 +11,9 @@ const contents = `find . -path ./.git -prune -o -print | sort | while read -r f;
 	git status --short --branch; git for-each-ref; git stash list; git reflog; git config -l; ls .git .git/hooks`
 
 func TestWhateverARunDoesIsCapturedAndThenGone(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it runs git many times")
+	}
 	s := newSite(t)
 	sh(t, s.repo, "git tag v1")
 	first, _ := s.begin("")

@@ -74,6 +74,9 @@ func (s *standIn) addRun(workflow int, event, conclusion, log string) {
 }
 
 func TestGitHubFailing(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it waits between tries")
+	}
 	s, f := newStandIn(t)
 	s.add("commits/main/status", object{"context": "outside", "state": "error", "description": "broke", "target_url": nil}, object{"context": "fine", "state": "success"})
 	if failing, err := f.Failing(t.Context(), "main", 1000); err != nil || fmt.Sprint(failing) != "[{outside  broke}]" {
@@ -146,6 +149,9 @@ CI fails: run of 0 https://example.com/runs/1
 }
 
 func TestGitHubRateLimits(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it waits between tries")
+	}
 	const secondary = "You have exceeded a secondary rate limit."
 	past, soon := time.Unix(1_000_000, 0), "1000001" // the forge's clock is not ours
 	for name, c := range map[string]struct {
@@ -188,6 +194,9 @@ func TestASecondaryLimitWithNoHeaderLastsAMinuteAndDoubles(t *testing.T) {
 }
 
 func TestReadsAreRepeatedAFewTimes(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it waits between tries")
+	}
 	s, f := newStandIn(t)
 	create(t, f)
 	down := refuse(503, "")

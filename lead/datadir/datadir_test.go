@@ -76,6 +76,9 @@ func submit(t *testing.T, c *client.Client, wantID string) *messages.Task {
 }
 
 func TestTheHostingPassesBetweenCommandsAndALead(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes seconds")
+	}
 	d := open(t)
 	first := visit(t, d)
 	if task := submit(t, first.Client, "1"); !strings.Contains(string(task.Reason), "no lead") {

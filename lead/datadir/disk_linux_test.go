@@ -44,6 +44,9 @@ func smallDisk(t *testing.T) string {
 }
 
 func TestAFullDiskIsNamedLosesNothingAndPasses(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes seconds")
+	}
 	disk := smallDisk(t)
 	if disk == "" {
 		return

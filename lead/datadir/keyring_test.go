@@ -110,6 +110,9 @@ func (f *fleet) report(w *client.Client, leaving bool) error {
 }
 
 func TestRevokingEndsACredentialAtOnceAndForGood(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes seconds")
+	}
 	d := open(t)
 	f := newFleet(t, d, datadir.LeadOptions{Listen: "localhost:0"}) // a host that the socket names otherwise
 	for _, user := range []string{"operator.operator", "member.ann", "bridge.chat", "worker.w1", "observer.o", "join.pool"} {
@@ -129,6 +132,9 @@ func TestRevokingEndsACredentialAtOnceAndForGood(t *testing.T) {
 }
 
 func TestAJoinCredentialEnrolsWorkersThatCannotBeEachOther(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes seconds")
+	}
 	d := open(t)
 	f := newFleet(t, d, datadir.LeadOptions{})
 	joinURL := f.do(messages.Issue, "join.pool").URL
@@ -235,6 +241,9 @@ func TestNoPasswordIsStoredAndOnlyTheOwnerCanRead(t *testing.T) {
 }
 
 func TestAServerThatIsReachedFromElsewhereUsesTLS(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes seconds")
+	}
 	d := open(t)
 	visitor := visit(t, d) // meets a host with no TLS, one with, and one without again
 	f := newFleet(t, d, datadir.LeadOptions{Advertise: []string{"localhost", "lead.test"}})

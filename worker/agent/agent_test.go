@@ -62,6 +62,9 @@ func TestHowRunsEnd(t *testing.T) {
 		"model that is a flag": {"claude", succeed, func(j *Job) { j.Model = "--help" }, messages.OutcomeNotStarted, "dash"},
 	} {
 		t.Run(name, func(t *testing.T) {
+			if testing.Short() && name == "result, then no exit" {
+				t.Skip("it waits for the agent to exit")
+			}
 			t.Parallel()
 			j := scripted(t, tc.kind, tc.script)
 			if tc.change != nil {
@@ -89,6 +92,9 @@ func TestCancelledRunKeepsItsCost(t *testing.T) {
 }
 
 func TestEndlessBinaryLinePassesInBoundedMemory(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it passes 800 MB")
+	}
 	for _, kind := range []string{"claude", messages.KindCommand} {
 		j := scripted(t, kind, `head -c 200000000 /dev/zero; head -c 200000 /dev/urandom; head -c 200000000 /dev/zero >&2; echo; `+succeed)
 		j.Log = io.Discard

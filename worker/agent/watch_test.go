@@ -86,6 +86,9 @@ func TestResuming(t *testing.T) {
 		"not a name":            {"sleep 600", func(j *Job) { j.Session = "../sessions/s1" }, "ok: all"},
 	} {
 		t.Run(name, func(t *testing.T) {
+			if testing.Short() && name == "silent" {
+				t.Skip("it waits for the idle timeout")
+			}
 			t.Parallel()
 			j := scripted(t, "claude", `cat >>"$MUSTER_OUT/answer"; `+begin+
 				`case "$*" in *--resume=s1) `+tc.resumed+`;; *) `+succeed+`;; esac`)

@@ -4,6 +4,9 @@ import "testing"
 
 // Run itself fails unless every task was done in exactly one run.
 func TestEachWorkloadFinishesItsTasks(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it starts fleets")
+	}
 	for _, workload := range Workloads {
 		t.Run(workload.Name, func(t *testing.T) {
 			t.Parallel()
@@ -16,6 +19,9 @@ func TestEachWorkloadFinishesItsTasks(t *testing.T) {
 }
 
 func TestClusterFinishesItsTasks(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it starts fleets")
+	}
 	t.Parallel()
 	if result, err := Workloads[0].Run(t.Context(), Options{Dir: t.TempDir(), Tasks: 40, Cluster: true}); err != nil || result.TasksPerS == 0 {
 		t.Fatalf("got %+v, %v", result, err)

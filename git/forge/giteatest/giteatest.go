@@ -68,6 +68,9 @@ type Server struct {
 // Start starts the gitea on the PATH. With none, it skips the test, or fails it under CI=true.
 func Start(t *testing.T) *Server {
 	t.Helper()
+	if testing.Short() {
+		t.Skip("Gitea takes seconds to start")
+	}
 	program, err := exec.LookPath("gitea")
 	if err != nil && os.Getenv("CI") == "true" {
 		t.Fatal(err)

@@ -22,7 +22,7 @@ const (
 //
 // The body gets a PATH with the agents, node, go, git and the system's tools.
 // Agents come only from the folder in $MUSTER_TEST_AGENTS. Without that the
-// test is skipped, or fails if $CI is true.
+// test is skipped, or fails if $CI is true. Under -short it is skipped.
 func Offline(t *testing.T, body func(t *testing.T, path string), env ...string) {
 	t.Helper()
 	if os.Getenv(offlineVariable) != "" {
@@ -31,6 +31,9 @@ func Offline(t *testing.T, body func(t *testing.T, path string), env ...string) 
 		}
 		body(t, os.Getenv("PATH"))
 		return
+	}
+	if testing.Short() {
+		t.Skip("the real agents take seconds to start")
 	}
 	path := toolPath(t)
 	self, err := os.Executable()
