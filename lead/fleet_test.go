@@ -35,6 +35,14 @@ var users = []string{"operator.op", "member.ann", "observer.obs", "bridge.chat",
 func newFleet(t *testing.T) *fleet {
 	t.Helper()
 	t.Parallel()
+	return startFleet(t)
+}
+
+// another starts a second fleet in the same test.
+func (f *fleet) another() *fleet { return startFleet(f.T) }
+
+func startFleet(t *testing.T) *fleet {
+	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
 	t.Cleanup(cancel)
 	f := &fleet{T: t, ctx: ctx}
