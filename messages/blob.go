@@ -26,11 +26,6 @@ const (
 // Valid reports whether k is one of the kinds.
 func (k BlobKind) Valid() bool { return k == BlobLog || k == BlobPatch || k == BlobBundle }
 
-// Blob returns the name under which the store keeps that part of the run.
-func (r RunID) Blob(kind BlobKind) string {
-	return "task." + r.Task + "." + strconv.Itoa(r.Run) + "." + string(kind)
-}
-
 // A Chunk is a piece of a blob. It travels as headers and a body.
 type Chunk struct {
 	Blob   string

@@ -7,12 +7,16 @@ type Verb string
 // operator's, but that a worker may delegate a task that it holds.
 const (
 	Cancel  Verb = "cancel"  // Task
-	Discard Verb = "discard" // Task
+	Discard Verb = "discard" // Task, Force
 	Approve Verb = "approve" // Task, Tree, Force, Publish, Own
-	Reject  Verb = "reject"  // Task, Tree, Keep, Infra
+	Reject  Verb = "reject"  // Task, Tree, Force, Keep, Infra
 	Rework  Verb = "rework"  // Task, Tree, Feedback, Key, Own
-	Publish Verb = "publish" // Task, Own. Answered once it has begun: Task.Publishing tells when it has ended
-	RunJob  Verb = "job"     // Job, Own. Answered with no Effect.Job while it is under way
+	Pick    Verb = "pick"    // Task, Run, Own. A change that lacks a verdict for today's check leaves the task verifying
+	// CheckAgain moves the change onto the branch as it is now and checks it. It takes Task, Tree
+	// and Own, and is answered once it has begun. When the task is no longer verifying, a Reason says why it failed.
+	CheckAgain Verb = "recheck"
+	Publish    Verb = "publish" // Task, Own. Answered once it has begun: Task.Publishing tells when it has ended
+	Read       Verb = "read"    // Read, Own. Answered with no Effect.Read while it is under way
 
 	Delegate  Verb = "delegate" // Task, Worker
 	Pause     Verb = "pause"    // Worker
@@ -36,26 +40,27 @@ type Command struct {
 	Pin      *Pin      `json:"pin,omitempty"`
 	Identity *Identity `json:"identity,omitempty"`
 
-	Tree     string      `json:"tree,omitempty"` // if set, the task's tree must still start with this
-	Force    bool        `json:"force,omitempty"`
-	Publish  bool        `json:"publish,omitempty"`
-	Keep     bool        `json:"keep,omitempty"`
-	Infra    bool        `json:"infra,omitempty"`
-	Feedback string      `json:"feedback,omitempty"`
-	Key      string      `json:"key,omitempty"` // the same again does nothing
-	Job      *JobRequest `json:"job,omitempty"`
-	Raise    *Raise      `json:"raise,omitempty"`
+	Run      int          `json:"run,omitempty"`
+	Tree     string       `json:"tree,omitempty"`  // if set, the task's tree must still start with this
+	Force    bool         `json:"force,omitempty"` // with Discard or Reject: close a task that may have landed
+	Publish  bool         `json:"publish,omitempty"`
+	Keep     bool         `json:"keep,omitempty"`
+	Infra    bool         `json:"infra,omitempty"`
+	Feedback string       `json:"feedback,omitempty"`
+	Key      string       `json:"key,omitempty"` // the same again does nothing
+	Read     *ReadRequest `json:"read,omitempty"`
+	Raise    *Raise       `json:"raise,omitempty"`
 	// Own names a worker that an operator's command has brought to do the work.
 	// The lead answers ErrNoWorker when it needs one: for a task of `muster run`,
-	// and for a job when no worker of the fleet can take it.
+	// and for a step that no worker of the fleet can take.
 	Own string `json:"own,omitempty"`
 }
 
 // An Effect is the answer to a Command.
 type Effect struct {
-	Task *Task      `json:"task,omitempty"`
-	Job  *JobResult `json:"job,omitempty"`
-	URL  string     `json:"url,omitempty"` // of an issued credential; empty on an outside server
+	Task *Task       `json:"task,omitempty"`
+	Read *ReadResult `json:"read,omitempty"`
+	URL  string      `json:"url,omitempty"` // of an issued credential; empty on an outside server
 
 	Holders []Holder `json:"holders,omitempty"` // all of them, or those that were revoked
 	CA      string   `json:"ca,omitempty"`      // in PEM

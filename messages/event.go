@@ -12,6 +12,7 @@ type EventType string
 const (
 	TaskAccepted  EventType = "task.accepted"
 	TaskRefused   EventType = "task.refused"
+	TaskChanged   EventType = "task.changed"
 	TaskWaiting   EventType = "task.waiting"
 	TaskRouted    EventType = "task.routed"
 	TaskFanned    EventType = "task.fanned"
@@ -26,16 +27,24 @@ const (
 
 	RunAssigned     EventType = "run.assigned"
 	RunStarted      EventType = "run.started"
+	RunSpending     EventType = "run.spending"
 	RunFinished     EventType = "run.finished"
 	RunCheckpointed EventType = "run.checkpointed"
 	RunResumed      EventType = "run.resumed"
 	RunCharged      EventType = "run.charged"
+	VerifyRequested EventType = "verify.requested"
 	VerifyStarted   EventType = "verify.started"
 	VerifyFinished  EventType = "verify.finished"
+	StepAssigned    EventType = "step.assigned"
+	StepStarted     EventType = "step.started"
+	StepWorking     EventType = "step.working"
+	StepResumed     EventType = "step.resumed"
+	StepFinished    EventType = "step.finished"
 
 	ReviewApproved  EventType = "review.approved"
 	ReviewRejected  EventType = "review.rejected"
 	ReviewRework    EventType = "review.rework"
+	ReviewPicked    EventType = "review.picked"
 	ReviewComments  EventType = "review.comments"
 	ReviewDiscarded EventType = "review.discarded"
 
@@ -79,26 +88,75 @@ type Event struct {
 	Key    string    `json:"key,omitempty"`
 	Worker string    `json:"worker,omitempty"`
 	Run    int       `json:"run,omitempty"`
+	Step   int       `json:"step,omitempty"` // set in every event of a step, and in no other
+	Kind   StepKind  `json:"kind,omitempty"` // of the step, in those named step.*
 	Reason string    `json:"reason,omitempty"`
 	By     string    `json:"by,omitempty"`
 
 	*Placement // task.routed
-	*Result    // run.finished
-	*Check     // verify.started, verify.finished, base.checked
-	*Published // publish.finished
+	*Result    // the end of any step; run.charged
+	*Check     // verify.started, verify.finished, base.checked; the end of StepPrepare
+	*Published // publish.finished; the end of StepPush
 
-	Request    *Request  `json:"request,omitempty"`      // task.accepted, task.refused
-	Choice     *Choice   `json:"choice,omitempty"`       // task.accepted, task.escalated; run.assigned, if it differs
-	Hello      *Hello    `json:"hello,omitempty"`        // worker.joined, worker.changed
-	Digest     string    `json:"digest,omitempty"`       // config.loaded
-	Gate       string    `json:"gate,omitempty"`         // task.waiting, if it is held for other than a worker
-	Lost       bool      `json:"lost,omitempty"`         // verify.finished, if its worker vanished
-	Reserved   float64   `json:"reserved_usd,omitempty"` // run.assigned
-	Checkpoint *Change   `json:"checkpoint,omitempty"`   // run.checkpointed
-	Decision   *Decision `json:"decision,omitempty"`     // review.*, task.escalated, publish.failed
-	Raise      *Raise    `json:"raise,omitempty"`        // budget.raised
-	About      string    `json:"about,omitempty"`        // base.checked: the project and commit; hold.lifted: the task; fleet.restored: the epoch
-	Pin        *Pin      `json:"pin,omitempty"`          // channel.pinned, channel.unpinned
+	Request    *Request     `json:"request,omitempty"`      // task.accepted, task.refused
+	Choice     *Choice      `json:"choice,omitempty"`       // task.accepted, task.changed, task.escalated; run.assigned, if it differs
+	Hello      *Hello       `json:"hello,omitempty"`        // worker.joined, worker.changed
+	Digest     string       `json:"digest,omitempty"`       // config.loaded; base.checked: the project's CheckDigest
+	Gate       string       `json:"gate,omitempty"`         // task.waiting, if it is held for other than a worker
+	Lost       bool         `json:"lost,omitempty"`         // verify.finished, if its worker vanished
+	Reserved   float64      `json:"reserved_usd,omitempty"` // run.assigned
+	Unreserved bool         `json:"unreserved,omitempty"`   // run.assigned: it is charged only what it reports
+	Checkpoint *Change      `json:"checkpoint,omitempty"`   // run.checkpointed
+	Push       *Push        `json:"push,omitempty"`         // the end of StepPrepare
+	Read       *ReadRequest `json:"read,omitempty"`         // step.assigned, for a reading
+	Decision   *Decision    `json:"decision,omitempty"`     // review.*, task.escalated, verify.requested, publish.started, publish.failed
+	Raise      *Raise       `json:"raise,omitempty"`        // budget.raised
+	About      string       `json:"about,omitempty"`        // base.checked: the project and commit; hold.lifted: the task; fleet.restored: the epoch
+	Pin        *Pin         `json:"pin,omitempty"`          // channel.pinned, channel.unpinned
+}
+
+// stepEvents names the phases of the steps whose events people follow.
+// The rest are step.assigned, step.started and step.finished, with their Kind.
+var stepEvents = []struct {
+	name  EventType
+	kind  StepKind
+	phase Phase
+}{
+	{RunAssigned, StepRun, Assigned},
+	{RunStarted, StepRun, Started},
+	{RunFinished, StepRun, Finished},
+	{RunSpending, StepRun, Working},
+	{VerifyStarted, StepCheck, Working},
+	{VerifyFinished, StepCheck, Finished},
+	{ReviewComments, StepComments, Finished},
+	{StepAssigned, "", Assigned},
+	{StepStarted, "", Started},
+	{StepWorking, "", Working},
+	{StepFinished, "", Finished},
+}
+
+// SetPhase makes the event say that a step of that kind has reached that phase.
+func (e *Event) SetPhase(kind StepKind, phase Phase) {
+	for _, known := range stepEvents {
+		if known.phase == phase && (known.kind == kind || known.kind == "") {
+			if e.Type = known.name; known.kind == "" {
+				e.Kind = kind
+			}
+			return
+		}
+	}
+}
+
+// Phase is the reverse of SetPhase. For any other event, the phase is 0.
+func (e *Event) Phase() (StepKind, Phase) {
+	if e.Step > 0 {
+		for _, known := range stepEvents {
+			if known.name == e.Type {
+				return cmp.Or(known.kind, e.Kind), known.phase
+			}
+		}
+	}
+	return "", 0
 }
 
 // Subject returns where the event is published. One that concerns neither a
@@ -111,19 +169,23 @@ func (e *Event) Subject() string {
 type Request struct {
 	Submission
 	TextBlob string `json:"text_blob,omitempty"` // holds the whole of a text longer than MaxInlineText
-	Revision string `json:"revision,omitempty"`  // what its attempts count against
-	Parent   string `json:"parent,omitempty"`    // the task that it is a fan-out copy of
+	TextSum  Sum    `json:"text_sum,omitempty"`
+	Revision string `json:"revision,omitempty"` // what its attempts count against
+	Parent   string `json:"parent,omitempty"`   // the task that it is a fan-out copy of
 }
 
 // A Decision holds the particulars of a review.
 type Decision struct {
 	Tree     string `json:"tree,omitempty"`
 	Forced   bool   `json:"forced,omitempty"`
-	Draft    bool   `json:"draft,omitempty"` // no person approved: the review is on the forge
+	Draft    bool   `json:"draft,omitempty"` // publish.started: no person approved, and the review is on the forge
 	Infra    bool   `json:"infra,omitempty"` // the rejection uses no attempt
 	Feedback string `json:"feedback,omitempty"`
 	Key      string `json:"key,omitempty"`
 	Stale    bool   `json:"stale,omitempty"`
+	Tier     Tier   `json:"access_tier,omitempty"` // of who approved
+	Move     bool   `json:"move,omitempty"`        // verify.requested: onto the branch as it is now
+	Own      string `json:"own,omitempty"`         // the worker that the command brought
 }
 
 // A Choice is what the configuration made of a request.
@@ -155,7 +217,7 @@ const (
 	ByFanOut     Basis = "fan-out"
 	ByDelegation Basis = "delegation"
 	ByApart      Basis = "apart" // from other tasks whose workers keep vanishing
-	ByOwner      Basis = "own"   // the worker that `muster run` brought
+	ByOwner      Basis = "own"   // the worker that a command brought
 )
 
 // A Placement says how a task came to its worker.
@@ -166,34 +228,6 @@ type Placement struct {
 	Basis    Basis  `json:"basis"`
 	// Binds is ByChannel or BySender if the placement ties that to the worker.
 	Binds Basis `json:"binds,omitempty"`
-}
-
-// A Result is how the agent's part of a run ended.
-type Result struct {
-	Outcome  Outcome  `json:"outcome"`
-	CostUSD  *float64 `json:"cost_usd"` // nil when unknown
-	Answer   string   `json:"answer,omitempty"`
-	Session  string   `json:"session,omitempty"`
-	Seconds  float64  `json:"seconds,omitempty"`
-	Base     string   `json:"base,omitempty"`
-	Change   *Change  `json:"change,omitempty"`   // nil when the tree equals the base
-	Checking bool     `json:"checking,omitempty"` // a check follows, and the run ends with it
-	Delegate string   `json:"delegate,omitempty"` // the worker that the agent named
-	// Flags are those that the change and its git directories show, one for each name.
-	Flags     []Flag `json:"flags,omitempty"`
-	Changelog string `json:"changelog,omitempty"`
-}
-
-// A Check is the verification of a captured tree.
-type Check struct {
-	Command string `json:"command"`
-	Status  Status `json:"status,omitempty"`
-	Output  string `json:"output,omitempty"`
-
-	BaseStatus Status `json:"base_status,omitempty"`
-	Proof      string `json:"proof,omitempty"`
-	// ChecksChanged, if set, is the detail of FlagChecksChanged.
-	ChecksChanged string `json:"checks_changed,omitempty"`
 }
 
 // A Pin ties a channel to workers.

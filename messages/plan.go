@@ -1,5 +1,10 @@
 package messages
 
+import (
+	"crypto/sha256"
+	"encoding/base64"
+)
+
 // BuiltinAgents lists the agents that muster can drive with no configuration,
 // in the order in which one is chosen for a task that names none.
 var BuiltinAgents = []string{"claude", "codex", "gemini", "opencode"}
@@ -13,10 +18,10 @@ const (
 // VerifyNone, as a project's setup or verify command, turns that step off.
 const VerifyNone = "none"
 
-// A Plan is all that a worker needs to know of the configuration for one run.
+// A Plan is all that a worker needs to know of the configuration for one step.
 type Plan struct {
 	Project *Project `json:"project,omitempty"` // nil: the agent runs in an empty folder
-	Agent   Agent    `json:"agent"`
+	Agent   Agent    `json:"agent,omitzero"`
 	Model   string   `json:"model,omitempty"`
 	Args    []string `json:"args,omitempty"` // the preset's
 	Limits  Limits   `json:"limits"`
@@ -71,14 +76,28 @@ type Project struct {
 	Sockets    []string `json:"sockets,omitempty"`
 }
 
+// Digest differs between two versions of a project's settings.
+func (p *Project) Digest() string {
+	sum := sha256.Sum256(Encode(p))
+	return base64.RawURLEncoding.EncodeToString(sum[:9])
+}
+
+// CheckDigest differs between two versions of the settings that could give one tree different verdicts.
+func (p Project) CheckDigest() string {
+	p.Name, p.Repo, p.Branch, p.Commit, p.Publish, p.Forge = "", "", "", "", "", Forge{}
+	return p.Digest()
+}
+
 // An Agent is a program that works on tasks.
 type Agent struct {
 	Name    string   `json:"name"`
 	Kind    string   `json:"kind"`              // a built-in agent, KindCommand or KindEcho
 	Command []string `json:"command,omitempty"` // for a built-in kind, what to run in place of its usual program
 	Env     []string `json:"env,omitempty"`     // names of worker variables that the agent alone sees
-	Free    bool     `json:"free,omitempty"`    // reserves no budget
-	Direct  bool     `json:"direct,omitempty"`  // `proxy: false`
+	Free    bool     `json:"free,omitempty"`    // reserves no budget, and is charged nothing
+	// Unreserved reserves no budget, and costs nothing unless it reports a cost, as `muster run --exec` does.
+	Unreserved bool `json:"unreserved,omitempty"`
+	Direct     bool `json:"direct,omitempty"` // `proxy: false`
 }
 
 // Program returns what a worker must have to run the agent, or "" for nothing.

@@ -72,20 +72,21 @@ type TaskPage struct {
 
 // A Worker is one member of the fleet, as `muster workers --json` prints it.
 type Worker struct {
-	Name     string            `json:"name"`
-	Claiming bool              `json:"claiming"`
-	Slots    int               `json:"slots"`
-	Load     int               `json:"load"`
-	Running  int               `json:"running"`
-	State    string            `json:"state"` // claiming, paused, draining, unfit, lost, left, own or "no lead"
-	Home     bool              `json:"home"`
-	Own      bool              `json:"own,omitempty"`
-	Labels   map[string]string `json:"labels,omitempty"`
-	Agents   []string          `json:"agents"`
-	Resting  map[string]string `json:"resting,omitempty"` // why each agent that it lacks just now is unavailable
-	Unfit    string            `json:"unfit,omitempty"`
-	Sandbox  string            `json:"sandbox,omitempty"`
-	Pins     []Pin             `json:"pins,omitempty"`
+	Name            string            `json:"name"`
+	Claiming        bool              `json:"claiming"`
+	Slots           int               `json:"slots"`
+	Load            int               `json:"load"`
+	Running         int               `json:"running"`
+	State           string            `json:"state"` // claiming, paused, draining, unfit, lost, left, own or "no lead"
+	Home            bool              `json:"home"`
+	Own             bool              `json:"own,omitempty"`
+	Labels          map[string]string `json:"labels,omitempty"`
+	Agents          []string          `json:"agents"`
+	Resting         map[string]string `json:"resting,omitempty"`          // why each agent that it lacks just now is unavailable
+	RestingProjects map[string]string `json:"resting_projects,omitempty"` // why it takes no work on each just now
+	Unfit           string            `json:"unfit,omitempty"`
+	Sandbox         string            `json:"sandbox,omitempty"`
+	Pins            []Pin             `json:"pins,omitempty"`
 }
 
 // A FleetStatus sums up the lead.

@@ -1,9 +1,6 @@
 package messages
 
-import (
-	"slices"
-	"time"
-)
+import "time"
 
 // MaxFeedback is the most bytes of a reviewer's feedback, and MaxChangelog of drafted entries.
 const (
@@ -34,20 +31,6 @@ var ForceFlags = []string{FlagChecksChanged, FlagGitChanged, FlagSubmodule}
 type Flag struct {
 	Name   string `json:"name"`
 	Detail string `json:"detail"` // one line, of at most MaxReason bytes
-}
-
-// Doubt says why approving the task's change needs force, or is empty if it does not.
-func (t *Task) Doubt() string {
-	switch t.Verify.Status {
-	case CheckFailed:
-		return "its check failed"
-	case TimedOut:
-		return "its check timed out"
-	}
-	if i := slices.IndexFunc(ForceFlags, t.Flagged); i >= 0 {
-		return "it is flagged " + ForceFlags[i]
-	}
-	return ""
 }
 
 // What the change's tests do on the base's code.

@@ -40,6 +40,8 @@ func (s Stopwatch) See(e *Event) (Stage, time.Duration) {
 		begins = StageCheck
 	case VerifyFinished:
 		ends = StageCheck
+	case VerifyRequested:
+		begins = StageCheck
 	case TaskReady:
 		begins = StageReview
 	case ReviewRework:

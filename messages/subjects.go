@@ -10,7 +10,7 @@ import (
 
 // Protocol is the version of the worker protocol. A lead refuses a worker that
 // speaks another.
-const Protocol = 1
+const Protocol = 2
 
 // A Subject is a family of NATS subjects whose last token names one party.
 // Credentials tie that token to the party, so the lead can trust it.
@@ -24,7 +24,7 @@ const (
 	SubjectReport   Subject = "muster.report"   // a worker's Report, answered with a Receipt
 	SubjectPut      Subject = "muster.put"      // a Chunk from a worker
 	SubjectGet      Subject = "muster.get"      // a ChunkQuery, answered with a Chunk
-	SubjectFetch    Subject = "muster.fetch"    // the same from a worker, about a task that it runs
+	SubjectFetch    Subject = "muster.fetch"    // the same from a worker, about a task of which it holds a step
 	SubjectHandOn   Subject = "muster.handon"   // a worker's Command to delegate a task that it holds
 	SubjectBase     Subject = "muster.base"     // a worker's BaseQuery
 	SubjectReview   Subject = "muster.review"   // a bridge's Review

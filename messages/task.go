@@ -2,9 +2,7 @@ package messages
 
 import (
 	"encoding/json"
-	"fmt"
 	"slices"
-	"strconv"
 	"time"
 )
 
@@ -58,7 +56,7 @@ const (
 type Task struct {
 	ID       string   `json:"id"`
 	State    State    `json:"state"`
-	Reason   Nullable `json:"reason"` // why it waits, failed or was refused
+	Reason   Nullable `json:"reason"` // why it waits, failed or was refused, or why a recheck or a publication did
 	Source   string   `json:"source"`
 	Key      Nullable `json:"key"`
 	Project  Nullable `json:"project"`
@@ -97,6 +95,18 @@ type Task struct {
 	Approval    *Approval  `json:"approval,omitempty"`
 	Publishing  bool       `json:"publishing,omitempty"` // when it ends without a new state, Reason says why
 	Published   *Published `json:"published,omitempty"`
+
+	// Actions lists what the caller may do with the task now. Approve is in it
+	// also if it needs force, and NeedsForce then says why.
+	Actions    []Verb `json:"actions,omitempty"`
+	NeedsForce string `json:"needs_force,omitempty"`
+	// MayHaveLanded says that a push was let go, and that the remote has not said what became of it.
+	MayHaveLanded bool `json:"may_have_landed,omitempty"`
+
+	Conversation []Note    `json:"conversation,omitempty"` // what was said after the request; long texts in part
+	Rechecks     []Recheck `json:"rechecks,omitempty"`     // the latest
+	TextSum      Sum       `json:"text_sum,omitempty"`
+	PatchSum     Sum       `json:"patch_sum,omitempty"`
 }
 
 // Succeeded reports whether the agent only answered, or made a change whose
@@ -107,11 +117,15 @@ func (t *Task) Succeeded() bool {
 	case Done:
 		return true
 	case Ready, Approved, PROpen, Shipped, Merged:
-		return (t.Verify.Status == Passed || t.Verify.Status == NoCheck) && !t.Flagged(FlagChecksChanged) && !t.Flagged(FlagLeak)
+		sound := t.Verify.Status == Passed || t.Verify.Status == NoCheck
+		return sound && t.Tree != "" && !t.Verify.Outdated && !t.Flagged(FlagChecksChanged) && !t.Flagged(FlagLeak)
 	default:
 		return false
 	}
 }
+
+// May reports whether whoever was shown the task could do that with it just then.
+func (t *Task) May(verb Verb) bool { return slices.Contains(t.Actions, verb) }
 
 // Flagged reports whether the task's change has the flag.
 func (t *Task) Flagged(name string) bool {
@@ -120,44 +134,39 @@ func (t *Task) Flagged(name string) bool {
 
 // A Run is one go of one agent at a task.
 type Run struct {
-	Number  int      `json:"run"` // from 1
+	Number  int      `json:"run"` // from 1. A long row of runs that never reached the agent is shown in part
 	Worker  string   `json:"worker"`
 	Agent   string   `json:"agent,omitempty"`
 	Outcome Outcome  `json:"outcome,omitempty"` // empty while the agent works
 	CostUSD *float64 `json:"cost_usd"`
 	Seconds float64  `json:"seconds,omitempty"`
 	Session string   `json:"session,omitempty"`
+	LogSum  Sum      `json:"log_sum,omitempty"` // once its log is whole
+
+	Change *RunChange `json:"change,omitempty"`
 }
 
-// An Outcome says how the agent's part of a run ended.
-type Outcome string
+// A RunChange is the change that one run left.
+type RunChange struct {
+	Current  bool     `json:"current,omitempty"`
+	Base     string   `json:"base"`
+	Tree     string   `json:"tree"`
+	Stat     Stat     `json:"diffstat"` // without its paths
+	Status   Status   `json:"status"`
+	Flags    []string `json:"flags"`
+	Patch    string   `json:"patch_blob"`
+	PatchSum Sum      `json:"patch_sum,omitempty"`
+}
 
-// The outcomes.
-const (
-	OutcomeOK          Outcome = "ok"
-	OutcomeFailed      Outcome = "failed"
-	OutcomeTimeout     Outcome = "timeout"
-	OutcomeOverBudget  Outcome = "over-budget"
-	OutcomeRateLimited Outcome = "rate-limited" // also a spent quota
-	OutcomeLoggedOut   Outcome = "logged-out"
-	OutcomeUnavailable Outcome = "unavailable" // the model's service failed or was out of reach
-	OutcomeNotStarted  Outcome = "not-started" // the run never reached the agent
-	OutcomeRefused     Outcome = "refused"     // its TODO.md item is ticked or gone, so the agent was not started
-	OutcomeCancelled   Outcome = "cancelled"   // the lead asked for the stop
-	OutcomeInterrupted Outcome = "interrupted" // the worker is shutting down; the task goes on elsewhere
-	OutcomeLost        Outcome = "lost"        // the worker vanished
-)
-
-// A Status is the result of a check.
-type Status string
-
-// The statuses.
-const (
-	Passed      Status = "passed"
-	CheckFailed Status = "failed"
-	TimedOut    Status = "timeout"
-	NoCheck     Status = "none"
-)
+// A Recheck is a check that did not follow its run at once, and so has a log of its own.
+type Recheck struct {
+	Step    int     `json:"step"`
+	After   int     `json:"after_run"` // the number of the last run before it
+	Worker  string  `json:"worker"`
+	Outcome Outcome `json:"outcome,omitempty"` // empty while it runs
+	Log     string  `json:"log_blob"`
+	LogSum  Sum     `json:"log_sum,omitempty"`
+}
 
 // Verify is the check of a task's change.
 type Verify struct {
@@ -166,50 +175,8 @@ type Verify struct {
 	BaseStatus Nullable `json:"base_status"`
 	Proof      string   `json:"proof,omitempty"`
 	Output     string   `json:"output,omitempty"` // its end, when the check did not pass
-}
-
-// A Change is a captured tree that differs from its base. Its patch and bundle
-// are in the store before anyone hears of it.
-type Change struct {
-	Base string `json:"base"`
-	Tree string `json:"tree"`
-	Run  int    `json:"run"` // whose blobs hold it
-	// Checkpoint counts, from 1, the changes that the run stored before its last.
-	Checkpoint int  `json:"checkpoint,omitempty"`
-	Stat       Stat `json:"diffstat"`
-}
-
-// Blob returns the name of the change's patch or bundle.
-func (c *Change) Blob(task string, kind BlobKind) string {
-	name := RunID{task, c.Run}.Blob(kind)
-	if c.Checkpoint > 0 {
-		name += "." + strconv.Itoa(c.Checkpoint)
-	}
-	return name
-}
-
-// A Stat sums up a change.
-type Stat struct {
-	Files   int        `json:"files"`
-	Added   int        `json:"added"`
-	Removed int        `json:"removed"`
-	Paths   []FileStat `json:"paths,omitempty"` // the first MaxStatFiles
-}
-
-func (s *Stat) String() string {
-	files := "files"
-	if s.Files == 1 {
-		files = "file"
-	}
-	return fmt.Sprintf("%d %s changed, +%d -%d", s.Files, files, s.Added, s.Removed)
-}
-
-// A FileStat sums up the change to one file.
-type FileStat struct {
-	Path    string `json:"path"`
-	Added   int    `json:"added"`
-	Removed int    `json:"removed"`
-	Binary  bool   `json:"binary,omitempty"`
+	// Outdated says that the project's check has been edited since, so the status does not count.
+	Outdated bool `json:"outdated,omitempty"`
 }
 
 // A Reply is what a bridge should tell the person who asked.

@@ -1,0 +1,106 @@
+package messages
+
+import "time"
+
+// An Assignment gives a worker one step. The lead may send it again, and after
+// a loss it gives the same work to another worker, so every kind but StepRun
+// must be safe to repeat.
+type Assignment struct {
+	StepID
+	Kind StepKind `json:"kind"`
+	// Plan holds today's settings. Only a run's has an Agent. It is nil if the
+	// settings have dropped what the step names, and the worker then ends the
+	// step as OutcomeInterrupted.
+	Plan *Plan `json:"plan"`
+	// Run is the number of a run, or of the run whose change the step is about.
+	Run int `json:"run,omitempty"`
+
+	// From is the change that the step is about. A run goes on from its tree, on its base.
+	From *Change `json:"from,omitempty"`
+	// Move first carries From onto the branch as it is now, which becomes its base.
+	// A run finds conflicts in its files, and is told of them. A check fails on a
+	// conflict, with Result.Stale, and also if the branch has all of the change.
+	Move bool `json:"move,omitempty"`
+	// PullBranch is the branch of the task's open pull request. It stands in for the project's.
+	PullBranch string `json:"pull_branch,omitempty"`
+	// Kept lists the latest tasks that were rejected with --keep. A clone that
+	// one of them has put on hold is accepted as it is.
+	Kept []string `json:"kept,omitempty"`
+
+	Brief // of a run
+
+	Publication *Publication  `json:"publication,omitempty"` // for StepPrepare and StepPush
+	Pulls       []PullRequest `json:"pulls,omitempty"`       // for StepFollow, and the one for StepComments
+}
+
+// Blobs returns what the names of the blobs that the step may write start with.
+func (a *Assignment) Blobs() string {
+	if a.Kind == StepRun {
+		return RunBlobs(a.Task, a.Run)
+	}
+	return StepBlobs(a.StepID)
+}
+
+// A Brief is what a run's agent is asked to do.
+type Brief struct {
+	Text     string `json:"text,omitempty"`
+	TextBlob string `json:"text_blob,omitempty"` // if set, holds the text
+	TextSum  Sum    `json:"text_sum,omitempty"`
+	// Item, if set, must be open in TODO.md at the base. If it is not, the run
+	// ends as OutcomeRefused.
+	Item *Item `json:"item,omitempty"`
+
+	// Notes are what has been said since the request, and no run has finished acting on, oldest first.
+	Notes []Note `json:"notes,omitempty"`
+	// Interrupted says that From is the unfinished work of a run that was cut short.
+	Interrupted bool `json:"interrupted,omitempty"`
+	// Session is this agent's own from an earlier run on this worker, to resume if it can.
+	Session string `json:"session,omitempty"`
+
+	// ThenCheck has the worker go on to StepCheck at once, if the run ends well with a change.
+	ThenCheck bool `json:"then_check,omitempty"`
+}
+
+// A Note is one entry of a task's conversation.
+type Note struct {
+	Kind NoteKind  `json:"kind"`
+	By   string    `json:"by,omitempty"`
+	Time time.Time `json:"time"`
+	Text string    `json:"text,omitempty"`
+}
+
+// A NoteKind says why the agent gets another run.
+type NoteKind string
+
+// The kinds of note.
+const (
+	NoteRework      NoteKind = "rework"       // a reviewer's feedback
+	NoteComments    NoteKind = "comments"     // what was said on the pull request, and its failing CI logs
+	NoteFailedCheck NoteKind = "failed-check" // the check's command and the end of its output, for a stronger preset
+	NoteDelegation  NoteKind = "delegation"   // the task was handed on; it has no text
+)
+
+// A Publication is what the commit and the pull request of Assignment.From say about it.
+type Publication struct {
+	// Created and the task's id together tell it from any other fleet's task.
+	Created   time.Time `json:"created"`
+	Text      string    `json:"text"` // the head of the request
+	Item      *Item     `json:"item,omitempty"`
+	Branch    string    `json:"branch"` // the name that the task would like
+	Agent     string    `json:"agent"`
+	Model     string    `json:"model,omitempty"`
+	Answer    string    `json:"answer,omitempty"`
+	Changelog string    `json:"changelog,omitempty"`
+	Verify    Verify    `json:"verify"`
+	Flags     []Flag    `json:"flags,omitempty"`
+
+	// Approval is a person's. Without one, the change may only become, or be added to, a draft pull request.
+	Approval *Approval `json:"approval,omitempty"`
+	// Published, if set, is the task's open pull request, to which the change is added.
+	Published *Published `json:"published,omitempty"`
+
+	// Push is what StepPush sends, whatever the project's `publish` and `branch` say by now.
+	// Recheck, if set, is the check that its commit passed on a base that had moved.
+	Push    *Push  `json:"push,omitempty"`
+	Recheck *Check `json:"recheck,omitempty"`
+}

@@ -1,0 +1,65 @@
+package messages
+
+import (
+	"fmt"
+	"strconv"
+)
+
+// A Change is a captured tree that differs from its base. Its patch and bundle
+// are in the store before anyone hears of it.
+type Change struct {
+	Base string `json:"base"`
+	Tree string `json:"tree"`
+	Run  int    `json:"run"` // that made it
+	// Checkpoint counts, from 1, the changes that the run stored before its last.
+	Checkpoint int `json:"checkpoint,omitempty"`
+	// MovedBy is the number of the step that carried it onto a newer base, and whose blobs hold it.
+	MovedBy int  `json:"moved_by,omitempty"`
+	Stat    Stat `json:"diffstat"`
+	// Flags are those that the change shows by itself, one for each name.
+	Flags []Flag `json:"flags,omitempty"`
+
+	PatchSum  Sum `json:"patch_sum,omitempty"`
+	BundleSum Sum `json:"bundle_sum,omitempty"`
+}
+
+// Blob returns the name of the change's patch or bundle.
+func (c *Change) Blob(task string, kind BlobKind) string {
+	switch {
+	case c.MovedBy > 0:
+		return StepBlobs(StepID{task, c.MovedBy}) + string(kind)
+	case c.Checkpoint > 0:
+		return RunBlobs(task, c.Run) + string(kind) + "." + strconv.Itoa(c.Checkpoint)
+	default:
+		return RunBlobs(task, c.Run) + string(kind)
+	}
+}
+
+// Is reports whether both are the same stored change.
+func (c *Change) Is(other *Change) bool {
+	return c.Run == other.Run && c.Checkpoint == other.Checkpoint && c.MovedBy == other.MovedBy
+}
+
+// A Stat sums up a change.
+type Stat struct {
+	Files   int        `json:"files"`
+	Added   int        `json:"added"`
+	Removed int        `json:"removed"`
+	Paths   []FileStat `json:"paths,omitempty"` // the first MaxStatFiles
+}
+
+func (s *Stat) String() string {
+	files := "files"
+	if s.Files == 1 {
+		files = "file"
+	}
+	return fmt.Sprintf("%d %s changed, +%d -%d", s.Files, files, s.Added, s.Removed)
+}
+
+// A FileStat sums up the change to one file.
+type FileStat struct {
+	Path    string `json:"path"`
+	Added   int    `json:"added"`
+	Removed int    `json:"removed"`
+	Binary  bool   `json:"binary,omitempty"`
+}

@@ -1,0 +1,171 @@
+package messages
+
+import "strconv"
+
+// A StepKind is a kind of work that the lead has a worker do.
+type StepKind string
+
+// The kinds of step. Each says which parts of the last Update it fills in.
+const (
+	StepRun      StepKind = "run"      // an agent works on the task: Result
+	StepCheck    StepKind = "check"    // the project's check judges a change: Check
+	StepPrepare  StepKind = "prepare"  // the commit that publishes a change is made, and nothing is sent: Push, Check
+	StepPush     StepKind = "push"     // that commit is pushed, and its pull request opened: Published
+	StepComments StepKind = "comments" // the task's pull request is read, for a rework: Reading.Comments
+
+	// Readings are about a project, and belong to no task.
+
+	StepTodo      StepKind = "todo"      // TODO.md on the project's branch: Reading.File, Reading.Commit
+	StepCI        StepKind = "ci"        // what the forge says fails on that branch: Reading.Failing, Reading.Commit
+	StepPreflight StepKind = "preflight" // setup and the check there, afresh: Check, Reading.Commit
+	StepFollow    StepKind = "follow"    // the state of Assignment.Pulls: Reading.Pulls
+)
+
+// TakesSlot reports whether a step of this kind holds one of its worker's slots.
+// The others wait behind no run.
+func (k StepKind) TakesSlot() bool { return k == StepRun || k == StepCheck }
+
+// A StepID names one assignment. A check that follows its run at once has the run's.
+type StepID struct {
+	Task string `json:"task,omitempty"` // empty for a reading
+	Step int    `json:"step"`           // from 1, within the task or among the readings
+}
+
+// A Phase is how far a step has come.
+type Phase int
+
+// The phases, in order. A worker may skip any but the last.
+const (
+	Assigned Phase = iota + 1
+	Started        // the worker has taken the assignment
+	// Working means, for a run, that its agent is about to start and may spend
+	// money, and for a check, that its command is known.
+	Working
+	Finished
+)
+
+// A Fault says that the surroundings of a step failed, and not the task.
+type Fault string
+
+// The kinds of fault. The lead tries the step again, later or elsewhere, unless
+// a command attends it with a worker of its own.
+const (
+	// FaultSure is tried again for as long as it lasts: a remote, a registry, a
+	// model service, a clone, a disk or a tool has failed.
+	FaultSure Fault = "sure"
+	// FaultUnsure may as well be a mistake that no wait can cure. After a few
+	// tries, the step's outcome stands.
+	FaultUnsure Fault = "unsure"
+)
+
+// An Outcome says how a step ended.
+type Outcome string
+
+// The outcomes. A check that gave any Status is OutcomeOK.
+const (
+	OutcomeOK          Outcome = "ok"
+	OutcomeFailed      Outcome = "failed" // for a push with no Fault: the remote refused it, or its pull request
+	OutcomeTimeout     Outcome = "timeout"
+	OutcomeOverBudget  Outcome = "over-budget"
+	OutcomeRateLimited Outcome = "rate-limited" // also a spent quota
+	OutcomeLoggedOut   Outcome = "logged-out"
+	OutcomeUnavailable Outcome = "unavailable" // the model's service failed or was out of reach
+	OutcomeNotStarted  Outcome = "not-started" // the run never reached the agent
+	OutcomeRefused     Outcome = "refused"     // its TODO.md item is ticked or gone, so the agent was not started
+	OutcomeMoved       Outcome = "moved"       // the branch is no longer at Push.From and lacks the commit, which can never apply
+	OutcomeCancelled   Outcome = "cancelled"   // the lead asked for the stop
+	OutcomeInterrupted Outcome = "interrupted" // the worker is shutting down; the step goes on elsewhere
+	OutcomeLost        Outcome = "lost"        // the worker vanished
+)
+
+// A Result is how a step ended.
+type Result struct {
+	Outcome Outcome `json:"outcome"`
+	Fault   Fault   `json:"fault,omitempty"`
+	Seconds float64 `json:"seconds,omitempty"`
+	// Settings says what a step that ended as OutcomeOK worked with. It is the
+	// project's CheckDigest for a run or a check, and its Digest for StepPrepare.
+	Settings string `json:"settings,omitempty"`
+	// Stale says that the change does not fit the branch as it is now, by a conflict
+	// or a failed check there. The next run moves it and has the agent mend it.
+	Stale bool `json:"stale,omitempty"`
+	// Change is what a run leaves: nil if its tree equals the base, and Assignment.From
+	// if it ended before it had one of its own. A check has one if it moved the change.
+	Change *Change `json:"change,omitempty"`
+	// LogSum is that of the log, in the last update of an assignment that has one.
+	LogSum Sum `json:"log_sum,omitempty"`
+
+	// The rest is a run's.
+
+	CostUSD  *float64 `json:"cost_usd"` // nil when unknown
+	Answer   string   `json:"answer,omitempty"`
+	Session  string   `json:"session,omitempty"`
+	Base     string   `json:"base,omitempty"`
+	Delegate string   `json:"delegate,omitempty"` // the worker that the agent named
+	// Checking says that the check which the assignment allows has begun. A run that
+	// ends well with a change, and does not say so, found that the project has none.
+	Checking bool `json:"checking,omitempty"`
+	// Flags are the Change's, and what the run's git directories show even with no change.
+	Flags     []Flag `json:"flags,omitempty"`
+	Changelog string `json:"changelog,omitempty"`
+}
+
+// A Status is the result of a check.
+type Status string
+
+// The statuses.
+const (
+	Passed      Status = "passed"
+	CheckFailed Status = "failed"
+	TimedOut    Status = "timeout"
+	Unable      Status = "unable" // it could judge neither the change nor its base, as when its program is missing
+	NoCheck     Status = "none"
+)
+
+// A Check is the verification of a captured tree.
+type Check struct {
+	Command string `json:"command"`
+	Status  Status `json:"status,omitempty"`
+	Output  string `json:"output,omitempty"`
+
+	BaseStatus Status `json:"base_status,omitempty"`
+	Proof      string `json:"proof,omitempty"`
+	// ChecksChanged, if set, is the detail of FlagChecksChanged.
+	ChecksChanged string `json:"checks_changed,omitempty"`
+}
+
+// A Push is the exact commit that publishes a change, and where it goes. Any
+// worker can push it from its bundle, and it applies only while Branch is at From.
+type Push struct {
+	Branch string `json:"branch"`
+	From   string `json:"from,omitempty"` // empty: the branch must not exist
+	// Commit equals From if the remote has the change already. There is then no bundle.
+	Commit    string `json:"commit"`
+	Bundle    string `json:"bundle,omitempty"` // the blob, which starts with the step's Assignment.Blobs
+	BundleSum Sum    `json:"bundle_sum,omitempty"`
+	// Parent is what the bundle needs, and ParentBranch where a worker finds it.
+	Parent       string `json:"parent,omitempty"`
+	ParentBranch string `json:"parent_branch,omitempty"`
+	// PullInto, if set, is the branch that the pull request of Branch asks to be merged into.
+	PullInto string `json:"pull_into,omitempty"`
+}
+
+// Published says where a change went.
+type Published struct {
+	Commit string       `json:"commit"`
+	Branch string       `json:"branch"` // the task's, unless the remote had another of that name; for push, the project's
+	URL    string       `json:"url,omitempty"`
+	Pull   *PullRequest `json:"pull,omitempty"`
+}
+
+// A PullRequest is one that muster opened.
+type PullRequest struct {
+	Number int64 `json:"number"`
+	State  State `json:"state"` // PROpen, Merged or Closed
+}
+
+// RunBlobs returns what the names of a run's blobs start with. A check that follows it writes to the same log.
+func RunBlobs(task string, run int) string { return "task." + task + "." + strconv.Itoa(run) + "." }
+
+// StepBlobs returns what the names of any other step's blobs start with.
+func StepBlobs(id StepID) string { return "task." + id.Task + ".s" + strconv.Itoa(id.Step) + "." }
