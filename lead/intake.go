@@ -80,6 +80,6 @@ func (t *term) setTextAside(ctx context.Context, source string, request *message
 		request.Text = text
 		return err
 	}
-	request.TextBlob, request.Revision = blob, policy.Fold(text)
+	request.TextBlob, request.Revision = blob, policy.TextDigest(text)
 	return t.store.Blobs.Write(ctx, blob, strings.NewReader(text))
 }

@@ -3,6 +3,7 @@ package messages
 import (
 	"fmt"
 	"strconv"
+	"strings"
 )
 
 // A Change is a captured tree that differs from its base. Its patch and bundle
@@ -62,4 +63,19 @@ type FileStat struct {
 	Added   int    `json:"added"`
 	Removed int    `json:"removed"`
 	Binary  bool   `json:"binary,omitempty"`
+}
+
+// A BlobName is what follows the prefix in the name of a step's blob.
+type BlobName struct {
+	Kind       BlobKind
+	Checkpoint int
+}
+
+// ParseBlob reads the name of a blob, and reports whether a step whose blobs start with prefix could have written it.
+func ParseBlob(blob, prefix string) (BlobName, bool) {
+	rest, ours := strings.CutPrefix(blob, prefix)
+	kind, number, numbered := strings.Cut(rest, ".")
+	checkpoint, _ := strconv.Atoi(number)
+	name := BlobName{BlobKind(kind), checkpoint}
+	return name, ours && name.Kind.Valid() && (!numbered || checkpoint > 0 && number == strconv.Itoa(checkpoint))
 }

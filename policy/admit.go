@@ -12,24 +12,37 @@ import (
 // project, agent and model. An error is the reason to refuse it.
 func (s *Settings) Admit(source string, sub *messages.Submission) (messages.Choice, error) {
 	c := s.Choose(source, sub)
-	project, err := find("project", c.Project, s.Projects)
+	_, err := find("project", c.Project, s.Projects)
 	if err != nil && len(s.Projects) == 0 {
 		return c, fmt.Errorf("%w (`muster init` writes one), and start `muster up` or `muster lead` with that file", err)
 	} else if err != nil {
 		return c, err
 	}
-	if !s.admits(c.Project, sub.Tier) {
-		setting := "admit"
-		if project.Tiers != nil {
-			setting = "projects." + c.Project + ".admit"
-		}
-		return c, fmt.Errorf("tier %s is not admitted: add it to `%s` in muster.yaml, or set `default_tier` or `max_tier` under `sources.%s`", sub.Tier, setting, source)
+	if err := s.Admits(source, c.Project, sub.Tier); err != nil {
+		return c, err
 	}
 	if _, err := find("preset", sub.Preset, s.Presets); err != nil {
 		return c, err
 	}
 	_, err = find("agent", c.Agent, s.Agents)
 	return c, err
+}
+
+// Admits returns why a project takes no work from that tier, or nil.
+func (s *Settings) Admits(source, project string, tier messages.Tier) error {
+	if s.admits(project, tier) {
+		return nil
+	}
+	setting := "admit"
+	if s.Projects[project].Tiers != nil {
+		setting = "projects." + project + ".admit"
+	}
+	return fmt.Errorf("tier %s is not admitted: add it to `%s` in muster.yaml, or set `default_tier` or `max_tier` under `sources.%s`", tier, setting, source)
+}
+
+// StillAdmits is Admits for a task that earlier settings accepted with that tier.
+func (s *Settings) StillAdmits(source, project string, tier messages.Tier) error {
+	return s.Admits(source, project, s.Tier(source, tier))
 }
 
 func (s *Settings) admits(project string, tier messages.Tier) bool {
@@ -39,24 +52,34 @@ func (s *Settings) admits(project string, tier messages.Tier) bool {
 	return slices.Contains(s.Tiers, tier)
 }
 
-func (s *Settings) tier(source string, claimed messages.Tier) messages.Tier {
+// Tier returns the tier that a source's person has, given the one that the source claims for them, if any.
+func (s *Settings) Tier(source string, claimed messages.Tier) messages.Tier {
 	limits, usual := s.Sources[source], messages.Guest
 	if source == messages.SourceCLI {
 		usual = messages.Owner
 	}
-	tier := cmp.Or(claimed, limits.DefaultTier, usual)
-	if slices.Index(messages.Tiers, tier) < slices.Index(messages.Tiers, limits.MaxTier) {
-		return limits.MaxTier
+	return AtMost(cmp.Or(claimed, limits.DefaultTier, usual), limits.MaxTier)
+}
+
+// AtMost lowers a tier to a limit. An empty limit is none.
+func AtMost(tier, limit messages.Tier) messages.Tier {
+	if slices.Index(messages.Tiers, tier) < slices.Index(messages.Tiers, limit) {
+		return limit
 	}
 	return tier
 }
 
-// MayReview returns why a person of a source may not review a task of the project, or nil.
-func (s *Settings) MayReview(source, project string, claimed messages.Tier) error {
-	if !s.Sources[source].Review {
-		return fmt.Errorf("source %s may not pass on reviews: set `sources.%[1]s.review: true` in muster.yaml", source)
-	}
-	tier := s.tier(source, claimed)
+// Member returns the settings of a source that is one person. Nobody vouches for
+// what they claim, so they have at most their default tier unless max_tier says more.
+func (s *Settings) Member(name string) Source {
+	source := s.Sources[name]
+	source.DefaultTier = cmp.Or(source.DefaultTier, messages.Team)
+	source.MaxTier = cmp.Or(source.MaxTier, source.DefaultTier)
+	return source
+}
+
+// MayReview returns why a person of that tier may not decide about a task of the project, or nil.
+func (s *Settings) MayReview(project string, tier messages.Tier) error {
 	// A guest who may ask for a change still may not approve it.
 	if tier != messages.Owner && tier != messages.Team || !s.admits(project, tier) {
 		return fmt.Errorf("tier %.40s may not review: that takes owner or team, as far as `admit` has it", tier)

@@ -15,8 +15,8 @@ func FromUSD(usd float64) Money { return Money(math.Round(min(usd, messages.MaxU
 // USD is the reverse of FromUSD.
 func (m Money) USD() float64 { return float64(m) / 1e6 }
 
-// A Purse is the money of a batch or a day.
-type Purse struct {
+// An Account is the money of a batch or a day.
+type Account struct {
 	Limit   Money `json:"limit,omitempty"`   // 0: the configured one
 	Spent   Money `json:"spent,omitempty"`   // by runs that have ended
 	Unknown Money `json:"unknown,omitempty"` // the part of Spent that stands for costs that were not reported
@@ -25,31 +25,39 @@ type Purse struct {
 }
 
 // Bound returns the limit in force, given the configured one in USD. 0 is none.
-func (p *Purse) Bound(configured float64) Money {
-	if p.Limit > 0 {
-		return p.Limit
+func (a *Account) Bound(configured float64) Money {
+	if a.Limit > 0 {
+		return a.Limit
 	}
 	return FromUSD(configured)
 }
 
 // Fits reports whether that much more can be reserved.
-func (p *Purse) Fits(more Money, configured float64) bool {
-	bound := p.Bound(configured)
-	return more == 0 || bound == 0 || p.Spent+p.Reserved+more <= bound
+func (a *Account) Fits(more Money, configured float64) bool {
+	bound := a.Bound(configured)
+	return more == 0 || bound == 0 || a.Spent+a.Reserved+more <= bound
 }
 
 // Charge adds what a run cost. A negative amount takes a charge back.
-func (p *Purse) Charge(amount Money, known bool) {
-	p.Spent += amount
+func (a *Account) Charge(amount Money, known bool) {
+	a.Spent += amount
 	if !known {
-		p.Unknown += amount
+		a.Unknown += amount
 	}
 }
 
 // Reservation returns what a run of the plan holds until its cost is known.
 func Reservation(plan *messages.Plan) Money {
-	if plan.Agent.Free {
+	if plan.Agent.Free || plan.Agent.Unreserved {
 		return 0
 	}
 	return FromUSD(plan.Limits.RunBudget)
+}
+
+// BatchName returns the fleet's name for a source's batch, which keeps one source from spending another's.
+func BatchName(source, name string) string {
+	if name == "" || source == messages.SourceCLI {
+		return name
+	}
+	return source + "/" + name
 }

@@ -11,7 +11,7 @@ import (
 // tier, and whether or not the configuration has the names.
 func (s *Settings) Choose(source string, sub *messages.Submission) messages.Choice {
 	sub.Priority = cmp.Or(sub.Priority, messages.Normal)
-	sub.Tier = s.tier(source, sub.Tier)
+	sub.Tier = s.Tier(source, sub.Tier)
 	rule := s.rule(&Task{Source: source, Submission: sub})
 
 	c := messages.Choice{
@@ -50,15 +50,45 @@ func (s *Settings) Choices(source string, sub messages.Submission) (names []stri
 	return names
 }
 
+// ChooseAgain returns what these settings make of a submission that earlier ones
+// gave the choice c. Its project stays, and so does the preset that it has escalated to.
+func (s *Settings) ChooseAgain(source string, sub messages.Submission, c messages.Choice, escalated bool) messages.Choice {
+	if _, known := s.Presets[c.Preset]; escalated && known {
+		return s.withPreset(c, c.Preset)
+	} else if escalated {
+		return c
+	}
+	again := s.Choose(source, &sub)
+	if again.Project != c.Project { // another rule has matched, whose preset is meant for another project
+		sub.Project = cmp.Or(c.Project, messages.NoProject)
+		again = s.Choose(source, &sub)
+	}
+	if _, err := find("preset", again.Preset, s.Presets); err != nil {
+		return c // its run fails, and names the preset
+	}
+	again.Branch = c.Branch
+	return again
+}
+
 // Escalation returns the choice that gets a run after a check has failed under c.
 func (s *Settings) Escalation(c messages.Choice) (messages.Choice, bool) {
 	name := s.Presets[c.Preset].Escalate
+	return s.withPreset(c, name), name != ""
+}
+
+func (s *Settings) withPreset(c messages.Choice, name string) messages.Choice {
 	preset := s.Presets[name]
-	c.Preset, c.Model = name, preset.Model
-	if preset.Agent != "" {
-		c.Agent = preset.Agent
+	c.Preset, c.Model, c.Agent = name, preset.Model, cmp.Or(preset.Agent, c.Agent)
+	return c
+}
+
+// ProjectPlan returns what a worker needs for a step that has no agent.
+func (s *Settings) ProjectPlan(name string) (*messages.Plan, error) {
+	project, known := s.Projects[name]
+	if !known {
+		return nil, Unknown("project", name, sortedKeys(s.Projects))
 	}
-	return c, name != ""
+	return &messages.Plan{Project: &project.Project, Limits: s.Limits.Limits}, nil
 }
 
 // Plan returns what a worker needs to run a choice whose Agent is set. It fails

@@ -26,7 +26,7 @@ type Replay struct {
 // replayed is a task that has not ended, or whose run has not.
 type replayed struct {
 	Task
-	holder  *Worker  // whose load it counts in
+	worker  *Worker  // whose load it counts in
 	running bool     // it has an open run there
 	ended   bool     // it is forgotten once that run closes
 	judged  bool     // its first placement is past, or it has been listed
@@ -63,7 +63,7 @@ func (r *Replay) Fold(e *messages.Event) *Difference {
 		return r.foldTask(t, e)
 	case e.Type == messages.TaskAccepted && e.Request.Own == nil:
 		r.accept(e)
-	case e.Type == messages.ReviewRework: // It adds to a load again; its first placement is past.
+	case e.Type == messages.ReviewRework, e.Type == messages.VerifyRequested, e.Type == messages.ReviewPicked: // It adds to a load again; its first placement is past.
 		r.live[e.Task] = &replayed{Task: Task{Source: e.Source, Submission: &messages.Submission{}}, judged: true}
 	}
 	return nil
@@ -107,23 +107,25 @@ func (r *Replay) foldTask(t *replayed, e *messages.Event) (d *Difference) {
 		d = r.compare(e.Task, t, t.copies)
 	case messages.TaskRouted:
 		// No file decides a move to an idle worker, or where a task is kept apart.
-		if t.holder == nil && e.Basis != messages.ByApart {
+		if t.worker == nil && e.Basis != messages.ByApart {
 			d = r.compare(e.Task, t, []string{e.Worker})
 		}
 		r.memory.recordPick(e.Worker)
-		t.holdOn(named(r.workers, e.Worker))
+		t.placeOn(named(r.workers, e.Worker))
 	case messages.RunAssigned:
 		t.running = true
+	case messages.StepAssigned:
+		t.running = t.running || e.Kind.TakesSlot()
 	case messages.RunFinished, messages.VerifyFinished:
 		t.running = e.Result != nil && e.Checking
 		t.unplace()
 	case messages.TaskDelegated:
 		t.Prefer, t.PreferBasis, t.judged = e.Worker, messages.ByDelegation, true
 		t.unplace()
-	case messages.RunResumed:
+	case messages.RunResumed, messages.StepResumed:
 		t.running = true
-		t.holdOn(named(r.workers, e.Worker))
-	case messages.TaskRequeued, messages.TaskEscalated:
+		t.placeOn(named(r.workers, e.Worker))
+	case messages.TaskRequeued, messages.TaskEscalated, messages.TaskChanged:
 		t.unplace()
 	case messages.TaskReady, messages.TaskDone, messages.TaskFailed, messages.TaskCancelled, messages.TaskRefused:
 		t.ended = true
@@ -152,11 +154,11 @@ func (r *Replay) compare(id string, t *replayed, was []string) *Difference {
 	return &Difference{id, t.Source, was, would, decisions[0].Reason, decisions[0].Placement}
 }
 
-func (t *replayed) holdOn(w *Worker) {
-	if t.holder != nil {
-		t.holder.Load--
+func (t *replayed) placeOn(w *Worker) {
+	if t.worker != nil {
+		t.worker.Load--
 	}
-	t.holder = w
+	t.worker = w
 	if w != nil {
 		w.Load++
 	}
@@ -164,7 +166,7 @@ func (t *replayed) holdOn(w *Worker) {
 
 func (t *replayed) unplace() {
 	if !t.running {
-		t.holdOn(nil)
+		t.placeOn(nil)
 	}
 }
 
@@ -176,7 +178,7 @@ func (r *Replay) foldFleet(e *messages.Event) {
 	case messages.ChannelPinned:
 		r.memory.Pin(*e.Pin)
 		r.unplace(func(t *replayed) bool {
-			return t.Channel == e.Pin.Channel || e.Pin.Dedicated && slices.Contains(e.Pin.Workers, t.holder.Name)
+			return t.Channel == e.Pin.Channel || e.Pin.Dedicated && slices.Contains(e.Pin.Workers, t.worker.Name)
 		})
 	case messages.ChannelUnpinned:
 		r.memory.Unpin(e.Pin.Channel)
@@ -184,14 +186,14 @@ func (r *Replay) foldFleet(e *messages.Event) {
 	default:
 		if w := r.foldWorker(e); w != nil {
 			w.Claiming = !r.absent[w.Name] && !r.paused[w.Name]
-			r.unplace(func(t *replayed) bool { return t.holder == w })
+			r.unplace(func(t *replayed) bool { return t.worker == w })
 		}
 	}
 }
 
 func (r *Replay) unplace(affected func(*replayed) bool) {
 	for _, t := range r.live {
-		if t.holder != nil && affected(t) {
+		if t.worker != nil && affected(t) {
 			t.unplace()
 		}
 	}

@@ -11,32 +11,32 @@ import (
 // AttemptLimit is how many failed checks and rejections one revision may have.
 const AttemptLimit = 2
 
-// Fold returns a digest of a text that ignores letter case and spacing.
-func Fold(text string) string {
+// TextDigest returns a digest of a text that ignores letter case and spacing.
+func TextDigest(text string) string {
 	sum := sha256.Sum256([]byte(strings.Join(strings.Fields(strings.ToLower(text)), " ")))
 	return base64.RawURLEncoding.EncodeToString(sum[:12])
 }
 
-// Revision returns what a task's attempts count against. folded is the Fold of its whole text.
-func Revision(project string, s *messages.Submission, folded string) string {
+// Revision returns what a task's attempts count against. digest is the TextDigest of its whole text.
+func Revision(project string, s *messages.Submission, digest string) string {
 	switch {
 	case s.Unit != nil:
 		return project + " workflow:" + s.Unit.Instance + ":" + s.Unit.Root
 	case s.Signal != "":
-		return project + " signal:" + Fold(s.Signal)
+		return project + " signal:" + TextDigest(s.Signal)
 	default:
-		return project + " " + folded
+		return project + " " + digest
 	}
 }
 
-// Errand returns what no two open tasks may share: the item or the signal that
+// Origin returns what no two open tasks may share: the item or the signal that
 // a task serves. It is empty for any other task.
-func Errand(project string, s *messages.Submission) string {
+func Origin(project string, s *messages.Submission) string {
 	switch {
 	case s.Item != nil:
-		return project + " item:" + Fold(s.Item.Title)
+		return project + " item:" + TextDigest(s.Item.Title)
 	case s.Signal != "":
-		return project + " signal:" + Fold(s.Signal)
+		return project + " signal:" + TextDigest(s.Signal)
 	default:
 		return ""
 	}

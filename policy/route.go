@@ -83,7 +83,7 @@ func (s *Settings) place(t *Task, r *Rule, workers []*Worker, m *Memory) Decisio
 
 // offers reports whether the task may go to the worker now.
 func (r *Rule) offers(t *Task, w *Worker) bool {
-	return w.Claiming && r.permits(w) && w.has(t.Choice.Agent)
+	return w.Claiming && r.permits(w) && w.hasAgent(t) && !w.rests(t)
 }
 
 // refusal says why the rule does not offer the worker, or is nil if it does.
@@ -95,6 +95,8 @@ func (r *Rule) refusal(t *Task, w *Worker) error {
 		return fmt.Errorf("%s is outside the boundaries of %s", w.Name, r.boundaries())
 	case !w.Claiming:
 		return fmt.Errorf("%s is not claiming", w.Name)
+	case w.rests(t):
+		return fmt.Errorf("%s cannot use project %s just now: %s", w.Name, t.Choice.Project, w.Resting[t.Choice.Project])
 	default:
 		return fmt.Errorf("%s does not have %s", w.Name, needed(t))
 	}
@@ -107,9 +109,12 @@ func (r *Rule) whyNobody(t *Task, workers []*Worker) string {
 	if r.Only != nil || r.Exclude != nil {
 		scope = " inside the boundaries of " + r.boundaries()
 	}
+	resting := slices.IndexFunc(workers, func(w *Worker) bool { return permitted(w) && w.hasAgent(t) && w.rests(t) })
 	switch {
 	case !slices.ContainsFunc(workers, permitted):
 		return "no worker" + scope + " is claiming: start or resume one"
+	case resting >= 0:
+		return r.refusal(t, workers[resting]).Error() + "; it starts once a worker can"
 	case !slices.ContainsFunc(workers, func(w *Worker) bool { return r.offers(t, w) }):
 		return "no claiming worker" + scope + " has " + needed(t) + ": `muster workers` says if it is resting; else install it on one, or name another agent"
 	default:
@@ -171,14 +176,16 @@ func (s *Settings) Move(t Task, w *Worker, m *Memory) (Decision, bool) {
 // settings or the pins changes the classes.
 type Class struct {
 	rule    int
+	project string // a worker may rest for one
 	agent   string
+	noAgent bool
 	channel string // if it is pinned: its tasks may use dedicated workers
 	wanted  string // if it is dedicated: a task that names it may use it
 }
 
 // Class returns the class of a task.
 func (s *Settings) Class(t Task, m *Memory) Class {
-	c := Class{rule: s.rule(&t).Index, agent: t.Choice.Agent}
+	c := Class{rule: s.rule(&t).Index, project: t.Choice.Project, agent: t.Choice.Agent, noAgent: t.NoAgent}
 	if len(m.Dedicated) == 0 {
 		return c
 	}

@@ -25,6 +25,8 @@ type Settings struct {
 	Prices         map[string]messages.Price
 	Retention      time.Duration // of finished tasks
 	Routing        Routing
+	// Digest stands for the files that a leading lead read them from. It is empty in any other use.
+	Digest string
 }
 
 // A Project is a repository, with what the lead alone needs to know of it.

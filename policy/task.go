@@ -17,6 +17,8 @@ type Task struct {
 	// a target does, with PreferBasis, but never changes which rule matches.
 	Prefer      string
 	PreferBasis messages.Basis
+	// NoAgent says that the step is a check, which any worker can run.
+	NoAgent bool
 }
 
 // The lanes of a task.
@@ -51,14 +53,21 @@ type Worker struct {
 	Home     bool              `json:"home,omitempty"`
 	Labels   map[string]string `json:"labels,omitempty"`
 	Agents   []string          `json:"agents"`
+	// Resting says, by project, why the worker cannot use it just now.
+	Resting map[string]string `json:"resting_projects,omitempty"`
 }
 
-func (w *Worker) has(agent string) bool {
-	if agent == "" {
+func (w *Worker) hasAgent(t *Task) bool {
+	if t.NoAgent {
+		return true
+	}
+	if t.Choice.Agent == "" {
 		return FirstBuiltin(w.Agents) != ""
 	}
-	return slices.Contains(w.Agents, agent)
+	return slices.Contains(w.Agents, t.Choice.Agent)
 }
+
+func (w *Worker) rests(t *Task) bool { return len(w.Resting) > 0 && w.Resting[t.Choice.Project] != "" }
 
 // deep reports whether more than a little is queued behind the worker's slots.
 func (w *Worker) deep() bool { return w.Load >= w.Slots+2 }

@@ -7,57 +7,57 @@ import (
 	"github.com/muster/muster/messages"
 )
 
-// Size returns how many tasks are in memory, and how many of them wait for the archive.
-func (m *Machine) Size() (tasks, finished int) { return m.tasks.Len(), len(m.finished) }
+// Archive lets finished tasks leave memory, and in time be forgotten.
+type Archive struct{ *state }
 
-// AppendFinished adds copies of the first tasks that wait for the archive.
-func (m *Machine) AppendFinished(tasks []messages.Task, limit int) []messages.Task {
-	for _, t := range m.finished[:min(limit, len(m.finished))] {
-		tasks = append(tasks, t.view())
+// Size returns how many tasks are in memory, and how many of them wait for the archive.
+func (a *Archive) Size() (tasks, finished int) { return a.tasks.byNumber.Len(), len(a.tasks.finished) }
+
+// AppendFinished adds the last views of the first tasks that wait for the archive.
+func (a *Archive) AppendFinished(views []messages.Task, limit int) []messages.Task {
+	for _, t := range a.tasks.finished[:min(limit, len(a.tasks.finished))] {
+		views = append(views, t.view())
 	}
-	return tasks
+	return views
 }
 
 // Forget drops the finished tasks that the archive has. Their keys stay.
-func (m *Machine) Forget(archived func(number uint64) bool) {
-	m.finished = slices.DeleteFunc(m.finished, func(t *task) bool {
+func (a *Archive) Forget(archived func(number uint64) bool) {
+	a.tasks.finished = slices.DeleteFunc(a.tasks.finished, func(t *Task) bool {
 		if !archived(t.number) {
 			return false
 		}
-		m.unindex(t)
-		m.tasks.Delete(t.number)
+		a.unfile(t)
+		a.tasks.byNumber.Delete(t.number)
 		return true
 	})
 }
 
 // Remember notes the key of a task in the archive.
-func (m *Machine) Remember(key Key, number uint64) { m.keys[key] = max(m.keys[key], number) }
+func (a *Archive) Remember(key Key, number uint64) { a.tasks.keys[key] = max(a.tasks.keys[key], number) }
 
 // Expunge frees the key of a task that has left the archive.
-func (m *Machine) Expunge(key Key, number uint64) {
-	if m.keys[key] == number {
-		delete(m.keys, key)
+func (a *Archive) Expunge(key Key, number uint64) {
+	if a.tasks.keys[key] == number {
+		delete(a.tasks.keys, key)
 	}
 }
 
-// Prune drops the attempts and errands of tasks that are neither in memory nor in the archive.
-func (m *Machine) Prune(archived func(number uint64) bool) {
+// Prune drops the attempts and origins of tasks that are neither in memory nor in the archive.
+func (a *Archive) Prune(archived func(number uint64) bool) {
 	gone := func(id string) bool {
 		number, _ := Number(id)
-		return m.task(id) == nil && !archived(number)
+		return a.tasks.get(id) == nil && !archived(number)
 	}
-	maps.DeleteFunc(m.Attempts, func(_ string, used tally) bool { return gone(used.Task) })
-	maps.DeleteFunc(m.Errands, func(_, id string) bool { return gone(id) })
+	maps.DeleteFunc(a.requests.Attempts, func(_ string, used Tally) bool { return gone(used.Task) })
+	maps.DeleteFunc(a.requests.Origins, func(_, id string) bool { return gone(id) })
 }
 
 // FannedTexts returns the blobs whose text a copy in memory shares with other tasks.
-func (m *Machine) FannedTexts() map[string]bool {
+func (a *Archive) FannedTexts() map[string]bool {
 	blobs := map[string]bool{}
-	m.tasks.Scan(func(_ uint64, t *task) bool {
-		if t.Parent != "" {
-			blobs[t.TextBlob] = true
-		}
-		return true
-	})
+	for _, t := range a.tasks.where(func(t *Task) bool { return t.Request.Parent != "" }) {
+		blobs[t.Request.TextBlob] = true
+	}
 	return blobs
 }

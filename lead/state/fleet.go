@@ -5,78 +5,28 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/muster/muster/messages"
 	"github.com/muster/muster/policy"
 )
 
-// A worker is a member of the fleet, or one that was lost or is paused.
-type worker struct {
-	Name    string         `json:"name"`
-	Hello   messages.Hello `json:"hello"`
-	Absent  string         `json:"absent,omitempty"` // "lost" or "left"
-	Lost    uint64         `json:"lost,omitempty"`   // the event at which it last was
-	Paused  bool           `json:"paused,omitempty"`
-	Drained bool           `json:"drained,omitempty"` // this session has been told to shut down
+// The Fleet is the workers: those that are present, and those that were lost or are paused.
+type Fleet struct {
+	Workers map[string]*Worker `json:"workers"`
+	Epoch   string             `json:"epoch"` // empty until the first restore
 
-	offer    policy.Worker
-	queue    *queue  // placed here, waiting for a slot
-	runs     []*task // those whose open run is here
-	suspects int     // among both
-	outdated bool    // its work is from another epoch
-
-	heard     time.Time // its last report, by the lead's clock
-	contested time.Time // when another process last asked for its name
+	list     []*Worker        // in name order
+	offer    []*policy.Worker // the same, as routing sees them; nil until it asks
+	settings *policy.Settings
+	passing  bool
 }
 
-func (w *worker) present() bool { return w != nil && w.Absent == "" }
-
-func (w *worker) free() bool { return w.offer.Claiming && len(w.runs) < w.Hello.Slots }
-
-func (m *Machine) foldFleet(e *messages.Event) {
-	switch e.Type {
-	case messages.BridgeAdded:
-		m.Bridges[e.Source] = true
-		delete(m.Members, e.Source) // a revoked member may have had the name
-	case messages.MemberAdded:
-		m.Members[e.Source] = true
-	case messages.BridgeRemoved:
-		delete(m.Bridges, e.Source)
-	case messages.FleetRestored:
-		m.Epoch = e.About
-		m.refreshFleet()
-	case messages.BaseChecked:
-		m.foldBase(e)
-	case messages.BudgetRaised:
-		m.foldRaise(e)
-	case messages.HoldLifted:
-		kept := append(slices.Clone(m.Kept), e.About) // a copy, since orders share the list
-		m.Kept = kept[max(0, len(kept)-keptTasks):]
-	case messages.ConfigLoaded:
-		m.Config = e.Digest
-		m.reindex(func(*task) bool { return true })
-	case messages.ChannelPinned:
-		m.Memory.Pin(*e.Pin)
-		m.reindex(func(t *task) bool {
-			return t.Channel == e.Pin.Channel || e.Pin.Dedicated && slices.Contains(e.Pin.Workers, string(t.Worker))
-		})
-	case messages.ChannelUnpinned:
-		m.Memory.Unpin(e.Pin.Channel)
-		m.reindex(func(t *task) bool { return t.Channel == e.Pin.Channel })
-	default:
-		if e.Worker != "" {
-			m.foldWorker(e)
-		}
-	}
-}
-
-func (m *Machine) foldWorker(e *messages.Event) {
-	w := m.Workers[e.Worker]
+func (f *Fleet) fold(e *messages.Event) {
+	w := f.Workers[e.Worker]
 	if w == nil {
-		w = &worker{Name: e.Worker, queue: newQueue(byPriority)}
-		m.Workers[w.Name] = w
-		m.fleet = slices.Insert(slices.Clip(m.fleet), m.placeOf(w), w)
+		w = &Worker{Name: e.Worker, queue: newQueue(byPriority)}
+		f.Workers[w.Name] = w
+		f.list = slices.Insert(slices.Clip(f.list), f.placeOf(w), w)
 	}
 	switch e.Type {
 	case messages.WorkerJoined, messages.WorkerChanged:
@@ -91,73 +41,131 @@ func (m *Machine) foldWorker(e *messages.Event) {
 	case messages.WorkerLeft:
 		w.Absent = "left"
 	}
-	m.refresh(w)
-	// What waits here was placed on the worker as it was before.
-	for _, t := range w.queue.Items() {
-		if t.Request.Own == nil {
-			m.unindex(t)
-			t.unplace()
-			m.indexTask(t)
-		}
-	}
+	f.refresh(w)
 	if !w.present() && (w.Hello.Own || w.Absent == "left" && !w.Paused) {
-		m.drop(w)
+		f.drop(w)
 	} else if e.Type == messages.WorkerLost {
-		m.trimLost()
+		f.trimLost()
 	}
-	m.index.unblock()
 }
 
 // keptLost is how many lost workers stay in the list, beside those that are paused.
 const keptLost = 100
 
-func (m *Machine) trimLost() {
-	lost := slices.DeleteFunc(slices.Clone(m.fleet), func(w *worker) bool { return w.present() || w.Paused })
-	slices.SortStableFunc(lost, func(a, b *worker) int { return cmp.Compare(b.Lost, a.Lost) })
+func (f *Fleet) trimLost() {
+	lost := slices.DeleteFunc(slices.Clone(f.list), func(w *Worker) bool { return w.present() || w.Paused })
+	slices.SortStableFunc(lost, func(a, b *Worker) int { return cmp.Compare(b.Lost, a.Lost) })
 	for _, w := range lost[min(len(lost), keptLost):] {
-		m.drop(w)
+		f.drop(w)
 	}
 }
 
-func (m *Machine) drop(w *worker) {
-	delete(m.Workers, w.Name)
-	i := m.placeOf(w)
-	m.fleet = slices.Concat(m.fleet[:i], m.fleet[i+1:]) // a copy, since a caller may be going through it
+func (f *Fleet) drop(w *Worker) {
+	delete(f.Workers, w.Name)
+	i := f.placeOf(w)
+	f.list = slices.Concat(f.list[:i], f.list[i+1:]) // a copy, since a caller may be going through it
 }
 
-// refresh derives what routing sees of a worker.
-func (m *Machine) refresh(w *worker) {
-	w.outdated = w.Hello.Epoch != m.Epoch
-	w.offer = policy.Worker{
-		Name: w.Name, Slots: w.Hello.Slots, Load: w.offer.Load, Home: w.Hello.Home, Labels: w.Hello.Labels,
-		Claiming: w.present() && !w.Paused && !w.Drained && !w.outdated && w.Hello.Claims() && (w.Hello.Own || !m.passing),
-		Agents:   m.settings.Usable(&w.Hello),
-	}
-	m.offer = nil
-}
-
-func (m *Machine) refreshFleet() {
-	m.fleet, m.offer = make([]*worker, 0, len(m.Workers)), nil
-	for _, name := range slices.Sorted(maps.Keys(m.Workers)) {
-		m.fleet = append(m.fleet, m.Workers[name])
-		m.refresh(m.Workers[name])
-	}
-}
-
-// placeOf returns where the worker is in m.fleet, or belongs.
-func (m *Machine) placeOf(w *worker) int {
-	i, _ := slices.BinarySearchFunc(m.fleet, w.Name, func(other *worker, name string) int { return strings.Compare(other.Name, name) })
+// placeOf returns where the worker is in the list, or belongs.
+func (f *Fleet) placeOf(w *Worker) int {
+	i, _ := slices.BinarySearchFunc(f.list, w.Name, func(other *Worker, name string) int { return strings.Compare(other.Name, name) })
 	return i
 }
 
+// refresh derives what routing sees of a worker.
+func (f *Fleet) refresh(w *Worker) {
+	w.outdated = w.Hello.Epoch != f.Epoch
+	willing := w.present() && !w.Paused && !w.Drained && !w.outdated && w.Hello.Claims()
+	w.offer = policy.Worker{
+		Name: w.Name, Slots: w.Hello.Slots, Load: w.offer.Load, Home: w.Hello.Home, Labels: w.Hello.Labels,
+		Claiming: willing && (w.Hello.Own || !f.passing), Agents: f.settings.Usable(&w.Hello), Resting: w.Hello.RestingProjects,
+	}
+	f.offer = nil
+}
+
+func (f *Fleet) refreshAll() {
+	f.list, f.offer = make([]*Worker, 0, len(f.Workers)), nil
+	for _, name := range slices.Sorted(maps.Keys(f.Workers)) {
+		f.list = append(f.list, f.Workers[name])
+		f.refresh(f.Workers[name])
+	}
+}
+
+func (f *Fleet) configure(settings *policy.Settings) {
+	f.settings = settings
+	f.refreshAll()
+}
+
+func (f *Fleet) enterEpoch(epoch string) {
+	f.Epoch = epoch
+	f.refreshAll()
+}
+
 // offered returns the workers that routing chooses among.
-func (m *Machine) offered() []*policy.Worker {
-	if m.offer == nil {
-		for _, w := range m.fleet {
+func (f *Fleet) offered() []*policy.Worker {
+	if f.offer == nil {
+		for _, w := range f.list {
 			if !w.Hello.Own {
-				m.offer = append(m.offer, &w.offer)
+				f.offer = append(f.offer, &w.offer)
 			}
 		}
 	}
-	return m.offer
+	return f.offer
+}
+
+// own returns the worker of that name, if a command has brought it and it is still there.
+func (f *Fleet) own(name string) *Worker {
+	if w := f.Workers[name]; w.present() && w.Hello.Own {
+		return w
+	}
+	return nil
+}
+
+// A wish says which worker should take a step that needs no slot.
+type wish struct {
+	project string
+	only    *policy.Selector // if set, the workers that may
+	prefer  string
+	after   string // a worker that has just failed at it, so that the next in turn is tried
+}
+
+// taker returns the worker of the fleet that suits the wish best, or nil. One
+// that rests for the project comes last, since the step may not need what it lacks.
+func (f *Fleet) taker(want wish) (best *Worker) {
+	rank := func(w *Worker) (rank int) {
+		if w.Hello.RestingProjects[want.project] != "" {
+			rank += 2
+		}
+		if want.after != "" && w.Name <= want.after || want.after == "" && w.Name != want.prefer {
+			rank++
+		}
+		return rank
+	}
+	for _, w := range f.list {
+		may := w.offer.Claiming && !w.Hello.Own && (want.only == nil || want.only.Has(&w.offer))
+		if may && (best == nil || rank(w) < rank(best)) {
+			best = w
+		}
+	}
+	return best
+}
+
+// checkTaker returns why no worker can take the step now, or nil. own is one that a command has brought, if any.
+func (f *Fleet) checkTaker(want wish, own string) error {
+	switch {
+	case own == "" && f.taker(want) != nil, want.only == nil && f.own(own) != nil:
+		return nil
+	case want.only != nil:
+		return messages.ErrRefused.Errorf("no worker of `publish_on` (%s) is claiming; start or resume one", want.only)
+	default:
+		return messages.ErrNoWorker.Errorf("no worker is claiming; start or resume one")
+	}
+}
+
+// wishFor returns which workers may take a kind of step. Those that need the forge or a push keep to publish_on.
+func wishFor(settings *policy.Settings, project string, kind messages.StepKind) wish {
+	if kind == messages.StepTodo || kind == messages.StepPreflight {
+		return wish{project: project}
+	}
+	return wish{project: project, only: settings.Projects[project].PublishOn}
 }

@@ -1,219 +1,203 @@
 package state
 
 import (
-	"fmt"
+	"cmp"
+	"maps"
 	"slices"
+	"time"
 
 	"github.com/muster/muster/messages"
 	"github.com/muster/muster/policy"
+	"github.com/muster/muster/policy/flow"
 )
 
 // placementsPerTurn keeps a long backlog from delaying what else goes into a commit.
 const placementsPerTurn = 500
 
-// Schedule routes what waits and fills free slots. It reports whether it left
-// work for another call.
-func (m *Machine) Schedule() (more bool) {
-	if !m.passing {
-		more = m.placeAll()
-		m.ripen()
-	}
-	m.planJobs()
-	m.dispatchJobs()
-	return m.dispatch() || more
+// The Scheduler gives each due step to a worker.
+type Scheduler struct {
+	*state
+	readings *Readings
+	overdue  uint64 // tasks up to this number have been looked at for waiting too long
 }
 
-func (m *Machine) placeAll() (more bool) {
-	for range placementsPerTurn {
-		t := head(m.index.fresh)
-		for _, c := range m.index.waiting {
-			if first := head(c.tasks); first != nil && c.blocked == "" && (t == nil || byPriority(first, t)) {
-				t = first
-			}
-		}
-		for gate, q := range m.index.held {
-			if first := head(q); (t == nil || byPriority(first, t)) && m.opens(gate, first) {
-				t = first
-			}
-		}
-		if t == nil {
-			return false
-		}
-		m.place(t)
-	}
-	return true
-}
-
-func (m *Machine) place(t *task) {
-	if t.Request.FanOut && t.Prefer == "" && m.fanOut(t) {
-		return
-	}
-	decision := m.settings.Route(t.routing(), m.offered(), m.Memory)
-	if decision.Worker != "" && t.suspect() {
-		decision = m.routeApart(t)
-		if decision.Worker == "" {
-			m.hold(t, gateApart+t.ID, "its workers keep vanishing, so it waits for one that has no other such task")
-			return
-		}
-	}
-	if decision.Worker != "" {
-		m.route(t, decision)
-		return
-	}
-	if t.entry.class == nil {
-		m.emitFor(t, messages.Event{Type: messages.TaskWaiting, Reason: decision.Reason})
-	}
-	t.entry.class.blocked = decision.Reason
-}
-
-func (m *Machine) route(t *task, d policy.Decision) {
-	m.emitFor(t, messages.Event{Type: messages.TaskRouted, Worker: d.Worker, Reason: d.Reason, Placement: &d.Placement})
-}
-
-// fanOut makes a copy of the task for each worker that may take one.
-func (m *Machine) fanOut(t *task) bool {
-	decisions := m.settings.FanOut(t.routing(), m.offered(), m.Memory)
-	if len(decisions) == 0 {
+// Run routes what waits and assigns what can start. It reports whether it left work for another call.
+func (s *Scheduler) Run() (more bool) {
+	s.endPauses()
+	s.serveAttended()
+	if s.passing {
 		return false
 	}
-	request := *t.Request
-	request.Key, request.Parent = "", t.ID
-	for _, d := range decisions {
-		m.route(m.add(messages.Event{Type: messages.TaskAccepted, Source: t.Source, Worker: d.Worker, Request: &request, Choice: new(t.Choice)}), d)
-	}
-	m.emitFor(t, messages.Event{Type: messages.TaskFanned, Reason: fmt.Sprintf("fanned out to each permitted worker (%d)", len(decisions))})
-	return true
+	more = router{s.state}.placeAll()
+	s.serveLines()
+	s.readings.tend()
+	return s.fillSlots() || more
 }
 
-// ripen frees the tasks that have waited affinity_wait for their worker.
-func (m *Machine) ripen() {
-	wait := m.settings.Routing.AffinityWait
-	if wait == policy.Never {
+func (s *Scheduler) endPauses() {
+	for t := head(s.queues.paused); t != nil && !pauses(&t.next.Due, s.now); t = head(s.queues.paused) {
+		s.unfile(t)
+		s.file(t)
+	}
+}
+
+// serveAttended gives steps to the workers that commands have brought. Nobody waits for one that is gone.
+func (s *Scheduler) serveAttended() {
+	if s.queues.attended.Len() == 0 {
 		return
 	}
-	for t := head(m.index.ripening); t != nil && !t.Placed.Add(wait).After(m.now); t = head(m.index.ripening) {
-		m.index.ripening.PopMin()
-		m.enterClass(t, &m.index.movable)
+	for _, t := range s.queues.attended.Items() {
+		switch w, kind := s.fleet.own(t.Goal.Own), t.next.Due.Kind; {
+		case w == nil && t.LetGo():
+			s.finishPush(t)
+		case w == nil:
+			s.giveUp(t, flow.OwnWorkerGone)
+		case !kind.TakesSlot() && w.offer.Claiming:
+			s.assign(t, w)
+		case w.free():
+			s.emitFor(t, messages.Event{
+				Type: messages.TaskRouted, Worker: w.Name, Reason: "its command brought this worker",
+				Placement: &messages.Placement{Policy: "own", Basis: messages.ByOwner},
+			})
+			s.assign(t, w)
+		}
 	}
 }
 
-// dispatch fills free slots, one a worker in each round, so that tasks that
-// move are spread over the idle workers. It reports whether a task was held
+// finishPush has the fleet finish a push whose command has ended, if the fleet can.
+func (s *Scheduler) finishPush(t *Task) {
+	if w := s.fleet.taker(s.wishOf(t)); w != nil && !t.Local() {
+		s.assign(t, w)
+	}
+}
+
+// serveLines assigns the steps that need no slot.
+func (s *Scheduler) serveLines() {
+	if len(s.queues.lines) == 0 {
+		return
+	}
+	lines := slices.SortedFunc(maps.Keys(s.queues.lines), func(a, b line) int {
+		return cmp.Or(cmp.Compare(a.project, b.project), cmp.Compare(a.kind, b.kind))
+	})
+	for _, l := range lines {
+		for q := s.queues.lines[l]; q != nil && q.Len() > 0 && !s.takesTurns(head(q)); {
+			w := s.fleet.taker(s.wishOf(head(q)))
+			if w == nil || !s.assign(head(q), w) {
+				break
+			}
+		}
+	}
+}
+
+// takesTurns reports whether a task's commit must wait for another's to land on the same branch.
+func (s *state) takesTurns(t *Task) bool {
+	project := t.Choice.Project
+	return t.next.Due.Kind == messages.StepPrepare && s.settings.Projects[project].Publish == messages.PublishPush && s.queues.landing[project] > 0
+}
+
+func (s *state) wishOf(t *Task) wish {
+	want := wishFor(s.settings, t.Choice.Project, t.next.Due.Kind)
+	if want.prefer = t.next.Due.Prefer; t.next.Due.Trouble != "" {
+		want.after = t.Step(t.LastStep).Worker
+	}
+	return want
+}
+
+// fillSlots fills free slots, one a worker in each round, so that tasks that
+// move are spread over the idle workers. It reports whether a task was kept
 // back, which may let another through its gate.
-func (m *Machine) dispatch() (more bool) {
-	if m.index.counts[messages.Queued] == 0 {
+func (s *Scheduler) fillSlots() (more bool) {
+	if s.queues.placed == 0 {
 		return false
 	}
-	held := 0
-	var free []*worker
-	for _, w := range m.fleet {
-		if w.free() {
+	keptBack := 0
+	var free []*Worker
+	for _, w := range s.fleet.list {
+		if w.free() && !w.Hello.Own {
 			free = append(free, w)
 		}
 	}
 	var movable classes
-	for progress := true; progress && held < placementsPerTurn; {
+	for progress := true; progress && keptBack < placementsPerTurn; {
 		progress = false
-		movable = m.index.movable.appendInUse(movable[:0])
+		movable = s.queues.movable.appendInUse(movable[:0])
 		for _, w := range free {
-			if t := m.next(w, movable); t != nil {
+			if t := (router{s.state}).next(w, movable); t != nil {
 				progress = true
-				if !m.assign(t, w) {
-					held++
-				} else if m.index.counts[messages.Queued] == 0 {
-					return held > 0 // spares a large fleet another round
+				if !s.assign(t, w) {
+					keptBack++
+				} else if s.queues.placed == 0 {
+					return keptBack > 0 // spares a large fleet another round
 				}
 			}
 		}
-		free = slices.DeleteFunc(free, func(w *worker) bool { return !w.free() })
+		free = slices.DeleteFunc(free, func(w *Worker) bool { return !w.free() })
 	}
-	return held > 0
+	return keptBack > 0
 }
 
-// next returns the task for a free slot: the worker's own first one, unless it
-// has none, or a more urgent one can move here from a worker that is full.
-func (m *Machine) next(w *worker, movable classes) *task {
-	own := head(w.queue)
-	if w.Hello.Own {
-		return own
+// assign gives a task's due step to a worker, unless something keeps it back.
+func (s *Scheduler) assign(t *Task, w *Worker) bool {
+	kind, agent := t.next.Due.Kind, t.Choice.Agent
+	e := messages.Event{Worker: w.Name, Step: t.LastStep + 1, Run: t.Current}
+	e.SetPhase(kind, messages.Assigned)
+	if kind == messages.StepRun && agent == "" {
+		agent = policy.FirstBuiltin(w.offer.Agents)
+		e.Choice = new(t.Choice)
+		e.Choice.Agent = agent
 	}
-	var moved *task
-	var move policy.Decision
-	for _, c := range movable {
-		t := head(c.tasks)
-		if t == nil || own != nil && t.rank >= own.rank || moved != nil && byPriority(moved, t) || t.entry.worker.free() {
-			continue
-		}
-		if d, ok := m.settings.Move(t.routing(), &w.offer, m.Memory); ok {
-			moved, move = t, d
-		}
-	}
-	if moved == nil {
-		return own
-	}
-	m.route(moved, move)
-	return moved
-}
-
-// assign starts a run, unless something holds the task back.
-func (m *Machine) assign(t *task, w *worker) bool {
-	e := messages.Event{Type: messages.RunAssigned, Worker: w.Name, Run: t.Runs + 1}
-	choice := t.Choice
-	if choice.Agent == "" {
-		choice.Agent = policy.FirstBuiltin(w.offer.Agents)
-		e.Choice = new(choice)
-	}
-	plan, err := m.plan(t, choice)
+	plan, err := s.planOf(t, kind, agent)
 	if err != nil {
-		m.end(t, messages.TaskFailed, err.Error())
+		if !t.LetGo() { // that one waits for its project to be configured again, or for an owner to close it
+			s.giveUp(t, err.Error())
+		}
 		return false
 	}
 	var reserve policy.Money
-	if !t.CheckOnly {
+	if kind == messages.StepRun {
 		reserve = policy.Reservation(plan)
+		e.Run, e.Reserved, e.Unreserved = t.Runs+1, reserve.USD(), plan.Agent.Unreserved && !plan.Agent.Free
 	}
-	if gate, reason := m.stopAt(t, reserve); gate != "" {
-		m.hold(t, gate, reason)
-		return false
+	if kind.TakesSlot() {
+		if gate := (gates{s.state}).stopAt(t, reserve); gate != "" {
+			s.keepBack(t, gate)
+			return false
+		}
 	}
-	e.Reserved = reserve.USD()
-	m.emitFor(t, e)
-	orders := m.orders(w)
-	orders.Assign = append(orders.Assign, m.assignment(t, plan))
+	s.emitFor(t, e)
+	s.send(w, lease{task: t}, plan)
 	return true
 }
 
-func (m *Machine) plan(t *task, choice messages.Choice) (*messages.Plan, error) {
-	switch own := t.Request.Own; {
-	case own == nil:
-		return m.settings.Plan(choice)
-	case t.Escalated:
-		return own.Escalate, nil
-	default:
-		return &own.Plan, nil
+// keepBack has a task wait at a gate. One that a command attends fails instead, since its worker will not wait.
+func (s *state) keepBack(t *Task, gate string) {
+	if why := (gates{s}).why(gate, t); t.attended() {
+		s.giveUp(t, why)
+	} else {
+		s.emitFor(t, messages.Event{Type: messages.TaskWaiting, Gate: gate, Reason: why})
 	}
 }
 
-func (m *Machine) assignment(t *task, plan *messages.Plan) messages.Assignment {
-	a := messages.Assignment{
-		RunID: t.runID(), Text: t.Text, TextBlob: t.TextBlob, Plan: plan,
-		From: t.Change, CheckOnly: t.CheckOnly, After: t.After, Feedback: t.Feedback, Rebase: t.Stale && t.Change != nil,
-	}
-	if t.Choice.Project != "" {
-		a.Kept = m.Kept
-	}
-	if t.Change == nil {
-		a.Item = t.Item
-	}
-	if t.pull() != nil {
-		a.PullBranch, a.Rebase = t.Published.Branch, true
-		if t.unchanged() {
-			a.From = nil
+func (s *state) giveUp(t *Task, why string) { s.record(t, flow.GiveUp(&t.Task, s.settingsOf(t), why)) }
+
+// overdueAfter is how long a task waits before its submitter is told why.
+const overdueAfter = 10 * time.Minute
+
+// TellOverdue tells the submitter of each task that has not started in time why, once.
+// Numbers rise with time, so it looks at each task once.
+func (s *Scheduler) TellOverdue() {
+	var overdue []*Task
+	s.tasks.byNumber.Ascend(s.overdue+1, func(number uint64, t *Task) bool {
+		if s.passing || s.now.Sub(t.Created) < overdueAfter || len(overdue) == placementsPerTurn {
+			return false
 		}
+		s.overdue = number
+		if t.next.State == messages.Queued && t.next.Due.Kind != "" && !t.Overdue && s.sources.Bridges[t.Source] {
+			overdue = append(overdue, t)
+		}
+		return true
+	})
+	for _, t := range overdue {
+		s.emitFor(t, messages.Event{Type: messages.TaskOverdue, Reason: s.whyWaiting(t)})
 	}
-	// A session is of use only if nobody else has worked on the task since.
-	if n := len(t.History); n > 1 && t.History[n-2].Worker == t.run().Worker && t.History[n-2].Agent == t.run().Agent {
-		a.Session = t.History[n-2].Session
-	}
-	return a
 }

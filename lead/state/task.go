@@ -1,132 +1,108 @@
 package state
 
 import (
-	"crypto/sha256"
-	"slices"
-	"strconv"
+	"cmp"
+	"fmt"
 	"time"
 
 	"github.com/muster/muster/messages"
 	"github.com/muster/muster/policy"
+	"github.com/muster/muster/policy/flow"
 )
 
-// A task is what people see of it, and what the lead needs to carry it on.
-type task struct {
-	messages.Task
-	Request *messages.Request `json:"request"`
-	Choice  messages.Choice   `json:"choice"`
+// A Task is a task's history, with where it waits and what it is charged. Its JSON is a line of a snapshot.
+type Task struct {
+	flow.Task
 
-	// Basis and Placed describe the placement on Task.Worker.
-	Basis   messages.Basis `json:"basis,omitempty"`
-	Placed  time.Time      `json:"placed,omitzero"`
-	Gate    string         `json:"gate,omitempty"`    // where it is held
-	Overdue bool           `json:"overdue,omitempty"` // its submitter has been told that it waits
-	// Prefer is the worker that a fan-out, a delegation or a rework named.
-	Prefer      string         `json:"prefer,omitempty"`
-	PreferBasis messages.Basis `json:"prefer_basis,omitempty"`
-	Hops        int            `json:"hops,omitempty"`   // delegations
-	Losses      int            `json:"losses,omitempty"` // workers that vanished while they ran it
+	Place   Place  `json:"place,omitzero"`
+	Why     string `json:"why,omitempty"`     // its last step that took a slot went to that worker
+	Overdue bool   `json:"overdue,omitempty"` // its submitter has been told that it waits
 
-	// Stage is how far the last run has come. Until it is closed, the run holds
-	// a slot and the task can have no other.
-	Stage stage `json:"stage,omitempty"`
-	// Superseded says that the open run is told to stop. Its reports still bring
-	// its cost and its work, but no longer move the task.
-	Superseded bool             `json:"superseded,omitempty"`
-	Change     *messages.Change `json:"change,omitempty"`
-	CheckOnly  bool             `json:"check_only,omitempty"` // the agent had finished Change
-
-	// What the next run is told.
-	After     messages.Sequel `json:"after,omitempty"`
-	Feedback  string          `json:"feedback,omitempty"`
-	Stale     bool            `json:"stale,omitempty"` // Change no longer fits the project's branch
-	Escalated bool            `json:"escalated,omitempty"`
-	ReworkKey string          `json:"rework_key,omitempty"`
-
-	Solo     batch         `json:"solo,omitzero"`      // its batch, if it has no other
-	Reserved policy.Money  `json:"reserved,omitempty"` // by the open run, until its cost is known
-	Guesses  map[int]guess `json:"guesses,omitempty"`  // by run
-
-	Draft     bool             `json:"draft,omitempty"`
-	Publishes int              `json:"publishes,omitempty"`
-	Publisher string           `json:"publisher,omitempty"` // the worker that a command brought to publish it
-	Shipped   *messages.Change `json:"shipped,omitempty"`   // what its pull request holds
-
-	// The copies of a fan-out that have not ended, and that ended badly.
-	OpenCopies   int `json:"open_copies,omitempty"`
-	FailedCopies int `json:"failed_copies,omitempty"`
+	Solo    Batch         `json:"solo,omitzero"`     // its batch, if it has no other
+	Guesses map[int]Guess `json:"guesses,omitempty"` // by run
 
 	number uint64
 	rank   int // of its priority
-	batch  *batch
+	batch  *Batch
+	next   flow.Plan // as of the last event and today's settings
 	entry  entry
-
-	measuring  string    // the base that its open run checks for the fleet
-	followed   time.Time // when its pull request was last looked at
-	unfollowed string    // why that failed
 }
 
-// A stage is the last step of a run that the lead knows of.
-type stage int
+// A Place is where a step that needs a slot waits. It is zero until the step has been routed.
+type Place struct {
+	Worker string         `json:"worker,omitempty"`
+	Why    string         `json:"why,omitempty"`
+	Basis  messages.Basis `json:"basis,omitempty"`
+	Since  time.Time      `json:"since,omitzero"`
 
-const (
-	closed stage = iota
-	assigned
-	started
-	finished // a check follows
-	checking
-)
-
-// derive fills in what a task does not store.
-func (t *task) derive() {
-	t.number, _ = Number(t.ID)
-	t.rank = slices.Index(messages.Priorities, t.Priority)
+	// With no worker: the gate that holds it, or else that routing found nobody.
+	Gate   string `json:"gate,omitempty"`
+	Nobody bool   `json:"nobody,omitempty"`
 }
 
-func (t *task) run() *messages.Run { return &t.History[len(t.History)-1] }
-
-func (t *task) runID() messages.RunID { return messages.RunID{Task: t.ID, Run: t.Runs} }
-
-// waits reports whether the task needs a slot.
-func (t *task) waits() bool { return t.State == messages.Queued && t.Stage == closed }
-
-// settled reports whether nothing about the task can change again.
-func (t *task) settled() bool { return t.State.Final() && t.Stage == closed }
-
-func (t *task) routing() policy.Task {
-	return policy.Task{Source: t.Source, Submission: &t.Request.Submission, Choice: t.Choice, Prefer: t.Prefer, PreferBasis: t.PreferBasis}
-}
-
-// view returns a copy that later events do not change.
-func (t *task) view() messages.Task {
-	view := t.Task
-	view.History = slices.Clone(t.History)
-	return view
-}
-
-// Number returns the number that a task's id stands for.
-func Number(id string) (uint64, bool) {
-	if id == "" || id[0] == '0' {
-		return 0, false
+func (t *Task) apply(e *messages.Event) {
+	t.Apply(e)
+	switch e.Type {
+	case messages.TaskRouted:
+		t.Place = Place{Worker: e.Worker, Why: e.Reason, Basis: e.Basis, Since: e.Time}
+		if e.Rule != nil {
+			t.Place.Why = fmt.Sprintf("rule %d: %s", *e.Rule, e.Reason)
+		}
+	case messages.TaskWaiting:
+		t.Place = Place{Gate: e.Gate, Nobody: e.Gate == ""}
+	case messages.TaskOverdue:
+		t.Overdue = true
+	case messages.RunCharged: // about an earlier step
+	case messages.TaskFanned, messages.DelegationRefused, messages.RunResumed, messages.StepResumed:
+		t.Place, t.Why = Place{}, e.Reason
+	default:
+		t.Place, t.Why = Place{}, cmp.Or(t.Place.Why, t.Why)
 	}
-	n, err := strconv.ParseUint(id, 10, 64)
-	return n, err == nil
 }
 
-func (m *Machine) task(id string) *task {
-	n, ok := Number(id)
-	if !ok {
-		return nil
+// waitsForSlot reports whether a step is due that routing must find a worker for.
+func (t *Task) waitsForSlot() bool { return t.next.Due.Kind.TakesSlot() && !t.attended() }
+
+// attended reports whether only a worker that a command has brought may serve the task now.
+func (t *Task) attended() bool { return t.Goal.Own != "" || t.Local() }
+
+func (t *Task) routing() policy.Task {
+	due := &t.next.Due
+	return policy.Task{
+		Source: t.Source, Submission: &t.Request.Submission, Choice: t.Choice,
+		Prefer: due.Prefer, PreferBasis: due.Basis, NoAgent: due.Kind == messages.StepCheck,
 	}
-	t, _ := m.tasks.Get(n)
-	return t
 }
 
-// A Key stands for a source and one of its keys.
-type Key [16]byte
+// mayLeaveBlobs reports whether the event, which has been applied, may have made one of the task's blobs needless.
+func (t *Task) mayLeaveBlobs(e *messages.Event) bool {
+	if t.Choice.Project == "" {
+		return false
+	}
+	_, phase := e.Phase()
+	return phase == messages.Finished || e.Type == messages.RunCheckpointed || e.Step == 0 && t.LastStep > 0 && t.Goal.Aim == ""
+}
 
-// KeyOf hashes a source and a key. No source holds a space.
-func KeyOf(source, key string) Key {
-	sum := sha256.Sum256(append(append(append(make([]byte, 0, 128), source...), ' '), key...))
-	return Key(sum[:len(Key{})])
+// header returns the fields of the task's view that a messages.ListQuery looks at.
+func (t *Task) header() messages.Task {
+	return messages.Task{
+		ID: t.ID, State: t.next.State, Project: messages.Nullable(t.Choice.Project), Text: t.Request.Text, Worker: messages.Nullable(t.worker()),
+	}
+}
+
+func (t *Task) worker() string {
+	if t.next.State == messages.Queued && t.Open() == nil || t.waitsForSlot() {
+		return t.Place.Worker
+	}
+	return t.LastWorker()
+}
+
+// view returns what anyone sees of the task, whatever the settings and the rest of the fleet.
+func (t *Task) view() messages.Task {
+	v := t.View()
+	v.Worker = messages.Nullable(t.worker())
+	if v.Worker != "" || t.Copies.Fanned {
+		v.Why = cmp.Or(t.Place.Why, t.Why)
+	}
+	return v
 }

@@ -1,0 +1,59 @@
+package state
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/muster/muster/messages"
+)
+
+// Blobs says which worker may touch which blob, and which blobs can go.
+type Blobs struct{ *state }
+
+// MayPut returns nil if the blob belongs to a step that the worker holds.
+func (b *Blobs) MayPut(worker, blob string) error {
+	return b.check(worker, blob, func(t *Task) bool {
+		name, ours := messages.ParseBlob(blob, t.Blobs(t.Open()))
+		return ours && (name.Kind == messages.BlobLog || !t.Open().Follows) // a change that is announced stays as it is
+	})
+}
+
+// MayFetch returns nil if the blob belongs to a task of which the worker holds a step.
+func (b *Blobs) MayFetch(worker, blob string) error {
+	return b.check(worker, blob, func(t *Task) bool {
+		return blob != "" && blob == t.Request.TextBlob || strings.HasPrefix(blob, "task."+t.ID+".")
+	})
+}
+
+func (b *Blobs) check(worker, blob string, has func(*Task) bool) error {
+	w := b.fleet.Workers[worker]
+	switch {
+	case w != nil && slices.ContainsFunc(w.leases, func(l lease) bool { return l.task != nil && has(l.task) }):
+		return nil
+	case !w.present(): // its step may carry on once it has joined again
+		return messages.ErrUnavailable.Errorf("worker %s is not in the fleet just now", worker)
+	default:
+		return messages.ErrRefused.Errorf("%.80q does not belong to a step that worker %s holds", blob, worker)
+	}
+}
+
+// Unswept reports whether TakeSweeps would return any task.
+func (b *Blobs) Unswept() bool { return len(b.sweeps) > 0 }
+
+// TakeSweeps returns the tasks that may have blobs which nothing needs, and forgets
+// them. List the blobs of each, and only then ask Unneeded. A replay brings them
+// back, which is harmless.
+func (b *Blobs) TakeSweeps() []string {
+	defer clear(b.sweeps)
+	return slices.Sorted(maps.Keys(b.sweeps))
+}
+
+// Unneeded returns those of a task's blobs that nothing will ever read.
+func (b *Blobs) Unneeded(id string, blobs []string) []string {
+	t := b.tasks.get(id)
+	if t == nil { // they go when it expires
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(blobs), t.Needs)
+}

@@ -1,0 +1,74 @@
+package state
+
+import (
+	"github.com/muster/muster/messages"
+	"github.com/muster/muster/policy"
+)
+
+// leaseOf returns the lease on a step, if that worker holds it.
+func (s *state) leaseOf(worker string, id messages.StepID) (lease, bool) {
+	l := lease{task: s.tasks.get(id.Task)}
+	if id.Task == "" {
+		l.reading = s.projects.Readings[id.Step]
+	}
+	if l == (lease{}) || l.step() == nil {
+		return lease{}, false
+	}
+	return l, l.step().Number == id.Step && l.step().Worker == worker
+}
+
+// emitStep emits an event of a step that is held.
+func (s *state) emitStep(l lease, e messages.Event) {
+	step := l.step()
+	e.Worker, e.Step, e.Run = step.Worker, step.Number, step.Run
+	if l.task == nil {
+		s.emit(e)
+	} else {
+		s.emitFor(l.task, e)
+	}
+}
+
+// planOf returns today's settings for a kind of step of a task. agent is a run's.
+func (s *state) planOf(t *Task, kind messages.StepKind, agent string) (*messages.Plan, error) {
+	if kind != messages.StepRun {
+		return s.settingsOf(t).ProjectPlan(t.Choice.Project)
+	}
+	choice := t.Choice
+	choice.Agent = agent
+	return s.settingsOf(t).Plan(choice)
+}
+
+// assignment returns what tells a worker of a step that it holds.
+func (s *state) assignment(l lease, plan *messages.Plan) (a messages.Assignment) {
+	if l.task == nil {
+		a = messages.Assignment{StepID: l.id(), Kind: l.reading.Kind, Pulls: l.reading.Request.Pulls}
+	} else {
+		a = l.task.Assignment(l.step())
+	}
+	a.Plan = plan
+	if l.project() != "" {
+		a.Kept = s.projects.Kept
+	}
+	return a
+}
+
+// reassignment repeats an assignment that may not have arrived. It has no plan
+// if the settings have dropped what it names, or would let it spend more than it has reserved.
+func (s *state) reassignment(l lease) messages.Assignment {
+	if l.task == nil {
+		plan, _ := s.settings.ProjectPlan(l.project())
+		return s.assignment(l, plan)
+	}
+	step := l.step()
+	plan, _ := s.planOf(l.task, step.Kind, step.Agent)
+	if plan != nil && step.Kind == messages.StepRun && policy.Reservation(plan) > step.Reserved {
+		plan = nil
+	}
+	return s.assignment(l, plan)
+}
+
+// send orders a worker to take a step that has just been assigned to it.
+func (s *state) send(w *Worker, l lease, plan *messages.Plan) {
+	orders := s.orders(w)
+	orders.Assign = append(orders.Assign, s.assignment(l, plan))
+}

@@ -1,0 +1,75 @@
+package state
+
+import (
+	"cmp"
+
+	"github.com/muster/muster/messages"
+)
+
+// tidy makes a step's last update fit for the log. It bounds its texts, drops what
+// its kind of step cannot have, and fails a success that lacks what it should bring.
+func tidy(l lease, u *messages.Update) {
+	step, r := l.step(), u.Result
+	u.Reason, r.Outcome = messages.Head(u.Reason, messages.MaxReason), cmp.Or(r.Outcome, messages.OutcomeFailed)
+	fail := func(lacks string) {
+		if r.Outcome == messages.OutcomeOK {
+			r.Outcome, u.Reason = messages.OutcomeFailed, cmp.Or(u.Reason, "the worker reported no "+lacks)
+		}
+	}
+	if r.Stale {
+		fail("reason")
+	}
+	if step.Kind == messages.StepRun {
+		tidyRun(l, r)
+		u.Check, u.Push, u.Published = nil, nil, nil
+		return
+	}
+	moved := r.Change
+	*r = messages.Result{Outcome: r.Outcome, Fault: r.Fault, Seconds: r.Seconds, Settings: r.Settings, Stale: r.Stale, LogSum: r.LogSum}
+	switch step.Kind {
+	case messages.StepCheck:
+		if u.Check == nil || u.Check.Status == "" {
+			fail("verdict")
+			u.Check = &messages.Check{Command: cmp.Or(u.Check, step.Check, &messages.Check{}).Command, Status: messages.NoCheck}
+		}
+		if moved != nil && moved.Run == step.Run && moved.MovedBy == step.Number {
+			r.Change = moved
+		}
+	case messages.StepPrepare:
+		if u.Push == nil {
+			fail("commit")
+		}
+	case messages.StepPush:
+		if u.Published == nil {
+			fail("place where it went")
+		}
+	}
+	if step.Kind != messages.StepPrepare || r.Outcome != messages.OutcomeOK {
+		u.Push = nil
+	}
+	if step.Kind != messages.StepPush || r.Outcome != messages.OutcomeOK {
+		u.Published = nil
+	}
+}
+
+func tidyRun(l lease, r *messages.Result) {
+	step, ok := l.step(), r.Outcome == messages.OutcomeOK
+	r.Answer, r.Changelog = messages.Head(r.Answer, messages.MaxAnswer+len("…")), messages.Head(r.Changelog, messages.MaxChangelog)
+	if r.CostUSD = knownCost(r); r.CostUSD == nil && step.Unreserved {
+		r.CostUSD = new(0.0)
+	}
+	if ok {
+		r.Fault = ""
+	}
+	if c, from := r.Change, l.task.Change(); c != nil && (c.Run != step.Run || c.MovedBy != 0) && (from == nil || !c.Is(&from.Change)) {
+		r.Change = nil // it is neither the run's own nor the one that it was given
+	}
+	r.Checking = r.Checking && ok && r.Change != nil
+}
+
+func knownCost(r *messages.Result) *float64 {
+	if r.CostUSD != nil && *r.CostUSD < 0 {
+		return nil
+	}
+	return r.CostUSD
+}

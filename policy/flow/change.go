@@ -1,0 +1,145 @@
+package flow
+
+import (
+	"slices"
+
+	"github.com/muster/muster/messages"
+	"github.com/muster/muster/policy"
+)
+
+// A Change is what one run left, with all that is known of it.
+type Change struct {
+	messages.Change
+	Answer    string   `json:"answer,omitempty"`
+	Changelog string   `json:"changelog,omitempty"` // drafted entries
+	Verdict   *Verdict `json:"verdict,omitempty"`
+	// Stale says that it no longer fits the project's branch, so the next run moves it.
+	Stale bool `json:"stale,omitempty"`
+}
+
+// A Verdict is a check, and the settings for which it counts.
+type Verdict struct {
+	messages.Check
+	// Settings is the project's CheckDigest. Where that is not known, the command alone is compared.
+	Settings string `json:"settings,omitempty"`
+}
+
+// An Approval is a person's yes to the current change.
+type Approval struct {
+	messages.Approval
+	Tier messages.Tier `json:"access_tier,omitempty"`
+	// Despite is the Obstacle that it was forced over. It covers no other.
+	Despite string `json:"despite,omitempty"`
+}
+
+// Change returns the current change, or nil.
+func (t *Task) Change() *Change { return t.changeOf(t.Current) }
+
+func (t *Task) changeOf(run int) *Change {
+	for i := range t.Changes {
+		if t.Changes[i].Run == run {
+			return &t.Changes[i]
+		}
+	}
+	return nil
+}
+
+// unpublished returns the current change, unless the task's pull request holds it.
+func (t *Task) unpublished() *Change {
+	if t.Current == t.PublishedRun {
+		return nil
+	}
+	return t.Change()
+}
+
+func (c *Change) status() messages.Status {
+	if c == nil || c.Verdict == nil {
+		return messages.NoCheck
+	}
+	return c.Verdict.Status
+}
+
+// AllFlags returns the change's own flags, and the one that its verdict raised.
+func (c *Change) AllFlags() []messages.Flag {
+	if c.Verdict == nil || c.Verdict.ChecksChanged == "" {
+		return c.Flags
+	}
+	return withFlags(c.Flags, messages.Flag{Name: messages.FlagChecksChanged, Detail: c.Verdict.ChecksChanged})
+}
+
+func (c *Change) flagged(name string) bool { return hasFlag(c.AllFlags(), name) }
+
+func hasFlag(flags []messages.Flag, name string) bool {
+	return slices.ContainsFunc(flags, func(f messages.Flag) bool { return f.Name == name })
+}
+
+// withFlags adds the flags whose names are new. It leaves the given list as it is, since views share it.
+func withFlags(flags []messages.Flag, more ...messages.Flag) []messages.Flag {
+	for _, f := range more {
+		if !hasFlag(flags, f.Name) {
+			flags = append(slices.Clip(flags), f)
+		}
+	}
+	return flags
+}
+
+// Obstacle says why approving the change needs force, or is empty if it does not.
+func (c *Change) Obstacle() string {
+	switch c.status() {
+	case messages.CheckFailed:
+		return "its check failed"
+	case messages.TimedOut:
+		return "its check timed out"
+	case messages.Unable:
+		return "its check could not judge it"
+	}
+	if i := slices.IndexFunc(messages.ForceFlags, c.flagged); i >= 0 {
+		return "it is flagged " + messages.ForceFlags[i]
+	}
+	return ""
+}
+
+func (c *Change) plainGreen() bool { return c.status() == messages.Passed && len(c.AllFlags()) == 0 }
+
+// judged reports whether the current change has a verdict of the check that its project has now.
+func (t *Task) judged(s *policy.Settings) bool {
+	verdict := t.Change().Verdict
+	project, known := s.Projects[t.Choice.Project]
+	switch {
+	case verdict == nil:
+		return false
+	case !known:
+		return true
+	case verdict.Settings != "":
+		return verdict.Settings == project.CheckDigest()
+	case project.Verify == messages.VerifyNone:
+		return verdict.Command == ""
+	default:
+		return project.Verify == "" || project.Verify == verdict.Command
+	}
+}
+
+// keep makes a change current, in place of its run's earlier one.
+func (t *Task) keep(c Change) {
+	if old := t.changeOf(c.Run); old != nil {
+		*old = c
+	} else {
+		t.Changes = append(t.Changes, c)
+	}
+	t.Current = c.Run
+}
+
+// judge gives the current change a verdict. An approval does not outlast news that its person did not have.
+func (t *Task) judge(check messages.Check, settings string) {
+	c := t.Change()
+	c.Verdict = &Verdict{check, settings}
+	if obstacle := c.Obstacle(); t.Approval != nil && (obstacle != "" && obstacle != t.Approval.Despite || c.flagged(messages.FlagLeak)) {
+		t.Approval = nil
+	}
+}
+
+// Newer reports whether a checkpoint is of the open run, and later than any that the task has of it.
+func (t *Task) Newer(checkpoint *messages.Change) bool {
+	last := t.changeOf(t.Runs)
+	return checkpoint.Run == t.Runs && checkpoint.Checkpoint > 0 && checkpoint.MovedBy == 0 && (last == nil || last.Checkpoint < checkpoint.Checkpoint)
+}

@@ -1,0 +1,89 @@
+package flow
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/muster/muster/messages"
+	"github.com/muster/muster/policy"
+)
+
+// A Plan is what comes next for a task: events to record, after which the lead
+// asks again, or else a step that is due, or nothing.
+type Plan struct {
+	State  messages.State
+	Record []messages.Event
+	Due    Due
+}
+
+// A Due is a step that waits for a worker.
+type Due struct {
+	Kind messages.StepKind // empty: none
+	// Prefer is the worker that has the task warm, and Basis says how long to wait for it.
+	Prefer string
+	Basis  messages.Basis
+	// Trouble is the fault that the last try met. The next waits until NotBefore.
+	Trouble   string
+	NotBefore time.Time
+}
+
+// Next says what follows from a task's history under today's settings.
+func Next(t *Task, s *policy.Settings) Plan {
+	var p Plan
+	switch {
+	case t.Open() != nil: // a worker is at it, or has yet to stop
+	case t.Copies.Fanned:
+		p = gather(t)
+	case t.Goal.Aim == Work:
+		p = work(t, s)
+	case t.Goal.Aim == Judge:
+		p = judge(t, s)
+	case t.Goal.Aim == Publish:
+		p = publish(t, s)
+	default:
+		p = rest(t, s)
+	}
+	p.State = t.State()
+	return p
+}
+
+func record(events ...messages.Event) Plan { return Plan{Record: events} }
+
+// ending is the event that ends a goal.
+func ending(t *Task, how messages.EventType, reason string) messages.Event {
+	return messages.Event{Type: how, Worker: t.LastWorker(), Reason: messages.Head(reason, messages.MaxReason)}
+}
+
+// rest keeps a verdict that awaits review current.
+func rest(t *Task, s *policy.Settings) Plan {
+	if t.Ending.State != messages.Ready || t.unpublished() == nil || t.judged(s) {
+		return Plan{}
+	}
+	return record(messages.Event{
+		Type: messages.VerifyRequested, Reason: "the project's check has changed", Decision: &messages.Decision{},
+	})
+}
+
+// gather ends a fan-out with its last copy.
+func gather(t *Task) Plan {
+	switch c := t.Copies; {
+	case t.Goal.Aim == "" || c.Open > 0:
+		return Plan{}
+	case c.Failed > 0:
+		return record(ending(t, messages.TaskFailed, fmt.Sprintf("%d of its %d copies did not succeed", c.Failed, len(c.IDs))))
+	default:
+		return record(ending(t, messages.TaskDone, ""))
+	}
+}
+
+// GiveUp returns the event that ends a goal whose due step can have no worker or no money.
+func GiveUp(t *Task, s *policy.Settings, reason string) messages.Event {
+	switch {
+	case t.Goal.Aim == Publish:
+		return notPublished(t, reason)
+	case t.Goal.Aim == Judge:
+		return unjudged(t, s, reason)
+	default:
+		return ending(t, messages.TaskFailed, reason)
+	}
+}

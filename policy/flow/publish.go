@@ -1,0 +1,99 @@
+package flow
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/muster/muster/messages"
+	"github.com/muster/muster/policy"
+)
+
+// pushTries is how often a publication starts over on a branch that keeps moving.
+const pushTries = 5
+
+// publish leads to the current change on the remote, in two steps. The first
+// makes the exact commit and sends nothing, so a person's no withdraws it. The
+// second is let go only once it is in the log. From then on, that commit is
+// offered until the remote has answered, by whichever worker can.
+func publish(t *Task, s *policy.Settings) Plan {
+	last := t.lastTry()
+	switch {
+	case t.LetGo():
+		return t.due(messages.StepPush)
+	case last == nil || last.Kind == messages.StepCheck:
+	case last.cutShort():
+		if why := t.hopeless(); why != "" {
+			return record(notPublished(t, why))
+		}
+	case last.Kind == messages.StepPush && last.Outcome == messages.OutcomeOK:
+		return record(messages.Event{Type: messages.PublishFinished, Published: last.Published})
+	case last.Outcome == messages.OutcomeMoved:
+		if t.countTries(func(s *Step) bool { return s.Outcome == messages.OutcomeMoved }) >= pushTries {
+			return record(notPublished(t, "the branch keeps moving: publish again"))
+		}
+	case last.Outcome != messages.OutcomeOK:
+		return record(notPublished(t, cmp.Or(last.Reason, "the publication ended as "+string(last.Outcome))))
+	}
+
+	if why := t.barred(s); why != "" {
+		return record(notPublished(t, why))
+	}
+	if p, why := towardVerdict(t, s); why != "" {
+		return record(notPublished(t, why))
+	} else if p.Record != nil || p.Due.Kind != "" {
+		return p
+	}
+	project := s.Projects[t.Choice.Project]
+	if last != nil && last.Push != nil && !last.cutShort() && last.Settings == project.Digest() {
+		return t.due(messages.StepPush)
+	}
+	return t.due(messages.StepPrepare)
+}
+
+// LetGo reports whether a push is under way, or has been and got no answer. It may land at any moment.
+func (t *Task) LetGo() bool {
+	last := t.lastTry()
+	return last != nil && last.Kind == messages.StepPush && (last.Outcome == "" || last.cutShort())
+}
+
+// Landing reports whether a worker is making or pushing the task's commit, or the push is all that is left.
+func (t *Task) Landing() bool {
+	last := t.lastTry()
+	return t.LetGo() || last != nil && last.Kind == messages.StepPrepare && (last.Outcome == "" || last.Push != nil)
+}
+
+// barred says why the publication may not go on under today's settings, if it may not.
+func (t *Task) barred(s *policy.Settings) string {
+	_, known := s.Projects[t.Choice.Project]
+	switch {
+	case !known:
+		return fmt.Sprintf("the configuration no longer has the project %.64q", t.Choice.Project)
+	case t.Goal.Draft && !t.mayDraft(s):
+		return "it no longer qualifies for a draft pull request, so it awaits a person's approval"
+	case t.Goal.Draft:
+		return ""
+	case t.Approval == nil:
+		return "the project's check has changed, and " + cmp.Or(t.Change().Obstacle(), "the approval is void")
+	case t.Approval.Despite != "" && t.Approval.Tier != messages.Owner && t.goesToProjectBranch(s):
+		return ownerForces
+	}
+	return ""
+}
+
+const ownerForces = "forcing a change onto the project's own branch takes an owner"
+
+func (t *Task) goesToProjectBranch(s *policy.Settings) bool {
+	return s.Projects[t.Choice.Project].Publish == messages.PublishPush && t.Pull() == nil && !t.Local()
+}
+
+// mayDraft reports whether the change goes to the forge for review, with nobody's approval.
+func (t *Task) mayDraft(s *policy.Settings) bool {
+	project := s.Projects[t.Choice.Project]
+	return project.ForgeReview && project.Publish == messages.PublishPR && t.Change().plainGreen()
+}
+
+func notPublished(t *Task, reason string) messages.Event {
+	return messages.Event{
+		Type: messages.PublishFailed, Reason: messages.Head(reason, messages.MaxReason), Decision: &messages.Decision{Stale: t.Change().Stale},
+	}
+}

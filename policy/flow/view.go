@@ -1,0 +1,142 @@
+package flow
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/muster/muster/messages"
+	"github.com/muster/muster/policy"
+)
+
+// shownLatest is how many notes and rechecks a view has.
+const shownLatest = 20
+
+// View returns the task as people see it, but for where and why it waits, and
+// their actions. Later events do not change it.
+func (t *Task) View() messages.Task {
+	r := t.Request
+	v := messages.Task{
+		ID: t.ID, State: t.State(), Reason: messages.Nullable(t.Ending.Reason), Source: t.Source, Key: messages.Nullable(r.Key),
+		Project: messages.Nullable(t.Choice.Project), Text: r.Text, TextBlob: r.TextBlob, TextSum: r.TextSum,
+		Worker: messages.Nullable(t.LastWorker()), Agent: messages.Nullable(t.Choice.Agent), Model: messages.Nullable(t.Choice.Model),
+		Runs: t.Runs, Attempts: t.Attempts, Branch: messages.Nullable(t.Choice.Branch), Answer: messages.Nullable(t.Answer),
+		Flags: []string{}, Verify: messages.Verify{Status: messages.NoCheck}, Created: t.Created, Updated: t.Updated,
+		Priority: cmp.Or(r.Priority, messages.Normal), Tier: r.Tier, Channel: r.Channel, Sender: r.Sender,
+		Parent: r.Parent, Copies: t.Copies.IDs, Batch: policy.BatchName(t.Source, r.Batch), Item: r.Item,
+		Publishing: t.Goal.Aim == Publish, Published: t.Published, MayHaveLanded: t.Ending.MayHaveLanded || t.LetGo(),
+	}
+	if len(t.Copies.IDs) > 0 {
+		v.Answer = messages.Nullable("Ran as tasks " + strings.Join(t.Copies.IDs, ", ") + ".")
+	}
+	if t.OnOwnBranch() {
+		v.Branch = messages.Nullable(t.Published.Branch)
+	}
+	if t.Approval != nil {
+		v.Approval = new(t.Approval.Approval)
+	}
+	for _, note := range t.Notes[max(0, len(t.Notes)-shownLatest):] {
+		note.Text = messages.Head(note.Text, messages.MaxReason)
+		v.Conversation = append(v.Conversation, note.Note)
+	}
+	t.viewSteps(&v)
+	t.viewChange(&v)
+	return v
+}
+
+// OnOwnBranch reports whether the task was published to a branch of its own.
+func (t *Task) OnOwnBranch() bool {
+	return t.Published != nil && (strings.HasPrefix(t.Published.Branch, "muster/") || strings.HasPrefix(t.Published.Branch, "muster-"))
+}
+
+// Succeeded is that of the task's View.
+func (t *Task) Succeeded() bool {
+	v := messages.Task{State: t.State()}
+	t.viewChange(&v)
+	return v.Succeeded()
+}
+
+// Outdated reports whether the project's check has been edited since the change that awaits review had its verdict.
+func (t *Task) Outdated(s *policy.Settings) bool {
+	c := t.unpublished()
+	return c != nil && c.Verdict != nil && !t.State().Final() && !t.judged(s)
+}
+
+func (t *Task) viewSteps(v *messages.Task) {
+	var cost policy.Money
+	known, lastRun := t.Runs > 0, 0
+	for i := range t.Steps {
+		switch s := &t.Steps[i]; {
+		case s.Kind == messages.StepRun:
+			lastRun = s.Run
+			v.History = append(v.History, t.viewRun(s))
+			v.Base, v.FlagDetails = cmp.Or(messages.Nullable(s.Base), v.Base), s.Flags
+			if t.Choice.Agent == "" {
+				v.Agent = messages.Nullable(s.Agent)
+			}
+			if s.CostUSD != nil {
+				cost += policy.FromUSD(*s.CostUSD)
+			} else if s.Outcome != "" || len(v.History) == 1 {
+				known = false
+			}
+		case s.Follows && len(v.History) > 0:
+			v.History[len(v.History)-1].LogSum = s.LogSum
+		case s.Kind == messages.StepCheck:
+			v.Rechecks = append(v.Rechecks, messages.Recheck{
+				Step: s.Number, After: lastRun, Worker: s.Worker, Outcome: s.Outcome,
+				Log: t.Blobs(s) + string(messages.BlobLog), LogSum: s.LogSum,
+			})
+		}
+	}
+	v.Rechecks = v.Rechecks[max(0, len(v.Rechecks)-shownLatest):]
+	if known {
+		v.CostUSD = new(cost.USD())
+	}
+}
+
+func (t *Task) viewRun(s *Step) messages.Run {
+	run := messages.Run{
+		Number: s.Run, Worker: s.Worker, Agent: s.Agent, Outcome: s.Outcome,
+		CostUSD: s.CostUSD, Seconds: s.Seconds, Session: s.Session, LogSum: s.LogSum,
+	}
+	if c := t.changeOf(s.Run); c != nil {
+		run.Change = &messages.RunChange{
+			Current: c.Run == t.Current, Base: c.Base, Tree: c.Tree, Stat: c.Stat, Status: c.status(),
+			Flags: flagNames(c.AllFlags()), Patch: c.Blob(t.ID, messages.BlobPatch), PatchSum: c.PatchSum,
+		}
+		run.Change.Stat.Paths = nil
+	}
+	return run
+}
+
+func (t *Task) viewChange(v *messages.Task) {
+	if c := t.Change(); c != nil {
+		v.Base, v.Tree, v.Stat = messages.Nullable(c.Base), messages.Nullable(c.Tree), new(c.Stat)
+		v.Patch, v.PatchSum, v.Changelog = c.Blob(t.ID, messages.BlobPatch), c.PatchSum, c.Changelog
+		v.Verify, v.FlagDetails = c.verify(), withFlags(c.AllFlags(), v.FlagDetails...)
+		if v.State == messages.Ready {
+			v.NeedsForce = c.Obstacle()
+		}
+		if open := t.Open(); open != nil && open.Check != nil && c.Verdict == nil {
+			v.Verify.Command = messages.Nullable(open.Check.Command)
+		}
+	}
+	v.Flags = flagNames(v.FlagDetails)
+}
+
+func (c *Change) verify() messages.Verify {
+	if c.Verdict == nil {
+		return messages.Verify{Status: messages.NoCheck}
+	}
+	v := c.Verdict
+	return messages.Verify{
+		Command: messages.Nullable(v.Command), Status: v.Status, BaseStatus: messages.Nullable(v.BaseStatus), Proof: v.Proof, Output: v.Output,
+	}
+}
+
+func flagNames(flags []messages.Flag) []string {
+	names := make([]string, len(flags))
+	for i, f := range flags {
+		names[i] = f.Name
+	}
+	return names
+}
