@@ -27,12 +27,13 @@ func (c *Client) Review(ctx context.Context, review messages.Review) (effect mes
 	return effect, err
 }
 
-// Job has a worker carry out a job, and returns its result. own is as in messages.Command.
-func (c *Client) Job(ctx context.Context, kind messages.JobKind, project, own string) (*messages.JobResult, error) {
-	command := messages.Command{Verb: messages.RunJob, Own: own, Job: &messages.JobRequest{ID: rand.Text(), Kind: kind, Project: project}}
+// Read has a worker read a project, and returns the result. own is as in messages.Command.
+func (c *Client) Read(ctx context.Context, kind messages.StepKind, project, own string) (*messages.ReadResult, error) {
+	request := &messages.ReadRequest{ID: rand.Text(), Kind: kind, Project: project}
 	for { // the lead holds each answer back for a while
-		if effect, err := c.Do(ctx, command); err != nil || effect.Job != nil {
-			return effect.Job, err
+		effect, err := c.Do(ctx, messages.Command{Verb: messages.Read, Own: own, Read: request})
+		if err != nil || effect.Read != nil {
+			return effect.Read, err
 		}
 	}
 }

@@ -52,7 +52,7 @@ func (c *Client) fillText(ctx context.Context, task *messages.Task) error {
 		return nil
 	}
 	var text strings.Builder
-	err := c.ReadBlob(ctx, task.TextBlob, "", &text)
+	err := c.ReadBlob(ctx, task.TextBlob, task.TextSum, &text)
 	task.Text, task.TextBlob = text.String(), ""
 	return err
 }
