@@ -59,8 +59,11 @@ type Hello struct {
 	// so that the lead takes the task elsewhere.
 	Resting         map[string]string `json:"resting,omitempty"`
 	RestingProjects map[string]string `json:"resting_projects,omitempty"`
-	Unfit           string            `json:"unfit,omitempty"`   // why it takes no work, such as a full disk
-	Sandbox         string            `json:"sandbox,omitempty"` // what is in force around runs, for people to read
+	// RestingUnder has, for each of RestingProjects, the Digest of the settings that met
+	// the fault. The rest does not count once the project has other settings.
+	RestingUnder map[string]string `json:"resting_under,omitempty"`
+	Unfit        string            `json:"unfit,omitempty"`   // why it takes no work, such as a full disk
+	Sandbox      string            `json:"sandbox,omitempty"` // what is in force around runs, for people to read
 	// Epoch is that of the lead that gave the worker its steps. Under
 	// another epoch their ids may mean other work, so the lead has them stopped,
 	// takes nothing from them but their cost, and gives the worker nothing new.
