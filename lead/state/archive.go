@@ -34,7 +34,9 @@ func (a *Archive) Forget(archived func(number uint64) bool) {
 }
 
 // Remember notes the key of a task in the archive.
-func (a *Archive) Remember(key Key, number uint64) { a.tasks.keys[key] = max(a.tasks.keys[key], number) }
+func (a *Archive) Remember(key Key, number uint64) {
+	a.tasks.keys[key] = max(a.tasks.keys[key], number)
+}
 
 // Expunge frees the key of a task that has left the archive.
 func (a *Archive) Expunge(key Key, number uint64) {

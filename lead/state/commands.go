@@ -48,6 +48,9 @@ func (c *Commands) decide(who flow.Caller, command *messages.Command) error {
 	for i := range events {
 		err = cmp.Or(err, c.checkStart(who, t, &events[i]))
 	}
+	if err == nil && len(events) == 0 && (command.Verb == messages.Publish || command.Publish) {
+		err = c.checkStalled(who, t)
+	}
 	if err != nil {
 		return err
 	}
@@ -88,6 +91,14 @@ func (c *Commands) checkStart(who flow.Caller, t *Task, e *messages.Event) error
 	default:
 		return c.fleet.checkTaker(wishFor(c.settings, t.Choice.Project, kind), own)
 	}
+}
+
+// checkStalled has a command bring a worker to a publication that is under way, if no other can go on with it.
+func (c *Commands) checkStalled(who flow.Caller, t *Task) error {
+	if t.next.Due.Kind == "" || who.Sender != "" || c.fleet.own(t.Goal.Own) != nil {
+		return nil
+	}
+	return c.fleet.checkTaker(wishFor(c.settings, t.Choice.Project, messages.StepPush), "")
 }
 
 // checkQuota counts a step that a person asks for as it would count a task of theirs.

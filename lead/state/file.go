@@ -86,7 +86,7 @@ func (s *state) enterClass(t *Task, in *classes) {
 // count adds a filed task to every sum that it belongs in, or takes it out.
 func (s *state) count(t *Task, n int) {
 	s.tasks.count(t, n)
-	if t.Goal.Aim == flow.Publish && t.Landing() {
+	if t.landing() {
 		s.queues.landing[t.Choice.Project] += n
 	}
 	if w := t.entry.placedOn; w != nil {

@@ -78,9 +78,19 @@ func (f *Fleet) refresh(w *Worker) {
 	willing := w.present() && !w.Paused && !w.Drained && !w.outdated && w.Hello.Claims()
 	w.offer = policy.Worker{
 		Name: w.Name, Slots: w.Hello.Slots, Load: w.offer.Load, Home: w.Hello.Home, Labels: w.Hello.Labels,
-		Claiming: willing && (w.Hello.Own || !f.passing), Agents: f.settings.Usable(&w.Hello), Resting: w.Hello.RestingProjects,
+		Claiming: willing && (w.Hello.Own || !f.passing), Agents: f.settings.Usable(&w.Hello), Resting: f.rests(&w.Hello),
 	}
 	f.offer = nil
+}
+
+// rests returns the projects that a worker rests for, but for those whose settings have been edited since.
+func (f *Fleet) rests(hello *messages.Hello) map[string]string {
+	rests := maps.Clone(hello.RestingProjects)
+	maps.DeleteFunc(rests, func(name, _ string) bool {
+		project := f.settings.Projects[name]
+		return hello.RestingUnder[name] != "" && hello.RestingUnder[name] != project.Digest()
+	})
+	return rests
 }
 
 func (f *Fleet) refreshAll() {
@@ -133,7 +143,7 @@ type wish struct {
 // that rests for the project comes last, since the step may not need what it lacks.
 func (f *Fleet) taker(want wish) (best *Worker) {
 	rank := func(w *Worker) (rank int) {
-		if w.Hello.RestingProjects[want.project] != "" {
+		if w.offer.Resting[want.project] != "" {
 			rank += 2
 		}
 		if want.after != "" && w.Name <= want.after || want.after == "" && w.Name != want.prefer {

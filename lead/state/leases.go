@@ -18,7 +18,7 @@ const (
 // Leases keeps track of which workers live, and of the steps that each holds.
 type Leases struct {
 	*state
-	updates *updates
+	updates   *updates
 	measuring map[string]measurer // by the key of a base
 }
 

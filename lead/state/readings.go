@@ -142,7 +142,9 @@ func (r *Readings) follow(project string, tasks []*Task) {
 		return r.now.Sub(r.pulls[t.ID].at).Abs().Seconds() / every.Seconds()
 	}
 	slices.SortStableFunc(tasks, func(a, b *Task) int { return cmp.Compare(waited(b), waited(a)) })
-	if waited(tasks[0]) < 1 || r.underWay(func(open *messages.ReadRequest) bool { return open.Kind == messages.StepFollow && open.Project == project }) {
+	if waited(tasks[0]) < 1 || r.underWay(func(open *messages.ReadRequest) bool {
+		return open.Kind == messages.StepFollow && open.Project == project
+	}) {
 		return
 	}
 	plan, err := r.settings.ProjectPlan(project)

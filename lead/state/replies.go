@@ -123,7 +123,6 @@ var verdicts = map[messages.Status]string{
 	messages.Passed:      "the check passed",
 	messages.CheckFailed: "the check failed",
 	messages.TimedOut:    "the check timed out",
-	messages.Unable: "the check could not judge it",
+	messages.Unable:      "the check could not judge it",
 	messages.NoCheck:     "it was not checked",
 }
-

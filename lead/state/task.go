@@ -1,7 +1,6 @@
 package state
 
 import (
-	"cmp"
 	"fmt"
 	"time"
 
@@ -15,7 +14,7 @@ type Task struct {
 	flow.Task
 
 	Place   Place  `json:"place,omitzero"`
-	Why     string `json:"why,omitempty"`     // its last step that took a slot went to that worker
+	Why     string `json:"why,omitempty"`     // routing chose its latest worker
 	Overdue bool   `json:"overdue,omitempty"` // its submitter has been told that it waits
 
 	Solo    Batch         `json:"solo,omitzero"`     // its batch, if it has no other
@@ -31,7 +30,6 @@ type Task struct {
 // A Place is where a step that needs a slot waits. It is zero until the step has been routed.
 type Place struct {
 	Worker string         `json:"worker,omitempty"`
-	Why    string         `json:"why,omitempty"`
 	Basis  messages.Basis `json:"basis,omitempty"`
 	Since  time.Time      `json:"since,omitzero"`
 
@@ -44,9 +42,9 @@ func (t *Task) apply(e *messages.Event) {
 	t.Apply(e)
 	switch e.Type {
 	case messages.TaskRouted:
-		t.Place = Place{Worker: e.Worker, Why: e.Reason, Basis: e.Basis, Since: e.Time}
+		t.Why, t.Place = e.Reason, Place{Worker: e.Worker, Basis: e.Basis, Since: e.Time}
 		if e.Rule != nil {
-			t.Place.Why = fmt.Sprintf("rule %d: %s", *e.Rule, e.Reason)
+			t.Why = fmt.Sprintf("rule %d: %s", *e.Rule, e.Reason)
 		}
 	case messages.TaskWaiting:
 		t.Place = Place{Gate: e.Gate, Nobody: e.Gate == ""}
@@ -56,12 +54,20 @@ func (t *Task) apply(e *messages.Event) {
 	case messages.TaskFanned, messages.DelegationRefused, messages.RunResumed, messages.StepResumed:
 		t.Place, t.Why = Place{}, e.Reason
 	default:
-		t.Place, t.Why = Place{}, cmp.Or(t.Place.Why, t.Why)
+		t.Place = Place{}
 	}
 }
 
 // waitsForSlot reports whether a step is due that routing must find a worker for.
 func (t *Task) waitsForSlot() bool { return t.next.Due.Kind.TakesSlot() && !t.attended() }
+
+// landing reports whether a worker is making or pushing the task's commit, or the push is all that is left.
+func (t *Task) landing() bool {
+	if open := t.Open(); open != nil {
+		return !t.Withdrawn(open) && (open.Kind == messages.StepPrepare || open.Kind == messages.StepPush)
+	}
+	return t.next.Due.Kind == messages.StepPush
+}
 
 // attended reports whether only a worker that a command has brought may serve the task now.
 func (t *Task) attended() bool { return t.Goal.Own != "" || t.Local() }
@@ -102,7 +108,7 @@ func (t *Task) view() messages.Task {
 	v := t.View()
 	v.Worker = messages.Nullable(t.worker())
 	if v.Worker != "" || t.Copies.Fanned {
-		v.Why = cmp.Or(t.Place.Why, t.Why)
+		v.Why = t.Why
 	}
 	return v
 }

@@ -86,7 +86,7 @@ func (w *Worker) view() messages.Worker {
 	v := messages.Worker{
 		Name: w.Name, Claiming: w.offer.Claiming && !w.Hello.Own, Slots: w.Hello.Slots, Load: w.offer.Load, Running: w.busy,
 		State: w.state(), Home: w.Hello.Home, Own: w.Hello.Own, Labels: w.Hello.Labels, Agents: w.offer.Agents,
-		Resting: w.Hello.Resting, RestingProjects: w.Hello.RestingProjects, Unfit: w.Hello.Unfit, Sandbox: w.Hello.Sandbox,
+		Resting: w.Hello.Resting, RestingProjects: w.offer.Resting, Unfit: w.Hello.Unfit, Sandbox: w.Hello.Sandbox,
 	}
 	if w.outdated && v.Unfit == "" {
 		v.Unfit = "it still holds work from before the fleet was restored"

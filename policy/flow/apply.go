@@ -69,6 +69,7 @@ func (t *Task) Apply(e *messages.Event) {
 		t.pursue(Goal{Aim: Judge, Own: d.Own, Move: d.Move})
 	case messages.ReviewApproved:
 		t.Approval = &Approval{messages.Approval{By: e.By, Tree: d.Tree, Time: e.Time, Forced: d.Forced}, d.Tier, t.Change().Obstacle()}
+		t.Ending.Reason = ""
 	case messages.PublishStarted:
 		if t.Goal.Aim != Publish { // else a command only takes over, and a push that was let go stays so
 			t.pursue(Goal{Aim: Publish, Draft: d.Draft})

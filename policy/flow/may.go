@@ -143,7 +143,7 @@ func (t *Task) openToNo(who Caller, c *messages.Command) error {
 	}
 	// The remote counts as gone once a push has found it so, or while no worker will even try.
 	answered := t.latest(func(s *Step) bool { return s.Outcome != "" })
-	gone := t.Open() == nil || answered.Kind == messages.StepPush && answered.Fault != ""
+	gone := t.Open() == nil || answered.Kind == messages.StepPush && answered.Fault == messages.FaultSure
 	closes := c.Verb == messages.Reject || c.Verb == messages.Discard
 	switch {
 	case !gone:

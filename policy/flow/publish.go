@@ -52,14 +52,14 @@ func publish(t *Task, s *policy.Settings) Plan {
 
 // LetGo reports whether a push is under way, or has been and got no answer. It may land at any moment.
 func (t *Task) LetGo() bool {
-	last := t.lastTry()
-	return last != nil && last.Kind == messages.StepPush && (last.Outcome == "" || last.cutShort())
-}
-
-// Landing reports whether a worker is making or pushing the task's commit, or the push is all that is left.
-func (t *Task) Landing() bool {
-	last := t.lastTry()
-	return t.LetGo() || last != nil && last.Kind == messages.StepPrepare && (last.Outcome == "" || last.Push != nil)
+	switch last := t.lastTry(); {
+	case last == nil || last.Kind != messages.StepPush:
+		return false
+	case last.Fault == messages.FaultUnsure: // the remote has answered, and may yet think better of it
+		return t.hopeless() == ""
+	default:
+		return last.Outcome == "" || last.cutShort()
+	}
 }
 
 // barred says why the publication may not go on under today's settings, if it may not.
