@@ -1,0 +1,340 @@
+package flow_test
+
+import (
+	"cmp"
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/muster/muster/lead/config"
+	"github.com/muster/muster/messages"
+	"github.com/muster/muster/policy"
+	"github.com/muster/muster/policy/flow"
+)
+
+var update = flag.Bool("update", false, "rewrite the expected output in testdata")
+
+// TestScenarios runs testdata/*.txt. A line that starts with "$ " is a command. The
+// lines after it are its output, but for blank ones and # comments: the events
+// that the flow recorded, and after "=" where the task stands and what is due.
+//
+//	settings YAML            muster.yaml, on one line
+//	submit [own]             a new task; "own" is one of `muster run`
+//	take                     a worker takes the due step, and its assignment is shown
+//	checkpoint TREE [FLAG]   the open run stores its work so far
+//	end WORD... [: REASON]   the open step ends, or else the due one; see (*scenario).result
+//	VERB WORD... [: TEXT]    a person's command; see (*scenario).command
+//	delegate WORKER
+//	show                     the task's changes, attempts and actions
+//	blobs NAME...            those of them that are no longer needed
+func TestScenarios(t *testing.T) {
+	paths, _ := filepath.Glob("testdata/*.txt")
+	if len(paths) == 0 {
+		t.Fatal("no scenarios")
+	}
+	for _, path := range paths {
+		t.Run(filepath.Base(path), func(t *testing.T) {
+			want, err := os.ReadFile(path)
+			if err != nil {
+				t.Fatal(err)
+			}
+			s := &scenario{t: t}
+			lines := strings.Split(string(want), "\n")
+			for _, line := range lines {
+				if command, is := strings.CutPrefix(line, "$ "); is {
+					s.say("%s", line)
+					s.do(command)
+				} else if line == "" || line[0] == '#' {
+					s.say("%s", line)
+				}
+			}
+			if *update {
+				s.must(os.WriteFile(path, []byte(strings.Join(s.out, "\n")), 0o600))
+				return
+			}
+			for i, line := range lines {
+				if i >= len(s.out) || s.out[i] != line {
+					t.Fatalf("%s:%d:\n got %q\nwant %q", path, i+1, s.out[i:min(i+1, len(s.out))], line)
+				}
+			}
+		})
+	}
+}
+
+// A scenario stands in for the lead, with one task and one worker.
+type scenario struct {
+	t     *testing.T
+	fleet *policy.Settings
+	task  *flow.Task
+	out   []string
+}
+
+var now = time.Unix(1e9, 0).UTC()
+
+func (s *scenario) say(format string, args ...any) { s.out = append(s.out, fmt.Sprintf(format, args...)) }
+
+func (s *scenario) must(err error) {
+	s.t.Helper()
+	if err != nil {
+		s.t.Fatal(err)
+	}
+}
+
+func (s *scenario) settings() *policy.Settings {
+	if s.task.Local() {
+		return s.fleet.Own(s.task.Request.Own, "")
+	}
+	return s.fleet
+}
+
+func (s *scenario) do(line string) {
+	name, rest, _ := strings.Cut(line, " ")
+	before, text, _ := strings.Cut(rest, ": ")
+	words := strings.Fields(before)
+	switch name {
+	case "settings":
+		s.configure(rest)
+	case "submit":
+		s.submit(len(words) > 0)
+	case "take":
+		s.describe(s.take())
+	case "checkpoint":
+		run := s.take()
+		c := change(words[0], run.Run)
+		c.Checkpoint = len(words[0])
+		for _, name := range words[1:] {
+			c.Flags = append(c.Flags, messages.Flag{Name: name})
+		}
+		s.apply(messages.Event{Type: messages.RunCheckpointed, Step: run.Number, Checkpoint: c})
+	case "end":
+		s.end(words, text)
+	case "delegate":
+		s.apply(messages.Event{Type: messages.TaskDelegated, Worker: words[0]})
+	case "show":
+		s.show()
+		return
+	case "blobs":
+		for _, blob := range words {
+			if !s.task.Needs("task.1." + blob) {
+				s.say("%s can go", blob)
+			}
+		}
+		return
+	default:
+		s.command(messages.Verb(name), words, text)
+	}
+	if s.task != nil && name != "take" {
+		s.advance()
+	}
+}
+
+func (s *scenario) configure(yaml string) {
+	path := filepath.Join(s.t.TempDir(), "muster.yaml")
+	s.must(os.WriteFile(path, []byte(yaml), 0o600))
+	c, err := config.Load(path, config.Options{})
+	s.must(err)
+	s.fleet, c.Settings.Digest = c.Settings, c.Digest
+	if s.task != nil && s.task.State().Final() {
+		s.task = nil
+	}
+}
+
+func (s *scenario) submit(own bool) {
+	request := &messages.Request{Submission: messages.Submission{Text: "Fix it", Tier: messages.Team}}
+	choice, err := s.fleet.Admit(messages.SourceCLI, &request.Submission)
+	s.must(err)
+	if own {
+		choice.Agent = "codex"
+		plan, err := s.fleet.Plan(choice)
+		s.must(err)
+		request.Own = &messages.OwnRun{Worker: "run-1", Plan: *plan}
+	}
+	s.task = new(flow.New(&messages.Event{Type: messages.TaskAccepted, Task: "1", Source: messages.SourceCLI, Request: request, Choice: &choice}))
+}
+
+// apply passes the task through JSON each time, as a snapshot would.
+func (s *scenario) apply(e messages.Event) {
+	e.Time = now
+	s.task.Apply(&e)
+	stored := messages.Encode(s.task)
+	s.task = new(flow.Task)
+	s.must(messages.Decode(stored, s.task))
+}
+
+func (s *scenario) record(events []messages.Event) {
+	for _, e := range events {
+		s.say("%s", strings.TrimSuffix(string(e.Type)+": "+e.Reason, ": "))
+		s.apply(e)
+	}
+}
+
+func (s *scenario) advance() {
+	next := flow.Next(s.task, s.settings())
+	for ; next.Record != nil; next = flow.Next(s.task, s.settings()) {
+		s.record(next.Record)
+	}
+	line := "= " + string(next.State)
+	if open := s.task.Open(); open != nil && s.task.Withdrawn(open) {
+		line += ", its " + string(open.Kind) + " is told to stop"
+	}
+	if due := next.Due; due.Trouble != "" {
+		line += fmt.Sprintf(", %s is due in %s", due.Kind, due.NotBefore.Sub(now))
+	} else if due.Kind != "" {
+		line += fmt.Sprintf(", %s is due", due.Kind)
+	}
+	s.say("%s", line)
+}
+
+// take returns the open step, which is the due one if there was none.
+func (s *scenario) take() *flow.Step {
+	if s.task.Open() == nil {
+		kind := flow.Next(s.task, s.settings()).Due.Kind
+		if kind == "" {
+			s.t.Fatalf("nothing is due after:\n%s", strings.Join(s.out, "\n"))
+		}
+		e := messages.Event{Worker: "w1", Step: s.task.LastStep + 1, Run: s.task.Current}
+		if kind == messages.StepRun {
+			e.Run = s.task.Runs + 1
+		}
+		for _, phase := range []messages.Phase{messages.Assigned, messages.Started} {
+			e.SetPhase(kind, phase)
+			s.apply(e)
+		}
+	}
+	return s.task.Open()
+}
+
+func (s *scenario) describe(step *flow.Step) {
+	a := s.task.Assignment(step)
+	parts := []string{string(a.Kind)}
+	add := func(has bool, format string, args ...any) {
+		if has {
+			parts = append(parts, fmt.Sprintf(format, args...))
+		}
+	}
+	add(a.Kind == messages.StepRun && step.Model != "", "by model %s", step.Model)
+	add(a.From != nil, "from %s", cmp.Or(a.From, &messages.Change{}).Tree)
+	add(a.Interrupted, "unfinished")
+	add(a.Move, "moved onto the branch")
+	add(a.PullBranch != "", "on %s", a.PullBranch)
+	for _, note := range a.Notes {
+		add(true, "with %s %q", note.Kind, note.Text)
+	}
+	if p := a.Publication; p != nil {
+		add(p.Approval == nil, "as a draft")
+		add(p.Push != nil, "of commit %s", cmp.Or(p.Push, &messages.Push{}).Commit)
+	}
+	s.say("%s", strings.Join(parts, ", "))
+}
+
+func change(tree string, run int) *messages.Change {
+	patch, _, _ := strings.Cut(tree, "'") // A' is the patch of A on another base
+	return &messages.Change{Base: "base", Tree: tree, Run: run, PatchSum: messages.SumOf([]byte(patch))}
+}
+
+// result reads an outcome, a status, "fault" or "unsure", "stale", tree=TREE, flag=NAME and "pull".
+func (s *scenario) result(step *flow.Step, words []string) messages.Event {
+	project := s.settings().Projects[s.task.Choice.Project]
+	r := &messages.Result{Outcome: messages.OutcomeOK, Settings: project.CheckDigest(), CostUSD: new(0.0)}
+	e := messages.Event{Step: step.Number, Result: r}
+	switch step.Kind {
+	case messages.StepCheck:
+		e.Check = &messages.Check{Command: project.Verify}
+	case messages.StepComments:
+		e.Decision = &messages.Decision{Feedback: "a comment"}
+	case messages.StepPrepare:
+		r.Settings, e.Push = project.Digest(), &messages.Push{Commit: fmt.Sprint("c", step.Number)}
+	case messages.StepPush:
+		e.Published = &messages.Published{Branch: "muster/fix-it"}
+	}
+	for _, word := range words {
+		switch key, value, _ := strings.Cut(word, "="); key {
+		case "fault":
+			r.Fault = messages.FaultSure
+		case "unsure":
+			r.Fault = messages.FaultUnsure
+		case "stale":
+			r.Outcome, r.Stale = messages.OutcomeFailed, true
+		case "tree":
+			if r.Change = change(value, step.Run); step.Kind == messages.StepCheck {
+				r.Change.MovedBy = step.Number
+			}
+		case "flag":
+			r.Flags = append(r.Flags, messages.Flag{Name: value})
+		case "pull":
+			e.Pull = &messages.PullRequest{Number: 7, State: messages.PROpen}
+		case "status":
+			e.Status = messages.Status(value)
+		default:
+			r.Outcome = messages.Outcome(word)
+		}
+	}
+	if r.Outcome != messages.OutcomeOK {
+		e.Push, e.Published = nil, nil
+	}
+	r.Checking = step.Kind == messages.StepRun && r.Outcome == messages.OutcomeOK && r.Change != nil && project.Verify != messages.VerifyNone
+	return e
+}
+
+func (s *scenario) end(words []string, reason string) {
+	step := s.take()
+	e := s.result(step, words)
+	e.Reason = reason
+	e.SetPhase(step.Kind, messages.Finished)
+	s.apply(e)
+	if e.Checking {
+		follows := messages.Event{Worker: step.Worker, Step: step.Number, Run: step.Run}
+		follows.SetPhase(messages.StepCheck, messages.Assigned)
+		s.apply(follows)
+	}
+}
+
+// command reads "force", "publish", "own", run=N, tree=TREE and as=TIER. With no tier, an operator gives it.
+func (s *scenario) command(verb messages.Verb, words []string, text string) {
+	who, c := flow.Operator("ann"), &messages.Command{Verb: verb, Feedback: text}
+	for _, word := range words {
+		switch key, value, _ := strings.Cut(word, "="); key {
+		case "force":
+			c.Force = true
+		case "publish":
+			c.Publish = true
+		case "own":
+			c.Own = "run-1"
+		case "run":
+			c.Run, _ = strconv.Atoi(value)
+		case "tree":
+			c.Tree = value
+		case "as":
+			who = flow.Caller{Name: "bob", Source: "bob", Tier: messages.Tier(value)}
+		default:
+			s.t.Fatalf("unknown word %q", word)
+		}
+	}
+	events, err := flow.Command(s.task, s.settings(), who, c)
+	if err != nil {
+		s.say("refused: %v", err)
+	}
+	s.record(events)
+}
+
+func (s *scenario) show() {
+	v := s.task.View()
+	for _, run := range v.History {
+		if c := run.Change; c != nil {
+			s.say("run %d: %s, %s %v%s", run.Number, c.Tree, c.Status, c.Flags, map[bool]string{true: ", current"}[c.Current])
+		}
+	}
+	line := fmt.Sprintf("attempts %d, actions %v", v.Attempts, flow.Actions(s.task, s.settings(), flow.Operator("ann")))
+	if v.Approval != nil {
+		line += ", " + v.Approval.Tree + " is approved"
+	}
+	if v.MayHaveLanded {
+		line += ", may have landed"
+	}
+	s.say("%s", line)
+}
