@@ -12,6 +12,7 @@ import (
 	"github.com/muster/muster/lead/state"
 	"github.com/muster/muster/messages"
 	"github.com/muster/muster/policy"
+	"github.com/muster/muster/policy/flow"
 )
 
 // A recording is the log of the lead's real state machine. Commands and reports
@@ -30,7 +31,7 @@ func record(s *policy.Settings) *recording {
 
 func (r *recording) schedule() {
 	for more := true; more; {
-		more = r.machine.Schedule()
+		more = r.machine.Scheduler.Run()
 	}
 	for _, e := range r.machine.TakeOutput().Events {
 		if r.events = append(r.events, e); e.Type == messages.RunAssigned {
@@ -42,11 +43,11 @@ func (r *recording) schedule() {
 func (r *recording) greet(name string, hello messages.Hello, claude bool) {
 	hello.Protocol, hello.Session, hello.Home = messages.Protocol, "s", name == "home"
 	hello.Programs = map[string]bool{"claude": claude, "codex": false, "gemini": false, "opencode": false}
-	_ = r.machine.Report(name, &messages.Report{Session: "s", Hello: &hello})
+	_ = r.machine.Leases.Report(name, &messages.Report{Session: "s", Hello: &hello})
 }
 
 func (r *recording) submit(source string, s messages.Submission) {
-	r.machine.Submit(source, &messages.Request{Submission: s}, nil)
+	r.machine.Intake.Submit(source, &messages.Request{Submission: s}, time.Time{}, nil)
 }
 
 func (r *recording) step(t *rapid.T, s *policy.Settings) {
@@ -61,27 +62,32 @@ func (r *recording) step(t *rapid.T, s *policy.Settings) {
 		}
 		run := one(t, r.runs[max(0, len(r.runs)-5):]...)
 		u := one(t,
-			messages.Update{Type: messages.RunFinished, Result: &messages.Result{Outcome: messages.OutcomeOK, Delegate: one(t, "", name)}},
-			messages.Update{Type: messages.RunFinished, Result: &messages.Result{Outcome: messages.OutcomeOK, Checking: true, Change: &messages.Change{}}},
-			messages.Update{Type: messages.VerifyFinished, Check: &messages.Check{Status: messages.Passed}})
-		u.RunID = messages.RunID{Task: run.Task, Run: run.Run}
-		_ = r.machine.Report(run.Worker, &messages.Report{Session: "s", Updates: []messages.Update{u}})
+			messages.Update{Kind: messages.StepRun, Result: &messages.Result{Outcome: messages.OutcomeOK, Delegate: one(t, "", name)}},
+			messages.Update{Kind: messages.StepRun, Result: &messages.Result{Outcome: messages.OutcomeOK, Checking: true, Change: &messages.Change{Run: run.Run}}},
+			messages.Update{Kind: messages.StepCheck, Result: &messages.Result{Outcome: messages.OutcomeOK}, Check: &messages.Check{Status: messages.Passed}})
+		u.StepID, u.Phase = messages.StepID{Task: run.Task, Step: run.Step}, messages.Finished
+		_ = r.machine.Leases.Report(run.Worker, &messages.Report{Session: "s", Updates: []messages.Update{u}})
 	case "greet":
 		r.greet(name, messages.Hello{Slots: one(t, 1, 2), Draining: one(t, false, false, true), Labels: map[string]string{"zone": one(t, "eu", "us")}}, one(t, true, false))
 	case "leave":
-		_ = r.machine.Report(name, &messages.Report{Session: "s", Leaving: true})
+		_ = r.machine.Leases.Report(name, &messages.Report{Session: "s", Leaving: true})
 	case "command":
-		_ = r.machine.Command("ops", &messages.Command{
+		c := &messages.Command{
 			Verb: one(t, messages.Cancel, messages.Delegate, messages.Pause, messages.Resume, messages.SetPin, messages.Unpin),
 			Task: id, Worker: name, Pin: &messages.Pin{Channel: one(t, channels[1:]...), Workers: someNames(t), Dedicated: one(t, false, true)},
-		})
+		}
+		if c.Verb == messages.Cancel {
+			_ = r.machine.Commands.Do(flow.Operator("ops"), c)
+		} else {
+			_ = r.machine.Admin.Do("ops", c)
+		}
 	case "reload":
 		r.machine.Configure(s, id)
 	}
 }
 
 func (r *recording) replay(candidate *policy.Settings, from int) (*policy.Replay, []string) {
-	replay := policy.NewReplay(candidate, new(r.machine.Routing()))
+	replay := policy.NewReplay(candidate, new(r.machine.Views.Routing()))
 	var listed []string
 	for i := range r.events[from:] {
 		if d := replay.Fold(&r.events[from+i]); d != nil {
@@ -122,8 +128,8 @@ func TestATaskThatIsKeptApartTakesNoTurnInAReplay(t *testing.T) {
 	for range 2 { // it is kept apart from its second loss
 		r.schedule()
 		run := r.runs[len(r.runs)-1]
-		started := messages.Update{RunID: messages.RunID{Task: run.Task, Run: run.Run}, Type: messages.RunStarted}
-		_ = r.machine.Report(run.Worker, &messages.Report{Session: "s", Updates: []messages.Update{started}, Leaving: true})
+		started := messages.Update{StepID: messages.StepID{Task: run.Task, Step: run.Step}, Kind: messages.StepRun, Phase: messages.Started}
+		_ = r.machine.Leases.Report(run.Worker, &messages.Report{Session: "s", Updates: []messages.Update{started}, Leaving: true})
 	}
 	r.submit("a", messages.Submission{Tier: messages.Owner})
 	r.schedule()

@@ -76,7 +76,9 @@ type scenario struct {
 
 var now = time.Unix(1e9, 0).UTC()
 
-func (s *scenario) say(format string, args ...any) { s.out = append(s.out, fmt.Sprintf(format, args...)) }
+func (s *scenario) say(format string, args ...any) {
+	s.out = append(s.out, fmt.Sprintf(format, args...))
+}
 
 func (s *scenario) must(err error) {
 	s.t.Helper()
