@@ -3,7 +3,6 @@ package lead
 import (
 	"context"
 	"maps"
-	"slices"
 	"sync"
 	"time"
 
@@ -80,7 +79,7 @@ func (c *cut) decide(*loop) {}
 
 func (c *cut) look(l *loop) bool {
 	c.Inbox, c.Snapshot = l.committed.Inbox, l.snapshots.last
-	c.Bridges = slices.Collect(maps.Keys(l.machine.Bridges))
+	c.Bridges = l.machine.Views.Bridges()
 	return true
 }
 

@@ -144,11 +144,13 @@ func (f *fleet) work(until int) {
 		for _, program := range receipt.Probe {
 			report.Hello.Programs[program] = false
 		}
-		report.Updates, report.Runs = nil, nil
+		report.Updates, report.Steps = nil, nil
 		for _, a := range receipt.Assign {
-			report.Runs = append(report.Runs, a.RunID)
-			report.Updates = append(report.Updates, messages.Update{RunID: a.RunID, Type: messages.RunStarted},
-				messages.Update{RunID: a.RunID, Type: messages.RunFinished, Result: &messages.Result{Outcome: messages.OutcomeOK, Answer: a.Text}})
+			result := &messages.Result{Outcome: messages.OutcomeOK, Answer: a.Text}
+			report.Steps = append(report.Steps, a.StepID)
+			report.Updates = append(report.Updates,
+				messages.Update{StepID: a.StepID, Kind: a.Kind, Phase: messages.Started},
+				messages.Update{StepID: a.StepID, Kind: a.Kind, Phase: messages.Finished, Result: result})
 		}
 	}
 }

@@ -128,10 +128,10 @@ type report struct {
 	refusal error
 }
 
-func (r *report) decide(l *loop) { r.refusal = l.machine.Report(r.worker, r.report) }
+func (r *report) decide(l *loop) { r.refusal = l.machine.Leases.Report(r.worker, r.report) }
 
 func (r *report) look(l *loop) bool {
-	receipt := l.machine.Receipt(r.worker, r.report)
+	receipt := l.machine.Leases.Receipt(r.worker, r.report)
 	r.receipt = messages.Encode(&receipt)
 	for len(r.receipt) > api.MaxAnswer && halve(&receipt.Orders) != nil { // the next heartbeat brings the rest
 		receipt.Ping = true

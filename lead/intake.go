@@ -3,9 +3,11 @@ package lead
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"strings"
+	"time"
 
 	"golang.org/x/sync/semaphore"
 
@@ -34,9 +36,7 @@ type intake struct {
 	backlog *backlog
 	room    *semaphore.Weighted
 
-	// These are feed's own.
-	begun map[uint64]messages.Submissions // the messages that are taken in part
-	rates policy.Rates
+	begun map[uint64]messages.Submissions // the messages that are taken in part; feed's own
 }
 
 func newIntake(s *store.Store, from store.Position, c *configuration, loop inputs, r *replies, t *trimmer) *intake {
@@ -82,15 +82,13 @@ func (in *intake) takeTurn(ctx context.Context, letter *letter, taken int) error
 	if err != nil {
 		return err
 	}
-	batch := &submissions{intake: in, source: letter.Source}
+	batch := &submissions{intake: in, source: letter.Source, sent: letter.Stored}
 	batch.items = make([]submission, 0, max(0, min(all.Len()-taken, turnWeight)))
-	current, _ := in.config.get()
 	for ; taken < all.Len() && batch.weight < turnWeight; taken++ {
 		parsed := all.Parse(taken)
 		item := submission{&messages.Request{Submission: parsed.Submission}, parsed.Err}
-		if item.refusal == nil && parsed.Own == nil {
-			// By when it was stored: a backlog from the lead's absence is no flood.
-			item.refusal = cmp.Or(in.config.unread, in.rates.Take(current.Settings, letter.Source, parsed.Sender, letter.Stored))
+		if parsed.Own == nil {
+			item.refusal = cmp.Or(item.refusal, in.config.unread)
 		}
 		if len(parsed.Text) > messages.MaxInlineText {
 			if err := in.setTextAside(ctx, letter.Source, &item, fmt.Sprintf("text.%d.%d", letter.Seq, taken)); err != nil {
@@ -132,6 +130,9 @@ func (in *intake) open(ctx context.Context, letter *letter) (all messages.Submis
 	return messages.SplitSubmissions(data, limit), nil
 }
 
+// errRepeat is seen only if the first task with the key expires at that very moment.
+var errRepeat = errors.New("its key has been used before")
+
 // setTextAside moves a long text to a blob, so that events and memory hold only its head.
 func (in *intake) setTextAside(ctx context.Context, source string, item *submission, blob string) error {
 	request, text := item.request, item.request.Text
@@ -139,15 +140,17 @@ func (in *intake) setTextAside(ctx context.Context, source string, item *submiss
 	if item.refusal != nil {
 		return nil
 	}
-	var repeat bool
-	err := in.loop.Read(ctx, func(m *state.Machine) { _, repeat = m.TaskOfKey(source, request.Key) })
-	if err != nil {
+	request.Revision = policy.TextDigest(text)
+	err := in.loop.Read(ctx, func(m *state.Machine) {
+		item.refusal = m.Intake.WouldRefuse(source, *request)
+		if _, repeat := m.Intake.TaskOfKey(source, request.Key); repeat {
+			item.refusal = errRepeat
+		}
+	})
+	if err != nil || item.refusal != nil { // no task would own the blob
 		return err
-	} else if repeat { // no task would own the blob
-		request.Text = text
-		return nil
 	}
-	request.TextBlob, request.Revision = blob, policy.Fold(text)
+	request.TextBlob, request.TextSum = blob, messages.SumOf([]byte(text))
 	return in.store.Blobs.Write(ctx, blob, strings.NewReader(text))
 }
 
@@ -155,6 +158,7 @@ func (in *intake) setTextAside(ctx context.Context, source string, item *submiss
 type submissions struct {
 	intake   *intake
 	source   string
+	sent     time.Time
 	items    []submission
 	weight   int
 	finished bool // they are the last of their message
@@ -172,11 +176,11 @@ func (s *submissions) share() int64 { return int64(min(max(s.weight, 1), intakeW
 func (s *submissions) decide(l *loop) {
 	for _, item := range s.items {
 		blob := item.request.TextBlob
-		if !l.machine.Submit(s.source, item.request, item.refusal) && blob != "" {
+		if !l.machine.Intake.Submit(s.source, item.request, s.sent, item.refusal) && blob != "" {
 			s.unowned = append(s.unowned, blob)
 		}
 	}
-	l.header.Inbox, l.moved = s.position, true
+	l.header.Inbox, l.mustCommit = s.position, true
 }
 
 func (s *submissions) look(*loop) bool { return true }

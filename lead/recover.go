@@ -38,7 +38,7 @@ func recoverState(ctx context.Context, nc *nats.Conn, machine *state.Machine) (*
 	// After the snapshot's record: the archive must have all that the snapshot lacks.
 	r.archive, err = r.store.OpenArchive(ctx, func(e store.Entry) {
 		if len(e.Key) == len(state.Key{}) {
-			machine.Remember(state.Key(e.Key), e.Number)
+			machine.Archive.Remember(state.Key(e.Key), e.Number)
 		}
 	})
 	if err != nil {
@@ -54,7 +54,7 @@ func recoverState(ctx context.Context, nc *nats.Conn, machine *state.Machine) (*
 	if err := r.store.Log.Replay(ctx, place, r.replay); err != nil {
 		return nil, err
 	}
-	machine.Forget(r.archive.Has)
+	machine.Archive.Forget(r.archive.Has)
 	r.header.Term, r.header.Snapshot = rand.Text(), ""
 	r.header.Inbox = r.store.Inbox.Resume(r.header.Inbox)
 	return r, r.claim(ctx)
@@ -81,10 +81,10 @@ func (r *recovered) replay(header store.Header, events []messages.Event, size in
 			return fmt.Errorf("%w: %w", store.ErrUnusable, err)
 		}
 	}
-	if header.Seq != r.machine.Seq {
-		return fmt.Errorf("%w: the log has a gap between events %d and %d", store.ErrUnusable, r.machine.Seq, header.Seq)
+	if header.Seq != r.machine.Seq() {
+		return fmt.Errorf("%w: the log has a gap between events %d and %d", store.ErrUnusable, r.machine.Seq(), header.Seq)
 	}
-	r.machine.Sent(header.Replied)
+	r.machine.Replies.Sent(header.Replied)
 	r.header, r.unsaved = header, r.unsaved+size
 	r.snapshot = cmp.Or(header.Snapshot, r.snapshot) // the last lead may have saved since this one began to read
 	return nil

@@ -27,7 +27,8 @@ type term struct {
 	trimmer   *trimmer
 	replies   *replies
 	retention *retention
-	snapshots *snapshots
+	sweeper   *sweeper
+	commands  *commandWorkers
 }
 
 func newTerm(l *lead, r *recovered) *term {
@@ -38,12 +39,15 @@ func newTerm(l *lead, r *recovered) *term {
 	t.trimmer = newTrimmer(r.store, r.header.Inbox, backups, l.Log)
 	t.intake = newIntake(r.store, r.header.Inbox, l.config, inputs, t.replies, t.trimmer)
 	t.retention = newRetention(r.store, r.archive, l.config, inputs, backups, l.Passing)
-	t.snapshots = &snapshots{
+	t.sweeper = newSweeper(r.store.Blobs, r.archive, inputs, backups, l.Log)
+	t.commands = &commandWorkers{nc: l.nc, loop: inputs, lives: l.Lives}
+	snapshots := &snapshots{
 		store: r.store, backups: backups, horizon: t.retention.horizon, last: r.snapshot, unsaved: r.unsaved,
 	}
 	t.loop = &loop{
-		machine: r.machine, store: r.store, config: l.config, ended: l.Ended, passing: l.Passing,
-		inputs: inputs, replies: t.replies, snapshots: t.snapshots, toArchive: t.retention.due,
+		machine: r.machine, store: r.store, config: l.config, passing: l.Passing,
+		inputs: inputs, replies: t.replies, commands: t.commands, snapshots: snapshots,
+		toArchive: t.retention.due, toSweep: t.sweeper.due,
 		announcer: announcer{nc: l.nc, observer: l.Observer, log: l.Log},
 		header:    r.header, committed: r.header,
 	}
@@ -79,7 +83,7 @@ func (t *term) run(ctx context.Context) error {
 		}
 	})
 	for _, part := range []func(context.Context) error{
-		t.intake.read, t.intake.feed, t.trimmer.run, t.replies.run, t.retention.run,
+		t.intake.read, t.intake.feed, t.trimmer.run, t.replies.run, t.retention.run, t.sweeper.run, t.commands.run,
 	} {
 		group.Go(func() error {
 			err := part(termCtx)
@@ -143,6 +147,9 @@ func (t *term) close(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), closeTimeout)
 	defer cancel()
 	err := t.replies.sendAll(ctx)
+	if err == nil {
+		err = t.sweeper.close(ctx, t.loop)
+	}
 	if err == nil {
 		err = t.loop.close(ctx, t.retention.archiveAll)
 	}

@@ -97,7 +97,8 @@ func FuzzSplitSubmissions(f *testing.F) {
 }
 
 const report = `{"session":"s","leaving":true,"hello":{"slots":2,"labels":{"a":"b\n"},"programs":{"go":true}},
-"runs":[{"task":"1","run":1}],"updates":[{"task":"1","run":1,"type":"run.finished","reason":"\u00e9\ud83d\ude00",
+"steps":[{"task":"1","step":1}],"updates":[{"task":"1","step":1,"kind":"run","phase":4,"reading":{"file":"YQ=="},
+"reason":"\u00e9\ud83d\ude00",
 "result":{"outcome":"ok","answer":"a","cost_usd":1.5e-3,"change":{"base":"b","flags":["x"]}}}],"other":[{"a":null}]}`
 
 // Whatever a report holds must survive the log.
@@ -121,9 +122,11 @@ func BenchmarkDecoding(b *testing.B) {
 	const tasks = 100
 	var sent messages.Report
 	for i := range tasks {
-		id := messages.RunID{Task: fmt.Sprint(10000 + i), Run: 1}
-		sent.Updates = append(sent.Updates, messages.Update{RunID: id, Type: messages.RunStarted},
-			messages.Update{RunID: id, Type: messages.RunFinished, Result: &messages.Result{Outcome: messages.OutcomeOK, Answer: "hello"}})
+		id := messages.StepID{Task: fmt.Sprint(10000 + i), Step: 1}
+		result := &messages.Result{Outcome: messages.OutcomeOK, Answer: "hello"}
+		sent.Updates = append(sent.Updates,
+			messages.Update{StepID: id, Kind: messages.StepRun, Phase: messages.Started},
+			messages.Update{StepID: id, Kind: messages.StepRun, Phase: messages.Finished, Result: result})
 	}
 	report := messages.Encode(&sent)
 	submissions := []byte(arrayOf(`{"text":"hello","key":"ABCDEFGHIJKLMNOPQRSTUVWXYZ","agent":"echo"}`, tasks))

@@ -162,6 +162,11 @@ func read[T any](ctx context.Context, loop Loop, look func(*state.Machine) T) (T
 	return found, nil
 }
 
+// view is read for a function of the views alone.
+func view[T any](ctx context.Context, loop Loop, look func(*state.Views) T) (T, error) {
+	return read(ctx, loop, func(m *state.Machine) T { return look(m.Views) })
+}
+
 // decide returns the refusal of a decision, once its events are stored.
 func decide(ctx context.Context, loop Loop, decision func(*state.Machine) error) error {
 	var refusal error

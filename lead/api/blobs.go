@@ -18,27 +18,27 @@ type blobs struct {
 	store *store.Blobs
 }
 
-// put stores a chunk of a blob that belongs to one of the worker's runs.
+// put stores a chunk of a blob that belongs to one of the worker's steps.
 func (b *blobs) put(ctx context.Context, worker string, msg *nats.Msg) (*nats.Msg, error) {
 	chunk := messages.ReadChunk(msg.Header, msg.Data)
-	if err := b.allow(ctx, (*state.Machine).MayPut, worker, chunk.Blob); err != nil {
+	if err := b.allow(ctx, (*state.Blobs).MayPut, worker, chunk.Blob); err != nil {
 		return nil, err
 	}
 	return &nats.Msg{}, b.store.Put(ctx, chunk)
 }
 
-// fetch gives a worker a chunk of a blob of a task that it runs.
+// fetch gives a worker a chunk of a blob of a task of which it holds a step.
 func (b *blobs) fetch(ctx context.Context, worker string, query *messages.ChunkQuery) (messages.Chunk, error) {
-	if err := b.allow(ctx, (*state.Machine).MayFetch, worker, query.Blob); err != nil {
+	if err := b.allow(ctx, (*state.Blobs).MayFetch, worker, query.Blob); err != nil {
 		return messages.Chunk{}, err
 	}
 	return b.store.Get(ctx, *query)
 }
 
-type permission func(m *state.Machine, worker, blob string) error
+type permission func(b *state.Blobs, worker, blob string) error
 
 func (b *blobs) allow(ctx context.Context, may permission, worker, blob string) error {
-	refusal, err := read(ctx, b.loop, func(m *state.Machine) error { return may(m, worker, blob) })
+	refusal, err := read(ctx, b.loop, func(m *state.Machine) error { return may(m.Blobs, worker, blob) })
 	return cmp.Or(err, refusal)
 }
 

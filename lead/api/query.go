@@ -22,25 +22,27 @@ type queries struct {
 func (s *queries) query(ctx context.Context, party string, q *messages.Query) (any, error) {
 	switch {
 	case q.Show != "":
-		return s.tasks.show(ctx, q.Show)
+		return s.tasks.show(ctx, person(party), q.Show)
 	case q.ShowAll != nil:
-		tasks, err := s.tasks.showAll(ctx, q.ShowAll[:min(len(q.ShowAll), pageTasks)])
+		tasks, err := s.tasks.showAll(ctx, person(party), q.ShowAll[:min(len(q.ShowAll), pageTasks)])
 		return fitting(tasks), err
 	case q.Keys != nil:
 		return s.ids(ctx, q.Keys)
 	case q.List != nil:
-		return s.tasks.list(ctx, q.List)
+		return s.tasks.list(ctx, person(party), q.List)
 	case q.Workers:
-		return read(ctx, s.loop, (*state.Machine).Fleet)
+		return view(ctx, s.loop, (*state.Views).Fleet)
 	case q.Budgets:
-		return read(ctx, s.loop, (*state.Machine).Budgets)
+		return view(ctx, s.loop, (*state.Views).Budgets)
 	case q.Try != nil:
 		if err := messages.CheckCount(len(q.Try)); err != nil {
 			return nil, messages.ErrInvalid.Errorf("%v", err)
 		}
-		return read(ctx, s.loop, func(m *state.Machine) []messages.Trial { return m.Try(cmp.Or(q.Source, party), q.Try) })
+		return read(ctx, s.loop, func(m *state.Machine) []messages.Trial {
+			return m.Intake.Try(cmp.Or(q.Source, party), q.Try)
+		})
 	case q.Routing:
-		return read(ctx, s.loop, func(m *state.Machine) json.RawMessage { return messages.Encode(m.Routing()) })
+		return view(ctx, s.loop, func(v *state.Views) json.RawMessage { return messages.Encode(v.Routing()) })
 	case q.Status:
 		return s.status(ctx)
 	default:
@@ -49,7 +51,7 @@ func (s *queries) query(ctx context.Context, party string, q *messages.Query) (a
 }
 
 func (s *queries) status(ctx context.Context) (messages.FleetStatus, error) {
-	status, err := read(ctx, s.loop, (*state.Machine).Status)
+	status, err := view(ctx, s.loop, (*state.Views).Status)
 	path, problem := s.config()
 	status.Config = path
 	if problem != nil {
@@ -64,7 +66,7 @@ func (s *queries) ids(ctx context.Context, q *messages.KeysQuery) ([]string, err
 	err := s.loop.AwaitInbox(ctx, q.Source, q.After, func(m *state.Machine, taken bool) {
 		waits = !taken
 		for i, key := range q.Keys {
-			ids[i], _ = m.TaskOfKey(q.Source, key)
+			ids[i], _ = m.Intake.TaskOfKey(q.Source, key)
 		}
 	})
 	if err != nil {
@@ -83,7 +85,7 @@ func (s *queries) ids(ctx context.Context, q *messages.KeysQuery) ([]string, err
 }
 
 func (s *queries) projects(ctx context.Context, source string, q *messages.ProjectsQuery) (messages.Projects, error) {
-	return read(ctx, s.loop, func(m *state.Machine) messages.Projects { return m.ProjectsFor(source, q.For) })
+	return view(ctx, s.loop, func(v *state.Views) messages.Projects { return v.Projects(source, q.For) })
 }
 
 func (s *queries) history(ctx context.Context, _ string, q *messages.HistoryQuery) (messages.HistoryPage, error) {

@@ -10,6 +10,7 @@ import (
 	"github.com/muster/muster/lead/state"
 	"github.com/muster/muster/lead/store"
 	"github.com/muster/muster/messages"
+	"github.com/muster/muster/policy/flow"
 )
 
 const (
@@ -18,14 +19,22 @@ const (
 	listedText = 200
 )
 
+// A caller says who asks. That depends on today's settings, so it runs in the loop.
+type caller func(*state.Views) flow.Caller
+
+// person is whoever holds the credential of that name: a member or an operator.
+func person(name string) caller {
+	return func(v *state.Views) flow.Caller { return v.Caller(name) }
+}
+
 // tasks finds tasks, in memory and in the archive.
 type tasks struct {
 	loop    Loop
 	archive *store.Archive
 }
 
-func (t *tasks) show(ctx context.Context, id string) (*messages.Task, error) {
-	tasks, err := t.showAll(ctx, []string{id})
+func (t *tasks) show(ctx context.Context, who caller, id string) (*messages.Task, error) {
+	tasks, err := t.showAll(ctx, who, []string{id})
 	if err != nil {
 		return nil, err
 	}
@@ -33,13 +42,13 @@ func (t *tasks) show(ctx context.Context, id string) (*messages.Task, error) {
 }
 
 // showAll looks in memory first: a task leaves it only once the archive has it.
-func (t *tasks) showAll(ctx context.Context, ids []string) ([]messages.Task, error) {
+func (t *tasks) showAll(ctx context.Context, who caller, ids []string) ([]messages.Task, error) {
 	tasks := make([]messages.Task, len(ids))
 	var gone []int
 	var numbers []uint64
 	err := t.loop.Read(ctx, func(m *state.Machine) {
 		for i, id := range ids {
-			if task := m.Show(id); task != nil {
+			if task := m.Views.Show(who(m.Views), id); task != nil {
 				tasks[i] = *task
 			} else {
 				gone = append(gone, i)
@@ -81,7 +90,7 @@ func fitting(tasks []messages.Task) []messages.Task {
 	return tasks
 }
 
-func (t *tasks) list(ctx context.Context, q *messages.ListQuery) (page messages.TaskPage, err error) {
+func (t *tasks) list(ctx context.Context, who caller, q *messages.ListQuery) (page messages.TaskPage, err error) {
 	before, _ := state.Number(cmp.Or(q.Before, "0"))
 	limit := pageTasks
 	if q.Limit > 0 {
@@ -89,7 +98,7 @@ func (t *tasks) list(ctx context.Context, q *messages.ListQuery) (page messages.
 	}
 	// One more than fits says whether there are more.
 	tasks, err := read(ctx, t.loop, func(m *state.Machine) []messages.Task {
-		return m.List(before, q.Matcher(), limit+1)
+		return m.Views.List(who(m.Views), before, q.Matcher(), limit+1)
 	})
 	if err != nil {
 		return page, err
@@ -123,5 +132,6 @@ func (t *tasks) list(ctx context.Context, q *messages.ListQuery) (page messages.
 
 func shorten(task *messages.Task) {
 	task.Text, task.TextBlob, task.Verify.Output = messages.Head(task.Text, listedText), "", ""
+	task.TextSum, task.Conversation = "", nil
 	task.Answer = messages.Nullable(messages.Head(string(task.Answer), listedText))
 }

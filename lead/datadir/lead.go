@@ -131,6 +131,6 @@ func (d *Dir) leadOutside(ctx context.Context, f fleet, o LeadOptions) error {
 	address := c.Conn().ConnectedAddr()
 	o.Log.Info().Str("server", address).Msg("an outside server needs sync_interval: always, or a power cut can lose what it acknowledged")
 	return lead.Run(ctx, c.Conn(), lead.Options{
-		Config: o.Config, Observer: o.Observer, Log: o.Log, Ended: d.ownEnded, Ready: func() { o.Ready(o.Server, address) },
+		Config: o.Config, Observer: o.Observer, Log: o.Log, Lives: d.ownLives, Ready: func() { o.Ready(o.Server, address) },
 	})
 }

@@ -23,23 +23,23 @@ func TestAKeyMakesOneTaskForEachSource(t *testing.T) {
 	r.submit("slack", `{"text":"c","key":"k"}`)
 	r.restart(nil)
 	r.submit("cli", `{"text":"d","key":"k"}`)
-	if r.LastID != 4 || r.Show("1").Text != "a" || r.Show("4").Source != "slack" {
-		t.Fatalf("got %+v", r.Status())
+	if r.lastID() != 4 || r.show("1").Text != "a" || r.show("4").Source != "slack" {
+		t.Fatalf("got %+v", r.Views.Status())
 	}
 }
 
 func TestARefusalNamesItsCauseAndBlocksNothing(t *testing.T) {
 	r := newRig(t, "sources: {team: {default_tier: team}}", "w1")
-	r.AddBridge("operator", "team")
+	r.Admin.AddBridge("operator", "team")
 	r.submit("team", `{"text":`, `{"text":"x","priority":1,"reply_to":[7]}`, `{"text":"x","access_tier":"guest"}`,
 		`{"text":"x","own":{"worker":"w1"}}`, "fine")
 	for i, cause := range []string{"bad JSON", "priority must be", "admit", "only an operator"} {
-		if task := r.Show(fmt.Sprint(i + 1)); task.State != messages.Refused || !strings.Contains(string(task.Reason), cause) {
+		if task := r.show(fmt.Sprint(i + 1)); task.State != messages.Refused || !strings.Contains(string(task.Reason), cause) {
 			t.Errorf("task %s is %s: %s; want a refusal for %q", task.ID, task.State, task.Reason, cause)
 		}
 	}
 	r.want("5", messages.Queued, "w1", 1)
-	if reply := r.Unsent(0)[1]; string(reply.ReplyTo) != "[7]" || !strings.Contains(reply.Message, "refused") {
+	if reply := r.Replies.Unsent(0)[1]; string(reply.ReplyTo) != "[7]" || !strings.Contains(reply.Message, "refused") {
 		t.Errorf("the refusal's reply is %+v", reply)
 	}
 }
@@ -104,12 +104,12 @@ func TestWhichPlacementsMoveToAnIdleWorker(t *testing.T) {
 func TestAWaitingTaskStartsWhenAPermittedWorkerClaims(t *testing.T) {
 	r := newRig(t, "routing: {rules: [{match: {source: cli}, only: core-10}]}", "core-1")
 	r.submit("cli", "x")
-	if r.want("1", messages.Queued, "", 0); !strings.Contains(string(r.Show("1").Reason), "core-10") {
-		t.Fatalf("it waits because %q", r.Show("1").Reason)
+	if r.want("1", messages.Queued, "", 0); !strings.Contains(string(r.show("1").Reason), "core-10") {
+		t.Fatalf("it waits because %q", r.show("1").Reason)
 	}
 	r.join("core-10")
 	r.want("1", messages.Queued, "core-10", 1)
-	if agent := r.Show("1").Agent; agent != "codex" {
+	if agent := r.show("1").Agent; agent != "codex" {
 		t.Errorf("its agent is %q, not the first that the worker has", agent)
 	}
 }
@@ -130,36 +130,36 @@ func TestAPausedWorkersBacklogGoesElsewhereAndThePauseOutlivesIt(t *testing.T) {
 	r.want("2", messages.Queued, "w2", 1)
 	r.join("w1")
 	r.restart(r.snapshot(r.Machine))
-	if w := r.Fleet()[0]; w.Claiming || w.State != "paused" {
+	if w := r.Views.Fleet()[0]; w.Claiming || w.State != "paused" {
 		t.Fatalf("got %+v", w)
 	}
 }
 
 func TestALostWorkersCheckIsRepeatedWithoutItsAgent(t *testing.T) {
-	r := newRig(t, "", "w1")
+	r := newRig(t, oneProject, "w1")
 	r.submit("cli", "x")
 	r.finish("1", messages.Result{Outcome: messages.OutcomeOK, Answer: "fixed", Change: change, Checking: true})
 	r.pass(messages.LostAfter + time.Second)
-	r.Expire(never)
+	r.Leases.Expire(never)
 	r.sessions["w2"] = "s"
-	r.must(r.Report("w2", &messages.Report{Session: "s", Hello: r.hello("w2", 1)}))
-	if a := r.commit().Orders["w2"].Assign[0]; !a.CheckOnly || a.From.Tree != "t" || a.Run != 2 {
+	r.must(r.Leases.Report("w2", &messages.Report{Session: "s", Hello: r.hello("w2", 1)}))
+	if a := r.commit().Orders["w2"].Assign[0]; a.Kind != messages.StepCheck || a.From.Tree != "t" || a.Step != 2 {
 		t.Fatalf("got %+v", a)
 	}
 	// The first worker's late verdict is not the current run's.
 	r.join("w1")
-	r.report("w1", messages.Update{RunID: messages.RunID{Task: "1", Run: 1}, Type: messages.VerifyFinished, Check: &messages.Check{Status: messages.Passed}})
-	r.want("1", messages.Queued, "w2", 2)
+	r.report("w1", messages.Update{StepID: messages.StepID{Task: "1", Step: 1}, Kind: messages.StepCheck, Phase: messages.Finished, Result: new(ok), Check: &messages.Check{Status: messages.Passed}})
+	r.want("1", messages.Verifying, "w2", 1)
 }
 
 func TestATaskThatKillsThreeWorkersFails(t *testing.T) {
 	r := newRig(t, "", "w1")
 	r.submit("cli", "x")
 	for run := 1; run <= 3; run++ {
-		r.report("w1", messages.Update{RunID: messages.RunID{Task: "1", Run: run}, Type: messages.RunStarted})
+		r.report("w1", messages.Update{StepID: messages.StepID{Task: "1", Step: run}, Kind: messages.StepRun, Phase: messages.Working})
 		r.join("w1")
 	}
-	if r.want("1", messages.Failed, "w1", 3); r.Show("1").CostUSD != nil {
+	if r.want("1", messages.Failed, "w1", 3); r.show("1").CostUSD != nil {
 		t.Error("a lost run's cost must be unknown")
 	}
 }
@@ -172,7 +172,7 @@ func TestACancelledRunKeepsItsSlotUntilItReportsItsCostAndWork(t *testing.T) {
 	r.finish("1", messages.Result{Outcome: messages.OutcomeCancelled, CostUSD: new(2.0), Change: change})
 	r.want("1", messages.Cancelled, "w1", 1)
 	r.want("2", messages.Queued, "w1", 1)
-	if task := r.Show("1"); *task.CostUSD != 2 || task.Tree != "t" {
+	if task := r.show("1"); *task.CostUSD != 2 || task.Tree != "t" {
 		t.Fatalf("got %+v", task)
 	}
 }
@@ -187,7 +187,7 @@ func TestDelegation(t *testing.T) {
 			t.Errorf("to %s: %v; want a refusal with %q", to, err, why)
 		}
 	}
-	if err := r.DelegateHeld("w2", &messages.Command{Verb: messages.Delegate, Task: "1", Worker: "w2"}); !errors.Is(err, messages.ErrRefused) {
+	if err := r.Admin.DelegateHeld("w2", &messages.Command{Verb: messages.Delegate, Task: "1", Worker: "w2"}); !errors.Is(err, messages.ErrRefused) {
 		t.Errorf("a worker that does not hold it: %v", err)
 	}
 	for run, to := range []string{"w2", "w1", "w2"} {
@@ -195,8 +195,8 @@ func TestDelegation(t *testing.T) {
 		r.want("1", messages.Queued, to, run+2)
 	}
 	r.finish("1", messages.Result{Outcome: messages.OutcomeOK, Change: change, Delegate: "w1"})
-	if r.want("1", messages.Ready, "w2", 4); r.Show("1").Tree != "t" || !strings.Contains(r.Show("1").Why, "limit") {
-		t.Fatalf("after the fourth hop: %+v", r.Show("1"))
+	if r.want("1", messages.Ready, "w2", 4); r.show("1").Tree != "t" || !strings.Contains(r.show("1").Why, "limit") {
+		t.Fatalf("after the fourth hop: %+v", r.show("1"))
 	}
 }
 
@@ -218,7 +218,7 @@ func TestANameIsRefusedOnlyWhileItsHolderLives(t *testing.T) {
 	r := newRig(t, "", "w1")
 	second := r.hello("w1", 1)
 	second.Session, second.Install = "other", "elsewhere"
-	ask := func() error { return r.Report("w1", &messages.Report{Session: "other", Hello: second}) }
+	ask := func() error { return r.Leases.Report("w1", &messages.Report{Session: "other", Hello: second}) }
 	if err := ask(); !errors.Is(err, messages.ErrUnavailable) {
 		t.Fatalf("before the holder is heard: %v", err)
 	}
@@ -228,7 +228,7 @@ func TestANameIsRefusedOnlyWhileItsHolderLives(t *testing.T) {
 		t.Fatalf("after the holder is heard: %v", err)
 	}
 	r.pass(messages.LostAfter + time.Second)
-	r.Expire(never)
+	r.Leases.Expire(never)
 	r.must(ask())
 }
 
@@ -239,11 +239,11 @@ func TestAWorkerTouchesOnlyTheBlobsOfItsOwnRuns(t *testing.T) {
 		"task.1.1.log": true, "task.1.1.patch.3": true, "task.1.1.patch.0": false, "task.2.1.log": false, "task.1.2.log": false, "task.1.1.other": false,
 		"task.1.01.log": false, "snapshot.1.1.log": false, "": false,
 	} {
-		if (r.MayPut("w1", blob) == nil) != want {
+		if (r.Blobs.MayPut("w1", blob) == nil) != want {
 			t.Errorf("MayPut(%q) is not %v", blob, want)
 		}
 	}
-	if r.MayFetch("w1", "task.1.1.bundle") != nil || r.MayFetch("w1", "task.2.1.bundle") == nil || r.MayFetch("w1", "") == nil {
+	if r.Blobs.MayFetch("w1", "task.1.1.bundle") != nil || r.Blobs.MayFetch("w1", "task.2.1.bundle") == nil || r.Blobs.MayFetch("w1", "") == nil {
 		t.Error("MayFetch is wrong")
 	}
 }
@@ -254,14 +254,19 @@ func BenchmarkTask(b *testing.B) {
 		b.Run(fmt.Sprint("waiting=", backlog), func(b *testing.B) {
 			r := newRig(b, "routing: {policy: least-loaded, rules: [{match: {priority: low}, only: absent}]}", "w1", "w2")
 			for range backlog {
-				r.Submit("cli", &messages.Request{Submission: messages.Submission{Text: "x", Priority: messages.Low}}, nil)
+				r.Intake.Submit("cli", &messages.Request{Submission: messages.Submission{Text: "x", Priority: messages.Low}}, r.now, nil)
 			}
 			r.commit()
 			for b.Loop() {
 				r.log = r.log[:0]
+				clear(r.assigned)
 				r.submit("cli", "x")
-				r.finish(fmt.Sprint(r.LastID), ok)
-				r.Forget(func(uint64) bool { return true })
+				for id, e := range r.assigned {
+					step := messages.StepID{Task: id, Step: 1}
+					r.report(e.Worker, messages.Update{StepID: step, Kind: messages.StepRun, Phase: messages.Started},
+						messages.Update{StepID: step, Kind: messages.StepRun, Phase: messages.Finished, Result: new(ok)})
+				}
+				r.Archive.Forget(func(uint64) bool { return true })
 			}
 		})
 	}
@@ -269,9 +274,9 @@ func BenchmarkTask(b *testing.B) {
 
 func TestAMemberIsOfTheTeamToTheLeadAndToRouteExplain(t *testing.T) {
 	r := newRig(t, "")
-	r.AddMember("operator", "ann")
+	r.Admin.AddMember("operator", "ann")
 	r.submit("ann", "x")
-	if admitted, explained := r.Show("1").Tier, r.Routing().Sources["ann"].DefaultTier; admitted != messages.Team || explained != admitted {
+	if admitted, explained := r.show("1").Tier, r.Views.Routing().Sources["ann"].DefaultTier; admitted != messages.Team || explained != admitted {
 		t.Fatalf("the lead takes %q, and explain %q", admitted, explained)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/muster/muster/messages"
+	"github.com/muster/muster/policy/flow"
 )
 
 const oneProject = "projects: {api: {repo: /api}}\n"
@@ -15,18 +16,25 @@ const oneProject = "projects: {api: {repo: /api}}\n"
 // checked ends the task's current run with a change to a tree, and a verdict on it.
 func (r *rig) checked(id, tree string, check messages.Check) {
 	r.Helper()
-	run := r.Show(id).Runs
-	r.finish(id, messages.Result{Outcome: messages.OutcomeOK, CostUSD: new(1.0), Session: "s", Checking: true, Change: &messages.Change{Base: "b", Tree: tree, Run: run}})
-	r.report(string(r.Show(id).Worker), messages.Update{RunID: messages.RunID{Task: id, Run: run}, Type: messages.VerifyFinished, Check: &check})
+	made := &messages.Change{Base: "b", Tree: tree, Run: r.show(id).Runs}
+	r.finish(id, messages.Result{Outcome: messages.OutcomeOK, CostUSD: new(1.0), Session: "s", Checking: true, Change: made})
+	r.end(id, messages.Update{Check: &check})
 }
 
-// heartbeat returns all that the lead wants the worker to be doing.
-func (r *rig) heartbeat(worker string, done ...messages.JobResult) messages.Orders {
+// heartbeat returns all that the lead wants the worker to begin.
+func (r *rig) heartbeat(worker string) messages.Orders {
 	r.Helper()
-	report := &messages.Report{Session: r.sessions[worker], Hello: r.hello(worker, 1), Done: done}
-	r.must(r.Report(worker, report))
+	report := &messages.Report{Session: r.sessions[worker], Hello: r.hello(worker, 1)}
+	r.must(r.Leases.Report(worker, report))
 	r.commit()
-	return r.Receipt(worker, report).Orders
+	return r.Leases.Receipt(worker, report).Orders
+}
+
+// land takes a task through both steps of its publication.
+func (r *rig) land(id string, where messages.Published) {
+	r.Helper()
+	r.end(id, messages.Update{Push: &messages.Push{Commit: "c"}})
+	r.end(id, messages.Update{Published: &where})
 }
 
 func (r *rig) refuses(c messages.Command, why string) {
@@ -38,7 +46,7 @@ func (r *rig) refuses(c messages.Command, why string) {
 
 func (r *rig) waitsFor(id, why string) {
 	r.Helper()
-	if task := r.Show(id); !strings.Contains(string(task.Reason), why) {
+	if task := r.show(id); !strings.Contains(string(task.Reason), why) {
 		r.Fatalf("task %s is %s: %q; want %q", id, task.State, task.Reason, why)
 	}
 }
@@ -60,7 +68,7 @@ func TestWhatDoesNotFitWaitsAndBlocksNothing(t *testing.T) {
 	r.restart(nil)
 	r.commit()
 	r.want("4", messages.Queued, "w1", 1)
-	if b := r.Budgets().Batches[0]; b.Spent != 5.25 || b.Unknown != 5 || b.Held != 1 {
+	if b := r.Views.Budgets().Batches[0]; b.Spent != 5.25 || b.Unknown != 5 || b.Held != 1 {
 		t.Fatalf("got %+v", b)
 	}
 	r.must(r.do(messages.Command{Verb: messages.SetBudget, Raise: &messages.Raise{Batch: "b", USD: 10.25}}))
@@ -74,7 +82,7 @@ func TestABridgeCannotRaiseOrSpendTheOperatorsBatch(t *testing.T) {
 	r := newRig(t, "sources: {chat: {default_tier: team}}")
 	r.submit("cli", `{"text":"x","batch":"b","batch_budget":100}`)
 	r.submit("chat", `{"text":"x","batch":"b","batch_budget":1000}`)
-	if b := r.Budgets().Batches; b[0].Name != "b" || *b[0].Limit != 100 || b[1].Name != "chat/b" || *b[1].Limit != 25 {
+	if b := r.Views.Budgets().Batches; b[0].Name != "b" || *b[0].Limit != 100 || b[1].Name != "chat/b" || *b[1].Limit != 25 {
 		t.Fatalf("got %+v", b)
 	}
 }
@@ -88,8 +96,8 @@ func TestALongBatchIsHeldOnceAndNotAgainAtEachEnd(t *testing.T) {
 	for id := 1; id <= n; id++ {
 		r.finish(fmt.Sprint(id), ok)
 	}
-	if r.Status().Finished != n || r.Seq > 10*n {
-		t.Fatalf("%d tasks finished in %d events", r.Status().Finished, r.Seq)
+	if r.Views.Status().Finished != n || r.Seq() > 10*n {
+		t.Fatalf("%d tasks finished in %d events", r.Views.Status().Finished, r.Seq())
 	}
 }
 
@@ -108,8 +116,8 @@ func TestARevisionHasTwoAttempts(t *testing.T) {
 
 	r.submit("cli", " FIX\n it ", "fix it well", `{"text":"fix it","retry":true}`)
 	r.waitsFor("4", "--retry")
-	if r.Show("3").Attempts != 2 || r.Show("5").State != messages.Queued || r.Show("6").State != messages.Queued || r.Show("6").Attempts != 0 {
-		t.Fatalf("got %+v", r.Status())
+	if r.show("3").Attempts != 2 || r.show("5").State != messages.Queued || r.show("6").State != messages.Queued || r.show("6").Attempts != 0 {
+		t.Fatalf("got %+v", r.Views.Status())
 	}
 }
 
@@ -117,7 +125,7 @@ func TestAFailedCheckEscalatesOnce(t *testing.T) {
 	r := newRig(t, oneProject+"presets: {cheap: {agent: codex, model: s, escalate: strong}, strong: {agent: codex, model: l, escalate: cheap}}\ndefault_preset: cheap", "w1")
 	r.submit("cli", "x")
 	r.checked("1", "t", failed)
-	if a := r.heartbeat("w1").Assign[0]; a.Plan.Model != "l" || a.From.Tree != "t" || !strings.Contains(a.Feedback, "TestX") {
+	if a := r.heartbeat("w1").Assign[0]; a.Plan.Model != "l" || a.From.Tree != "t" || !strings.Contains(a.Notes[0].Text, "TestX") {
 		t.Fatalf("got %+v", a)
 	}
 	r.checked("1", "u", failed)
@@ -137,7 +145,7 @@ func TestApprovalIsOfOneTree(t *testing.T) {
 
 	rework := messages.Command{Verb: messages.Rework, Task: "1", Feedback: "better", Key: "k"}
 	r.must(errors.Join(r.do(rework), r.do(rework)))
-	if a := r.heartbeat("w1").Assign[0]; a.Feedback != "better" || a.Session != "s" || r.Show("1").Approval != nil {
+	if a := r.heartbeat("w1").Assign[0]; len(a.Notes) != 1 || a.Notes[0].Text != "better" || a.Session != "s" || r.show("1").Approval != nil {
 		t.Fatalf("got %+v", a)
 	}
 	r.checked("1", "bbbbbbb2", messages.Check{Status: messages.Passed, ChecksChanged: "it deletes a test"})
@@ -161,21 +169,22 @@ func TestPushesGoOneAtATimeAndOnlyToChosenWorkers(t *testing.T) {
 		r.must(r.do(messages.Command{Verb: messages.Approve, Task: id, Publish: true}))
 	}
 	r.restart(nil)
-	jobs := r.heartbeat("w2").Jobs
-	if len(jobs) != 1 || jobs[0].Publish.Task.ID != "1" {
-		t.Fatalf("got %+v", jobs)
+	given := r.heartbeat("w2").Assign
+	if len(given) != 1 || given[0].Task != "1" || given[0].Kind != messages.StepPrepare {
+		t.Fatalf("got %+v", given)
 	}
-	done := messages.JobResult{ID: jobs[0].ID, Published: &messages.Published{Commit: "c", Branch: "main"}}
-	r.heartbeat("w1", done)
-	r.want("1", messages.Approved, "w1", 1)
-	jobs = r.heartbeat("w2", done).Jobs
+	r.waitsFor("2", "another change is being published")
+	r.report("w1", messages.Update{StepID: given[0].StepID, Kind: given[0].Kind, Phase: messages.Finished, Result: new(ok), Push: &messages.Push{}})
+	if r.show("1").MayHaveLanded {
+		t.Fatal("a worker that does not hold the step has finished it")
+	}
+	r.land("1", messages.Published{Commit: "c", Branch: "main"})
 	r.want("1", messages.Shipped, "w1", 1)
-
-	r.heartbeat("w2", messages.JobResult{ID: jobs[0].ID, Error: "a conflict", Stale: true})
+	r.end("2", messages.Update{Reason: "a conflict", Result: &messages.Result{Outcome: messages.OutcomeFailed, Stale: true}})
 	r.want("2", messages.Approved, "w1", 1)
 	r.waitsFor("2", "a conflict")
 	r.must(r.do(messages.Command{Verb: messages.Rework, Task: "2", Feedback: "rebase"}))
-	if !r.heartbeat("w1").Assign[0].Rebase {
+	if !r.heartbeat("w1").Assign[0].Move {
 		t.Fatal("the rework stays on the old base")
 	}
 }
@@ -185,7 +194,7 @@ func TestAnItemHasOneTaskAtATime(t *testing.T) {
 	const item = `{"text":"Add a flag","item":{"title":"Add a flag","line":3}}`
 	r.submit("cli", item, item, "add a flag!")
 	r.waitsFor("2", "in flight as task 1")
-	if a, b := r.Show("1").Branch, r.Show("3").Branch; a != "muster/add-a-flag" || b != "muster/add-a-flag-3" {
+	if a, b := r.show("1").Branch, r.show("3").Branch; a != "muster/add-a-flag" || b != "muster/add-a-flag-3" {
 		t.Errorf("the branches are %s and %s", a, b)
 	}
 	r.must(r.do(messages.Command{Verb: messages.Cancel, Task: "1"}))
@@ -213,32 +222,28 @@ func TestReworkOfAPullRequestStartsFromItsHead(t *testing.T) {
 	r.submit("cli", "x")
 	r.checked("1", "t", passed)
 	r.must(r.do(messages.Command{Verb: messages.Approve, Task: "1", Publish: true}))
-	answer := func(result messages.JobResult) {
-		result.ID = r.heartbeat("w1").Jobs[0].ID
-		r.heartbeat("w1", result)
-	}
-	answer(messages.JobResult{Published: &messages.Published{Branch: "muster/x", Pull: &messages.PullRequest{Number: 1}}})
-	rework := func(comments messages.JobResult) {
-		for _, j := range r.heartbeat("w1").Jobs { // it follows the pull request
-			r.heartbeat("w1", messages.JobResult{ID: j.ID})
+	r.land("1", messages.Published{Branch: "muster/x", Pull: &messages.PullRequest{Number: 1}})
+	rework := func(comments messages.Update) {
+		for _, a := range r.heartbeat("w1").Assign { // it follows the pull request
+			r.report("w1", messages.Update{StepID: a.StepID, Kind: a.Kind, Phase: messages.Finished, Result: new(ok)})
 		}
 		r.must(r.do(messages.Command{Verb: messages.Rework, Task: "1", Feedback: "more"}))
-		answer(comments)
+		r.end("1", comments)
 	}
-	rework(messages.JobResult{Error: "the forge is down"})
-	r.want("1", messages.Failed, "", 1)
+	rework(messages.Update{Reason: "the token is not valid", Result: &messages.Result{Outcome: messages.OutcomeFailed}})
+	r.want("1", messages.Failed, "w1", 1)
 
-	rework(messages.JobResult{Comments: "why?"})
+	rework(messages.Update{Reading: &messages.Reading{Comments: "why?"}})
 	if a := r.heartbeat("w1").Assign[0]; a.PullBranch != "muster/x" || a.From != nil {
 		t.Fatalf("got %+v", a)
 	}
 	r.finish("1", ok)
 	r.want("1", messages.PROpen, "w1", 2)
 
-	rework(messages.JobResult{})
+	rework(messages.Update{})
 	r.checked("1", "u", passed)
-	rework(messages.JobResult{})
-	if a := r.heartbeat("w1").Assign[0]; a.PullBranch != "muster/x" || a.From.Tree != "u" || !a.Rebase {
+	rework(messages.Update{})
+	if a := r.heartbeat("w1").Assign[0]; a.PullBranch != "muster/x" || a.From.Tree != "u" || !a.Move {
 		t.Fatalf("got %+v", a)
 	}
 }
@@ -248,7 +253,7 @@ func TestOneRunMeasuresABaseForTheFleet(t *testing.T) {
 	r.submit("cli", "x", "y")
 	ask := func(worker, id string, status messages.Status, want messages.BaseAnswer) {
 		t.Helper()
-		got, err := r.Base(worker, &messages.BaseQuery{RunID: messages.RunID{Task: id, Run: 1}, Commit: "c", Command: "make", Status: status})
+		got, err := r.Leases.Base(worker, &messages.BaseQuery{StepID: messages.StepID{Task: id, Step: 1}, Commit: "c", Command: "make", Status: status})
 		if r.commit(); err != nil || got != want {
 			t.Fatalf("got %+v, %v", got, err)
 		}
@@ -260,6 +265,10 @@ func TestOneRunMeasuresABaseForTheFleet(t *testing.T) {
 	ask("w2", "2", messages.CheckFailed, messages.BaseAnswer{Status: messages.CheckFailed})
 	r.restart(nil)
 	ask("w2", "2", "", messages.BaseAnswer{Status: messages.CheckFailed})
+	edited := &messages.BaseQuery{StepID: messages.StepID{Task: "2", Step: 1}, Commit: "c", Command: "make", Settings: "other"}
+	if got, _ := r.Leases.Base("w2", edited); !got.Measure {
+		t.Fatalf("under other settings: %+v", got)
+	}
 }
 
 func TestABridgeReviewsOnlyWhatItMay(t *testing.T) {
@@ -279,28 +288,100 @@ func TestABridgeReviewsOnlyWhatItMay(t *testing.T) {
 		"is now t":     {"chat", messages.Review{Task: "1", Action: messages.Approve, Tree: "old", Sender: "u", Tier: messages.Team}},
 		"action must":  {"chat", messages.Review{Task: "1", Action: messages.Delegate, Sender: "u", Tier: messages.Team}},
 	} {
-		if err := r.Review(c.source, &c.Review); err == nil || !strings.Contains(err.Error(), why) {
+		if err := r.Commands.Review(c.source, &c.Review); err == nil || !strings.Contains(err.Error(), why) {
 			t.Errorf("got %v; want %q", err, why)
 		}
 	}
-	r.must(r.Review("chat", &messages.Review{Task: "1", Action: messages.Approve, Tree: "t", Sender: "u", Tier: messages.Team}))
-	if task := r.Show("1"); !task.Publishing || task.Approval.By != "chat:u" {
+	r.must(r.Commands.Review("chat", &messages.Review{Task: "1", Action: messages.Approve, Tree: "t", Sender: "u", Tier: messages.Team}))
+	if task := r.show("1"); !task.Publishing || task.Approval.By != "chat:u" {
 		t.Fatalf("got %+v", task)
 	}
 }
 
 func TestASenderHasACapAndHearsOnceOfALongWait(t *testing.T) {
 	r := newRig(t, "sources: {chat: {default_tier: team, sender_max_queued: 1}}")
-	r.AddBridge("operator", "chat")
+	r.Admin.AddBridge("operator", "chat")
 	r.submit("chat", `{"text":"x","user_id":1}`, `{"text":"x","user_id":1}`)
 	r.waitsFor("2", "sources.chat.sender_max_queued")
 	for range 3 {
 		r.pass(6 * time.Minute)
-		r.TellOverdue()
+		r.Scheduler.TellOverdue()
 		r.commit()
 		r.restart(nil)
+		r.commit()
 	}
-	if replies := r.Unsent(0); len(replies) != 3 || !strings.Contains(replies[2].Message, "no worker is claiming") {
+	if replies := r.Replies.Unsent(0); len(replies) != 3 || !strings.Contains(replies[2].Message, "no worker is claiming") {
 		t.Fatalf("got %+v", replies)
+	}
+}
+
+func TestAPublishedSuccessResetsTheAttempts(t *testing.T) {
+	r := newRig(t, oneProject, "w1")
+	for night := 1; night <= 5; night++ {
+		id := fmt.Sprint(night)
+		r.submit("cli", "Update the dependencies")
+		if night%2 == 1 {
+			r.checked(id, "t", failed)
+			r.must(r.do(messages.Command{Verb: messages.Discard, Task: id}))
+			continue
+		}
+		r.checked(id, "t", passed)
+		r.must(r.do(messages.Command{Verb: messages.Approve, Task: id, Publish: true}))
+		r.land(id, messages.Published{Branch: "main"})
+	}
+	if used := r.show("5").Attempts; used != 1 {
+		t.Fatalf("%d attempts are used", used)
+	}
+}
+
+func TestAMemberHasOneTierAndOneRateEverywhere(t *testing.T) {
+	r := newRig(t, oneProject+"sources: {ann: {rate: 2}, bob: {max_tier: owner}}", "w1")
+	for _, name := range []string{"ann", "bob"} {
+		r.Admin.AddMember("operator", name)
+		r.submit(name, `{"text":"x","access_tier":"owner"}`)
+	}
+	if ann, bob := r.show("1").Tier, r.show("2").Tier; ann != messages.Team || bob != messages.Owner {
+		t.Fatalf("ann is %s and bob %s", ann, bob)
+	}
+	r.finish("1", messages.Result{Outcome: messages.OutcomeFailed})
+	r.finish("2", messages.Result{Outcome: messages.OutcomeFailed})
+	rework := func(id string) error {
+		return r.Commands.Do(r.Views.Member("ann"), &messages.Command{Verb: messages.Rework, Task: id, Feedback: "again"})
+	}
+	r.must(rework("1"))
+	if err := rework("2"); err == nil || !strings.Contains(err.Error(), "sources.ann.rate") {
+		t.Fatalf("her third request in a minute gives %v", err)
+	}
+}
+
+func TestAReasonHasTheFiguresOfNow(t *testing.T) {
+	r := newRig(t, "limits: {daily_budget: 12}\nrouting: {policy: least-loaded}", "w1", "w2", "w3")
+	r.submit("cli", "1", "2", "3")
+	r.waitsFor("3", "$0.00 is spent and $10.00 reserved")
+	r.finish("1", messages.Result{Outcome: messages.OutcomeOK, CostUSD: new(4.5)})
+	r.finish("2", messages.Result{Outcome: messages.OutcomeOK, CostUSD: new(4.5)})
+	r.waitsFor("3", "$9.00 is spent and $0.00 reserved")
+}
+
+func TestAReadingIsLoggedAndOutlivesItsLeadAndItsWorker(t *testing.T) {
+	r := newRig(t, oneProject, "w1")
+	request := &messages.ReadRequest{ID: "r", Kind: messages.StepTodo, Project: "api"}
+	ask := func() {
+		r.must(r.Readings.Ask(flow.Operator("operator"), request, ""))
+		r.commit()
+	}
+	ask()
+	r.restart(r.snapshot(r.Machine))
+	ask()
+	if given := r.heartbeat("w1").Assign; len(given) != 1 || given[0].Kind != messages.StepTodo {
+		t.Fatalf("got %+v", given)
+	}
+	r.silence()
+	r.join("w2")
+	ask()
+	a := r.heartbeat("w2").Assign[0]
+	r.report("w2", messages.Update{StepID: a.StepID, Kind: a.Kind, Phase: messages.Finished, Result: new(ok), Reading: &messages.Reading{Commit: "c"}})
+	if result := r.Readings.Result(request); result == nil || result.Commit != "c" {
+		t.Fatalf("got %+v", result)
 	}
 }
