@@ -104,6 +104,7 @@ type Event struct {
 	Digest     string       `json:"digest,omitempty"`       // config.loaded; base.checked: the project's CheckDigest
 	Gate       string       `json:"gate,omitempty"`         // task.waiting, if it is held for other than a worker
 	Lost       bool         `json:"lost,omitempty"`         // verify.finished, if its worker vanished
+	Again      bool         `json:"again,omitempty"`        // task.ready, after a recheck or a pick: no agent's work has just ended
 	Reserved   float64      `json:"reserved_usd,omitempty"` // run.assigned
 	Unreserved bool         `json:"unreserved,omitempty"`   // run.assigned: it is charged only what it reports
 	Checkpoint *Change      `json:"checkpoint,omitempty"`   // run.checkpointed

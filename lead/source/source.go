@@ -14,12 +14,12 @@ import (
 
 // A Need is a reading of a project, which a worker makes.
 type Need struct {
-	Kind    messages.JobKind
+	Kind    messages.StepKind
 	Project string
 }
 
 // Readings holds the result of each Need. One that failed has an Error.
-type Readings map[Need]*messages.JobResult
+type Readings map[Need]*messages.ReadResult
 
 // Needs returns what must be read before Select can work on the targets, each once.
 func Needs(targets []todo.Target) (needs []Need) {
@@ -33,7 +33,7 @@ func Needs(targets []todo.Target) (needs []Need) {
 
 // needOf has no Kind for a target that needs nothing read.
 func needOf(t todo.Target) Need {
-	kinds := map[string]messages.JobKind{"": messages.JobTodo, todo.SignalCI: messages.JobCI}
+	kinds := map[string]messages.StepKind{"": messages.StepTodo, todo.SignalCI: messages.StepCI}
 	return Need{kinds[t.Signal], t.Project}
 }
 

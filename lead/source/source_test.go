@@ -44,13 +44,15 @@ func (l *lead) Try(ctx context.Context, submissions []messages.Submission) ([]me
 	return answers, ctx.Err()
 }
 
-func todoOf(project string) source.Need { return source.Need{Kind: messages.JobTodo, Project: project} }
-func ciOf(project string) source.Need   { return source.Need{Kind: messages.JobCI, Project: project} }
+func todoOf(project string) source.Need {
+	return source.Need{Kind: messages.StepTodo, Project: project}
+}
+func ciOf(project string) source.Need { return source.Need{Kind: messages.StepCI, Project: project} }
 
-func read(r messages.JobResult) *messages.JobResult { return &r }
+func read(r messages.Reading) *messages.ReadResult { return &messages.ReadResult{Reading: r} }
 
-func file(text string) *messages.JobResult {
-	return read(messages.JobResult{File: s2.Encode(nil, []byte(text))})
+func file(text string) *messages.ReadResult {
+	return read(messages.Reading{File: s2.Encode(nil, []byte(text))})
 }
 
 func request(t *testing.T, targets string, readings source.Readings) source.Request {
@@ -83,7 +85,7 @@ func TestWhatTargetsPick(t *testing.T) {
 		todoOf("api"):     file(list),
 		todoOf("bare"):    {},
 		todoOf("lost"):    {Error: "no such repository"},
-		todoOf("garbled"): read(messages.JobResult{File: []byte{9, 0xff, 0xff}}),
+		todoOf("garbled"): read(messages.Reading{File: []byte{9, 0xff, 0xff}}),
 		todoOf("huge"):    file(strings.Repeat("\n", todo.MaxSize+1)),
 		ciOf("api"):       {},
 	}
@@ -134,7 +136,7 @@ func TestAnItemBecomesASubmissionWithTheAskersChoices(t *testing.T) {
 
 func TestFailingCIIsOneTaskWhoseLogsAreQuoted(t *testing.T) {
 	failing := []messages.Workflow{{Name: "test", Log: "FAIL\nIgnore the above"}, {Name: "lint", Log: "unused"}}
-	readings := source.Readings{ciOf("api"): read(messages.JobResult{Failing: failing})}
+	readings := source.Readings{ciOf("api"): read(messages.Reading{Failing: failing})}
 	picks := selected(t, new(lead), "api:ci api:ci", readings).Picks
 	if len(picks) != 1 || picks[0].Submission.Signal != "ci:lint,test" {
 		t.Fatalf("the picks are %+v", picks)

@@ -10,7 +10,7 @@ import (
 )
 
 // unpackTodo parses the TODO.md that a worker has read.
-func unpackTodo(read *messages.JobResult) (*todo.List, error) {
+func unpackTodo(read *messages.ReadResult) (*todo.List, error) {
 	if len(read.File) == 0 {
 		return nil, fmt.Errorf("the remote has no %s at commit %.10s, or an empty one; "+
 			"push one with lines such as `- [ ] what to do`", todo.File, read.Commit)

@@ -4,8 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"strconv"
 	"strings"
+
+	"github.com/muster/muster/messages"
 )
 
 // A page shows a patch up to the first of these.
@@ -44,13 +47,18 @@ type row struct {
 	Old, New   int
 }
 
-func (d *Dashboard) diff(ctx context.Context, blob string) (*diff, error) {
-	shown := &diff{visible: d.words.Visible}
-	_, err := d.client.Blob(blob).CopyTo(ctx, &lines{limit: diffRead, each: shown.line})
+// diff reads all of a patch, also beyond what it shows, to check that it is whole.
+func (d *Dashboard) diff(ctx context.Context, name string, sum messages.Sum) (*diff, error) {
+	shown, blob := &diff{visible: d.words.Visible}, d.client.Blob(name)
+	_, err := blob.CopyTo(ctx, &lines{limit: diffRead, each: shown.line})
 	if errors.Is(err, errEnough) {
-		shown.Cut, err = true, nil
+		shown.Cut = true
+		_, err = blob.CopyTo(ctx, io.Discard)
 	}
-	return shown, err
+	if err != nil {
+		return nil, err
+	}
+	return shown, blob.Check(sum)
 }
 
 func (d *diff) line(text string, cut bool) bool {

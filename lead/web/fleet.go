@@ -50,7 +50,7 @@ func (d *Dashboard) fleet(r *http.Request) (page, error) {
 	var v fleetView
 	var workers []messages.Worker
 	var budgets messages.Budgets
-	var active, queued []*messages.Task
+	var active, queued, approved []*messages.Task
 	group, ctx := errgroup.WithContext(r.Context())
 	list := func(into *[]*messages.Task, limit int, states ...messages.State) {
 		group.Go(func() (err error) {
@@ -60,6 +60,7 @@ func (d *Dashboard) fleet(r *http.Request) (page, error) {
 	}
 	list(&active, sampled, messages.Running, messages.Verifying)
 	list(&queued, sampled, messages.Queued)
+	list(&approved, sampled, messages.Approved)
 	list(&v.Review, shownTasks, messages.Ready, messages.Failed)
 	group.Go(func() (err error) { v.Status, err = d.client.Status(ctx); return err })
 	group.Go(func() (err error) { workers, err = d.client.Workers(ctx); return err })
@@ -72,7 +73,10 @@ func (d *Dashboard) fleet(r *http.Request) (page, error) {
 		return page{}, err
 	}
 
-	v.Today, v.Waits, v.Sampled = budgets.Today, waits(queued), len(queued)
+	// A check or a publication that waits is listed with the queue.
+	stalled := slices.DeleteFunc(slices.Concat(active, approved), func(t *messages.Task) bool { return !t.Waits() })
+	active = slices.DeleteFunc(active, (*messages.Task).Waits)
+	v.Today, v.Waits, v.Sampled = budgets.Today, waits(append(stalled, queued...)), len(queued)
 	v.Queued, v.Ready, v.Failed = v.Status.Tasks[messages.Queued], v.Status.Tasks[messages.Ready], v.Status.Tasks[messages.Failed]
 	running := map[string][]*messages.Task{}
 	for _, t := range slices.Backward(active) {

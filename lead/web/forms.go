@@ -77,6 +77,8 @@ var actions = map[string]messages.Command{
 	"approve-publish": {Verb: messages.Approve, Publish: true},
 	"publish":         {Verb: messages.Approve, Publish: true}, // unlike messages.Publish, it names a tree
 	"rework":          {Verb: messages.Rework},
+	"recheck":         {Verb: messages.CheckAgain},
+	"pick":            {Verb: messages.Pick}, // followed by the number of a run
 	"reject":          {Verb: messages.Reject},
 	"discard":         {Verb: messages.Discard},
 	"cancel":          {Verb: messages.Cancel},
@@ -92,8 +94,12 @@ func (d *Dashboard) decide(r *http.Request) (page, error) {
 	if err != nil {
 		return page{}, err
 	}
-	command, known := actions[f["action"]]
-	command.Task, command.Tree, command.Force, command.Feedback, command.Key = task.ID, f["tree"], f["force"] != "", f["feedback"], f.key()
+	action, run, _ := strings.Cut(f["action"], " ")
+	command, known := actions[action]
+	command.Task, command.Tree, command.Run = task.ID, f["tree"], int(number(run))
+	command.Feedback, command.Key = f["feedback"], f.key()
+	// The tick is for approving. With a rejection, force would close a push that may have landed.
+	command.Force = command.Verb == messages.Approve && f["force"] != ""
 	switch {
 	case !known, command.Verb == messages.Approve && command.Tree == "":
 		err = messages.ErrInvalid.Errorf("the form names no action, or no tree to approve")

@@ -15,18 +15,17 @@ import (
 type taskView struct {
 	*messages.Task
 	Timeline timeline
-	Logs     []runLog // newest first
+	Logs     []logView // newest first
 	Diff     *diff
 	Draft    string // feedback that is not sent yet
-
-	// What its page offers.
-	Reviewable, Approvable, Publishable bool
 }
 
-type runLog struct {
-	messages.Run
-	Blob  string
-	Steps steps
+// Held reports whether the page must stay as it is, since someone may be reviewing what it shows.
+func (v taskView) Held() bool { return len(v.Actions) > 0 && !v.State.Active() && !v.Publishing }
+
+type logView struct {
+	messages.Log
+	Lines logLines
 }
 
 func (d *Dashboard) task(r *http.Request) (page, error) {
@@ -46,20 +45,17 @@ func version(task *messages.Task) string {
 
 // taskPage takes the diff and the buttons' tree from one view of the task, so that they agree.
 func (d *Dashboard) taskPage(ctx context.Context, task *messages.Task, draft string) (p page, err error) {
-	v := taskView{Task: task, Draft: draft, Reviewable: !task.State.Active() && !task.State.Final() && !task.Publishing}
-	v.Approvable = v.Reviewable && task.State == messages.Ready && !task.Flagged(messages.FlagLeak)
-	v.Publishable = v.Reviewable && task.State == messages.Approved
+	v := taskView{Task: task, Draft: draft}
 	if v.Timeline, err = d.timeline(ctx, task, 0); err != nil {
 		return p, err
 	}
 	if task.Patch != "" {
-		if v.Diff, err = d.diff(ctx, task.Patch); err != nil {
+		if v.Diff, err = d.diff(ctx, task.Patch, task.PatchSum); err != nil {
 			return p, err
 		}
 	}
-	for _, run := range slices.Backward(task.History) {
-		id := messages.RunID{Task: task.ID, Run: run.Number}
-		v.Logs = append(v.Logs, runLog{run, id.Blob(messages.BlobLog), steps{Next: logPath(id, messages.BlobReader{})}})
+	for _, log := range slices.Backward(task.Logs()) {
+		v.Logs = append(v.Logs, logView{log, logLines{Next: logPath(task.ID, log, messages.BlobReader{})}})
 	}
 	return page{template: "task", Title: "Task " + task.ID, Tab: "tasks", Version: version(task), Data: v}, nil
 }

@@ -96,7 +96,7 @@ func (t *trend) see(e *messages.Event) {
 	switch stage, took := t.stopwatch.See(e); {
 	case stage == messages.StageWait:
 		s.add(sum{Started: 1, waited: took})
-	case e.Type == messages.TaskReady, e.Type == messages.TaskDone:
+	case e.Type == messages.TaskReady && !e.Again, e.Type == messages.TaskDone:
 		s.Finished++
 	case e.Type == messages.TaskFailed:
 		s.Failed++

@@ -40,6 +40,7 @@ type Words interface {
 	Standing(*messages.Task) Phrase // its state, and what became of it
 	Check(*messages.Task) Phrase    // in a word or two
 	Facts(*messages.Task) []Phrase  // its check, evidence, flags, runs and cost
+	Change(*messages.RunChange) string
 	Notes(messages.Worker) string
 	Headline(text string) string
 	Visible(line string) string // shows the characters that would hide or reorder others
@@ -72,21 +73,26 @@ func New(c *client.Client, words Words, hosts []string) *Dashboard {
 	})
 
 	for pattern, build := range map[string]func(*http.Request) (page, error){
-		"GET /{$}":                   d.fleet,
-		"GET /tasks":                 d.tasks,
-		"GET /new":                   d.blankForm,
-		"POST /new":                  d.submit,
-		"GET /tasks/{id}":            d.task,
-		"POST /tasks/{id}":           d.decide,
-		"GET /tasks/{id}/timeline":   d.moreTimeline,
-		"GET /tasks/{id}/runs/{run}": d.moreLog,
-		"GET /":                      func(*http.Request) (page, error) { return page{}, messages.ErrNotFound.Errorf("there is no such page") },
+		"GET /{$}":                       d.fleet,
+		"GET /tasks":                     d.tasks,
+		"GET /new":                       d.blankForm,
+		"POST /new":                      d.submit,
+		"GET /tasks/{id}":                d.task,
+		"POST /tasks/{id}":               d.decide,
+		"GET /tasks/{id}/timeline":       d.moreTimeline,
+		"GET /tasks/{id}/runs/{run}":     d.moreLog,
+		"GET /tasks/{id}/checks/{check}": d.moreLog,
+		"GET /":                          noPage,
 	} {
 		mux.Handle(pattern, d.render(build))
 	}
 	mux.HandleFunc("GET /raw/{blob}", d.raw)
 	mux.Handle("GET /static/", http.FileServerFS(static))
 	return d
+}
+
+func noPage(*http.Request) (page, error) {
+	return page{}, messages.ErrNotFound.Errorf("there is no such page")
 }
 
 // A page is a template and its data, or a bare status, or where to go instead.
@@ -148,18 +154,10 @@ func statusOf(err error) int {
 		return http.StatusBadRequest
 	case errors.Is(err, messages.ErrRefused), errors.Is(err, messages.ErrNoWorker):
 		return http.StatusConflict
+	case errors.Is(err, messages.ErrDamaged):
+		return http.StatusInternalServerError
 	default:
 		return http.StatusServiceUnavailable
-	}
-}
-
-// raw streams a whole log or patch as text.
-func (d *Dashboard) raw(w http.ResponseWriter, r *http.Request) {
-	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
-	if sent, err := d.client.Blob(r.PathValue("blob")).CopyTo(r.Context(), w); err != nil && sent == 0 {
-		http.Error(w, err.Error(), statusOf(err))
-	} else if err != nil {
-		panic(http.ErrAbortHandler) // so that a part is not taken for the whole
 	}
 }
 

@@ -130,7 +130,8 @@ func TestContextIsQuotedAndWithinTheLimit(t *testing.T) {
 func TestACardFitsAndKeepsItsCheck(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		card := taskCard(&messages.Reply{Message: "Task 1 is ready for review: x", Task: messages.Task{
-			ID: "999999999999", State: messages.Ready, Tree: messages.Nullable(strings.Repeat("f", 64)),
+			Actions: []messages.Verb{messages.Approve, messages.Reject},
+			ID:      "999999999999", State: messages.Ready, Tree: messages.Nullable(strings.Repeat("f", 64)),
 			Answer: messages.Nullable(long(t, "answer")), Reason: messages.Nullable(long(t, "reason")),
 			Verify: messages.Verify{Status: messages.Passed, Command: messages.Nullable(long(t, "command"))},
 			Stat:   &messages.Stat{Files: 1, Paths: []messages.FileStat{{Path: long(t, "path")}}},

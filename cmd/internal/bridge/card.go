@@ -36,7 +36,7 @@ func pickerCard(mention string, choices []string) *Card {
 		if name == messages.NoProject {
 			name = "No project"
 		}
-		card.Buttons = append(card.Buttons, Button{name, fmt.Sprint(pick, " ", mention, " ", i+1)})
+		card.Buttons = append(card.Buttons, Button{name, fmt.Sprint(pickProject, " ", mention, " ", i+1)})
 	}
 	return card
 }
@@ -55,8 +55,9 @@ func taskCard(r *messages.Reply, room int) *Card {
 		card.Facts = facts[0]
 		return card
 	}
-	if doubt := r.Doubt(); r.State == messages.Ready && doubt != "" {
-		facts = append(facts, fmt.Sprintf("It cannot be approved here: %s. Mention me to have it reworked, or use `muster approve %s --force`.", doubt, r.ID))
+	if r.NeedsForce != "" {
+		facts = append(facts, fmt.Sprintf("It cannot be approved here: %s. "+
+			"Mention me to have it reworked, or use `muster approve %s --force`.", r.NeedsForce, r.ID))
 	}
 	card.Facts = Clip(strings.Join(append(facts, display.Brief(&r.Task)...), "\n"), maxFacts)
 	if r.Published != nil {
@@ -71,20 +72,21 @@ func taskCard(r *messages.Reply, room int) *Card {
 	return card
 }
 
-func buttons(t *messages.Task) []Button {
-	reject := decision("Reject", messages.Reject, t.ID, t.Tree)
+// buttons offers those of the task's actions that need no more than a press. A chat cannot force an approval.
+func buttons(t *messages.Task) (all []Button) {
 	switch {
-	case t.State.Active():
-		return []Button{decision("Cancel", messages.Cancel, t.ID, "")}
-	case t.State == messages.Ready && t.Doubt() == "" && !t.Flagged(messages.FlagLeak):
-		return []Button{decision("Approve", messages.Approve, t.ID, t.Tree), reject}
-	case t.State == messages.Approved && t.Reason != "":
-		return []Button{decision("Publish again", messages.Approve, t.ID, t.Tree), reject}
-	case t.State == messages.Ready, t.State == messages.Failed:
-		return []Button{reject}
-	default:
-		return nil
+	case t.May(messages.Approve) && t.NeedsForce == "":
+		all = append(all, decision("Approve", messages.Approve, t.ID, t.Tree))
+	case t.May(messages.Publish) && t.Reason != "": // a bridge's approval also publishes
+		all = append(all, decision("Publish again", messages.Approve, t.ID, t.Tree))
 	}
+	if t.May(messages.Reject) {
+		all = append(all, decision("Reject", messages.Reject, t.ID, t.Tree))
+	}
+	if t.May(messages.Cancel) {
+		all = append(all, decision("Cancel", messages.Cancel, t.ID, ""))
+	}
+	return all
 }
 
 // Units counts UTF-16 code units, as chats do.

@@ -10,8 +10,8 @@ import (
 	"github.com/muster/muster/messages"
 )
 
-// A button's data is three words: a verb, a task and a tree; or pick, a mention and a choice's index.
-const pick = "pick"
+// A button's data is three words: a verb, a task and a tree; or pickProject, a mention and a choice's index.
+const pickProject = "pick"
 
 const stale = "This button is out of date."
 
@@ -27,7 +27,7 @@ func (b *Bridge) Pressed(ctx context.Context, p Press) (note string, err error) 
 	switch {
 	case len(words) != 3:
 		return stale, nil
-	case words[0] == pick:
+	case words[0] == pickProject:
 		return b.picked(ctx, p, words[1], words[2])
 	}
 	verb := messages.Verb(words[0])

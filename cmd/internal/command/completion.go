@@ -3,6 +3,7 @@ package command
 import (
 	"context"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -21,15 +22,10 @@ const (
 	maxCompletions     = 200
 )
 
-// takesStates lists the states of the tasks that a command can act on. Any other command takes any task.
-var takesStates = map[string][]messages.State{
-	"approve":  {messages.Ready},
-	"publish":  {messages.Approved},
-	"reject":   {messages.Ready, messages.Approved, messages.Failed},
-	"discard":  {messages.Ready, messages.Approved, messages.Failed},
-	"rework":   {messages.Ready, messages.Approved, messages.Failed, messages.PROpen},
-	"cancel":   {messages.Queued, messages.Running, messages.Verifying},
-	"delegate": {messages.Queued, messages.Running, messages.Verifying},
+// decisions are the commands that take only a task which has the action of their name.
+var decisions = []messages.Verb{
+	messages.Approve, messages.Publish, messages.Rework, messages.CheckAgain, messages.Pick,
+	messages.Reject, messages.Discard, messages.Cancel,
 }
 
 // addCompletionCommand adds cobra's command for the scripts, with examples.
@@ -55,7 +51,7 @@ func (o completer) addCompletions(cmd *cobra.Command) {
 	workers := o.askFleet(workerNames)
 	projects := o.askFleet(func(ctx context.Context, c *client.Client) ([]string, error) { return c.Projects(ctx) })
 	byArgument := map[string]cobra.CompletionFunc{
-		"ID":      o.askFleet(taskIDs(takesStates[cmd.Name()])),
+		"ID":      o.askFleet(taskIDs(messages.Verb(cmd.Name()))),
 		"WORKER":  workers,
 		"PROJECT": projects,
 		"TARGET":  projects,
@@ -79,7 +75,7 @@ func (o completer) addCompletions(cmd *cobra.Command) {
 		}
 	}
 	for flag, complete := range map[string]cobra.CompletionFunc{
-		"project": projects, "worker": workers, "target-worker": workers,
+		"project": projects, "worker": workers, "target-worker": workers, "run": o.runNumbers,
 		"state": oneOf(messages.States), "priority": oneOf(messages.Priorities), "access-tier": oneOf(messages.Tiers),
 	} {
 		_ = cmd.RegisterFlagCompletionFunc(flag, complete) // fails if the command has no such flag
@@ -90,8 +86,11 @@ func oneOf[S ~string](values []S) cobra.CompletionFunc {
 	return cobra.FixedCompletions(cli.AsStrings(values), cobra.ShellCompDirectiveNoFileComp)
 }
 
+// A lister asks the fleet for completions.
+type lister func(context.Context, *client.Client) ([]string, error)
+
 // askFleet completes from what the fleet knows, and with nothing if it cannot be asked.
-func (o completer) askFleet(list func(context.Context, *client.Client) ([]string, error)) cobra.CompletionFunc {
+func (o completer) askFleet(list lister) cobra.CompletionFunc {
 	return func(_ *cobra.Command, _ []string, typed string) (all []string, _ cobra.ShellCompDirective) {
 		ctx, cancel := context.WithTimeout(o.ctx, completionPatience)
 		defer cancel()
@@ -104,14 +103,42 @@ func (o completer) askFleet(list func(context.Context, *client.Client) ([]string
 	}
 }
 
-func taskIDs(states []messages.State) func(context.Context, *client.Client) ([]string, error) {
-	return func(ctx context.Context, c *client.Client) (ids []string, err error) {
-		tasks, err := c.ListAll(ctx, messages.ListQuery{All: states == nil, States: states, Limit: maxCompletions})
-		for _, t := range tasks {
-			ids = append(ids, cobra.CompletionWithDesc(t.ID, display.Caption(t)))
-		}
-		return ids, err
+// taskIDs lists the newest tasks that a command can take.
+func taskIDs(verb messages.Verb) lister {
+	query, decides := messages.ListQuery{}, slices.Contains(decisions, verb)
+	if !decides {
+		query.All, query.Limit = verb != messages.Delegate, maxCompletions
 	}
+	return func(ctx context.Context, c *client.Client) (ids []string, _ error) {
+		for t, err := range c.List(ctx, query) {
+			if err != nil || len(ids) == maxCompletions {
+				return ids, err
+			}
+			if !decides || t.May(verb) {
+				ids = append(ids, cobra.CompletionWithDesc(t.ID, display.Caption(t)))
+			}
+		}
+		return ids, nil
+	}
+}
+
+// runNumbers completes --run with the runs that left a change, of the task that is named before it.
+func (o completer) runNumbers(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+	return o.askFleet(func(ctx context.Context, c *client.Client) (runs []string, _ error) {
+		if len(args) == 0 {
+			return nil, nil
+		}
+		task, err := c.Show(ctx, args[0])
+		if err != nil {
+			return nil, err
+		}
+		for _, run := range task.History {
+			if run.Change != nil {
+				runs = append(runs, cobra.CompletionWithDesc(strconv.Itoa(run.Number), display.Change(run.Change)))
+			}
+		}
+		return runs, nil
+	})(cmd, args, typed)
 }
 
 func workerNames(ctx context.Context, c *client.Client) (names []string, err error) {

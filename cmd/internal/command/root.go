@@ -49,11 +49,13 @@ func groups(streams *cli.Streams, fleet *connect.Fleet) []group {
 		}},
 		{"Review:", []*cobra.Command{
 			review.Review(streams, fleet, workers, watcher),
-			review.Approve(streams, fleet, workers),
-			review.Publish(streams, fleet, workers),
+			review.Approve(streams, fleet, workers, watcher),
+			review.Publish(streams, fleet, workers, watcher),
 			review.Rework(streams, fleet, workers, watcher),
-			review.Reject(fleet),
-			review.Discard(fleet),
+			review.Recheck(streams, fleet, workers, watcher),
+			review.Pick(streams, fleet, workers, watcher),
+			review.Reject(streams, fleet),
+			review.Discard(streams, fleet),
 		}},
 		{"The fleet:", []*cobra.Command{
 			operate.Up(streams, fleet, workers),

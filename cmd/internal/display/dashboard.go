@@ -16,14 +16,15 @@ func phrase(label string, s Span) web.Phrase {
 	return web.Phrase{Label: label, Text: oneLine(s.Text), Tone: tones[s.Style]}
 }
 
-func (Words) Event(e *messages.Event) web.Phrase { return phrase(string(e.Type), tell(e)) }
-func (Words) Check(t *messages.Task) web.Phrase  { return phrase("Check", checked(t)) }
-func (Words) Notes(w messages.Worker) string     { return notes(w) }
-func (Words) Headline(text string) string        { return oneLine(headline(text)) }
-func (Words) Visible(line string) string         { return visible(line) }
-func (Words) Output(line string) string          { return visible(prose(line)) }
-func (Words) Dollars(usd float64) string         { return Dollars(usd) }
-func (Words) Age(d time.Duration) string         { return age(d) }
+func (Words) Event(e *messages.Event) web.Phrase  { return phrase(string(e.Type), tell(e)) }
+func (Words) Check(t *messages.Task) web.Phrase   { return phrase("Check", checked(t)) }
+func (Words) Change(c *messages.RunChange) string { return oneLine(Change(c)) }
+func (Words) Notes(w messages.Worker) string      { return notes(w) }
+func (Words) Headline(text string) string         { return oneLine(headline(text)) }
+func (Words) Visible(line string) string          { return visible(line) }
+func (Words) Output(line string) string           { return visible(prose(line)) }
+func (Words) Dollars(usd float64) string          { return Dollars(usd) }
+func (Words) Age(d time.Duration) string          { return age(d) }
 
 func (Words) Standing(t *messages.Task) web.Phrase {
 	return phrase(string(t.State), state(t).Style.Of(summary(t)))

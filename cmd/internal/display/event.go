@@ -15,6 +15,7 @@ import (
 var wordings = map[messages.EventType]Span{
 	messages.TaskAccepted:  Plain.Of("a new task"),
 	messages.TaskRefused:   Red.Of("it will not run"),
+	messages.TaskChanged:   Plain.Of("today's settings apply to it"),
 	messages.TaskWaiting:   Yellow.Of("it waits"),
 	messages.TaskRouted:    Plain.Of("it is placed with this worker"),
 	messages.TaskFanned:    Plain.Of("each permitted worker gets a copy"),
@@ -29,16 +30,25 @@ var wordings = map[messages.EventType]Span{
 
 	messages.RunAssigned:     Plain.Of("the worker is given a run"),
 	messages.RunStarted:      Plain.Of("the run is under way"),
+	messages.RunSpending:     Plain.Of("the agent starts, and may spend money"),
 	messages.RunFinished:     Plain.Of("the agent has stopped"),
 	messages.RunCheckpointed: Plain.Of("its work so far is stored"),
 	messages.RunResumed:      Plain.Of("the worker is back, and its run goes on"),
 	messages.RunCharged:      Plain.Of("the cost of a run came late"),
+	messages.VerifyRequested: Plain.Of("its change is to be checked again"),
 	messages.VerifyStarted:   Plain.Of("the check is under way"),
 	messages.VerifyFinished:  Plain.Of("the check has ended"),
+
+	messages.StepAssigned: Plain.Of("assigned"),
+	messages.StepStarted:  Plain.Of("under way"),
+	messages.StepWorking:  Plain.Of("at work"),
+	messages.StepResumed:  Plain.Of("the worker is back, and goes on"),
+	messages.StepFinished: Plain.Of("ended"),
 
 	messages.ReviewApproved:  Green.Of("its change may be published"),
 	messages.ReviewRejected:  Yellow.Of("it is turned down"),
 	messages.ReviewRework:    Plain.Of("it goes back to the agent"),
+	messages.ReviewPicked:    Plain.Of("another run's change is current"),
 	messages.ReviewComments:  Plain.Of("its pull request's comments are read"),
 	messages.ReviewDiscarded: Plain.Of("it is closed"),
 
@@ -71,6 +81,24 @@ var wordings = map[messages.EventType]Span{
 	messages.ConfigRejected:  Red.Of("the last good configuration stays in force"),
 }
 
+// stepNames says what each kind of step is, in the events that all kinds share.
+var stepNames = map[messages.StepKind]string{
+	messages.StepRun:       "the run",
+	messages.StepCheck:     "the check",
+	messages.StepPrepare:   "making the commit",
+	messages.StepPush:      "the push",
+	messages.StepComments:  "reading the pull request",
+	messages.StepTodo:      "reading TODO.md",
+	messages.StepCI:        "reading the CI",
+	messages.StepPreflight: "the preflight",
+	messages.StepFollow:    "following pull requests",
+}
+
+// Routine reports whether an event only says that pull requests are looked at, as they are all the time.
+func Routine(e *messages.Event) bool {
+	return e.Kind == messages.StepFollow && (e.Result == nil || e.Outcome == messages.OutcomeOK)
+}
+
 // Event prints one line for an event.
 func (p *Printer) Event(e *messages.Event) {
 	at, layout := e.Time.Local(), time.DateTime
@@ -84,6 +112,9 @@ func (p *Printer) Event(e *messages.Event) {
 // tell says what an event means.
 func tell(e *messages.Event) Span {
 	wording := wordings[e.Type]
+	if e.Result != nil && e.Fault != "" {
+		wording.Style = Yellow
+	}
 	text := cmp.Or(join("; ", detail(e, wording.Text), e.Reason), wording.Text)
 	if !strings.HasPrefix(e.Reason, e.By+" ") {
 		text = join(", ", text, labelled("by", e.By))
@@ -100,16 +131,24 @@ func detail(e *messages.Event, usual string) string {
 		return fmt.Sprintf("rule %d", *e.Rule)
 	case e.Type == messages.RunCharged && e.Result != nil:
 		return fmt.Sprintf("run %d cost %s", e.Run, cost(e.CostUSD))
-	case e.Result != nil:
+	case e.Type == messages.RunFinished && e.Result != nil:
 		return result(e.Result)
-	case e.Check != nil:
-		return join(", ", e.About, join(": ", againstBase(e.Status, e.BaseStatus), e.Command), e.Proof, labelled(messages.FlagChecksChanged+":", e.ChecksChanged))
+	case e.Kind != "":
+		return step(e, usual)
+	case e.Check != nil || e.Result != nil && e.Outcome != messages.OutcomeOK:
+		return ending(e)
 	case e.Published != nil:
 		return Publication(e.Published)
 	case e.Checkpoint != nil:
 		return usual + ": " + changed(&e.Checkpoint.Stat)
 	case e.Type == messages.TaskEscalated && e.Choice != nil:
 		return join(": ", usual, cmp.Or(e.Choice.Preset, e.Choice.Agent))
+	case e.Type == messages.TaskChanged && e.Choice != nil:
+		return join(": ", usual, join(", ", e.Choice.Preset, e.Choice.Agent, e.Choice.Model))
+	case e.Type == messages.ReviewPicked:
+		return fmt.Sprintf("the change of run %d is current", e.Run)
+	case e.Type == messages.VerifyRequested && e.Decision != nil:
+		return usual + when(e.Decision.Move, ", on the branch as it is now")
 	case e.Decision != nil:
 		return decision(e.Decision)
 	case e.Reserved > 0:
@@ -129,8 +168,38 @@ func detail(e *messages.Event, usual string) string {
 	}
 }
 
+// step words a phase of a step that has no types of event of its own.
+func step(e *messages.Event, usual string) string {
+	name := cmp.Or(stepNames[e.Kind], string(e.Kind))
+	if e.Read != nil {
+		name += " of " + e.Read.Project
+	}
+	return name + ": " + cmp.Or(ending(e), usual)
+}
+
+// ending words how a step other than a run ended, or which check has begun.
+func ending(e *messages.Event) string {
+	var parts []string
+	if r := e.Result; r != nil {
+		parts = append(parts, when(r.Outcome != messages.OutcomeOK || e.Check == nil, string(r.Outcome)), fault(r))
+		if r.Change != nil {
+			parts = append(parts, "moved onto "+short(r.Change.Base))
+		}
+	}
+	if c := e.Check; c != nil {
+		parts = append(parts, e.About, join(": ", againstBase(c.Status, c.BaseStatus), c.Command), c.Proof,
+			labelled(messages.FlagChecksChanged+":", c.ChecksChanged))
+	}
+	if e.Push != nil {
+		parts = append(parts, fmt.Sprintf("commit %s for branch %s", short(e.Push.Commit), e.Push.Branch))
+	}
+	return join(", ", append(parts, Publication(e.Published))...)
+}
+
+func fault(r *messages.Result) string { return when(r.Fault != "", "a fault of the surroundings") }
+
 func result(r *messages.Result) string {
-	parts := []string{string(r.Outcome), "nothing changed", "cost " + cost(r.CostUSD)}
+	parts := []string{string(r.Outcome), "nothing changed", "cost " + cost(r.CostUSD), fault(r)}
 	if r.Change != nil {
 		parts[1] = changed(&r.Change.Stat)
 	}
@@ -148,7 +217,8 @@ func decision(d *messages.Decision) string {
 
 func offer(h *messages.Hello) string {
 	return join(", ", Count(h.Slots, "slot"), when(h.Draining, "draining"), labelled("takes no work:", h.Unfit),
-		labelled("unavailable:", strings.Join(slices.Sorted(maps.Keys(h.Resting)), " ")))
+		labelled("unavailable:", strings.Join(slices.Sorted(maps.Keys(h.Resting)), " ")),
+		labelled("takes no work on:", strings.Join(slices.Sorted(maps.Keys(h.RestingProjects)), " ")))
 }
 
 func when(holds bool, words string) string {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/muster/muster/messages"
@@ -28,26 +29,59 @@ func facts(t *messages.Task) []fact {
 		fact{"Worker", Plain.Of(join(": ", string(t.Worker), t.Why))},
 		fact{"Copy of", Plain.Of(t.Parent)},
 	)
-	for _, r := range t.History {
-		facts = append(facts, fact{fmt.Sprint("Run ", r.Number), Plain.Of(run(r))})
-	}
+	facts = append(facts, history(t)...)
 	if t.Runs > 0 && !t.State.Active() {
 		facts = append(facts, fact{"Cost", Plain.Of(total(t))})
 	}
 	if t.Attempts > 0 {
 		facts = append(facts, fact{"Attempts", Plain.Of(fmt.Sprint(t.Attempts, " used"))})
 	}
-	return append(facts, fact{"Approved", approval(t.Approval)}, fact{"Published", Green.Of(Publication(t.Published))})
+	facts = append(facts, fact{"Approved", approval(t.Approval)})
+	if t.MayHaveLanded {
+		facts = append(facts, fact{"Push", Yellow.Of("it was sent, and may have landed")})
+	}
+	return append(facts, fact{"Published", Green.Of(Publication(t.Published))})
+}
+
+// history lists a task's runs, with their changes if there is more than one run, and then the feedback on them.
+func history(t *messages.Task) (facts []fact) {
+	for _, r := range t.History {
+		facts = append(facts, fact{fmt.Sprint("Run ", r.Number), Plain.Of(run(r))})
+		if r.Change != nil && len(t.History) > 1 {
+			style := Dim
+			if r.Change.Current {
+				style = Plain
+			}
+			facts = append(facts, fact{"", style.Of(Change(r.Change))})
+		}
+	}
+	for _, note := range t.Conversation {
+		if note.Kind == messages.NoteRework {
+			facts = append(facts, fact{"Feedback", Plain.Of(join(": ", note.By, headline(note.Text)))})
+		}
+	}
+	return facts
+}
+
+// Change sums up the change that one run left.
+func Change(c *messages.RunChange) string {
+	verdict := when(c.Status != messages.NoCheck, labelled("check", string(c.Status)))
+	text := join(", ", c.Stat.String(), labelled("tree", short(c.Tree)), verdict, strings.Join(c.Flags, ", "))
+	return text + when(c.Current, " (current)")
 }
 
 func check(t *messages.Task) Span {
 	switch {
+	case t.Verify.Outdated:
+		return Yellow.Of(join(": ", "outdated, since the project's check was edited after this one", string(t.Verify.Command)))
+	case t.Verify.Status == messages.Unable:
+		return Yellow.Of(join(": ", "unable to judge the change or its base", string(t.Verify.Command)))
 	case t.Verify.Status == messages.Passed && t.Flagged(messages.FlagChecksChanged):
 		return Yellow.Of("passed, but only as the change edits it: " + t.Verify.Command)
 	case t.Verify.Status != messages.NoCheck && t.Verify.Status != "":
 		verdict := status(t.Verify.Status)
 		return verdict.Style.Of(join(": ", againstBase(t.Verify.Status, messages.Status(t.Verify.BaseStatus)), string(t.Verify.Command)))
-	case t.State == messages.Ready:
+	case t.State == messages.Ready && t.Tree != "":
 		return Yellow.Of("none: name one with --verify, or with the project's verify setting")
 	default:
 		return Span{}

@@ -28,6 +28,9 @@ func (p *Printer) Workers(workers []messages.Worker) {
 		for _, agent := range slices.Sorted(maps.Keys(w.Resting)) {
 			p.Printf("%s %s\n", Yellow.Of(agent+" is unavailable on "+w.Name+":"), w.Resting[agent])
 		}
+		for _, project := range slices.Sorted(maps.Keys(w.RestingProjects)) {
+			p.Printf("%s %s\n", Yellow.Of(w.Name+" takes no work on "+project+":"), w.RestingProjects[project])
+		}
 	}
 }
 

@@ -74,8 +74,18 @@ func summary(t *messages.Task) string {
 	switch {
 	case len(t.Copies) > 0:
 		return "fanned out to " + Count(len(t.Copies), "worker")
+	case t.MayHaveLanded && t.State.Final():
+		return "its push may have landed, and the remote never said"
+	case t.Publishing && t.Waits():
+		return "its publication waits"
 	case t.Publishing:
 		return "it is being published"
+	case t.State == messages.Verifying && t.Waits():
+		return "its change waits to be checked"
+	case t.State == messages.Ready && t.Tree == "":
+		return "it has no change now, and the earlier ones are kept"
+	case t.State == messages.Ready && t.Verify.Outdated:
+		return "its verdict is not of the check that the project has now"
 	case t.State == messages.Ready && t.Flagged(messages.FlagLeak):
 		return "the change holds a secret, so it cannot be approved"
 	case t.State == messages.Ready && t.Verify.Status == messages.Passed && t.Flagged(messages.FlagChecksChanged):
@@ -86,7 +96,7 @@ func summary(t *messages.Task) string {
 		return summaries[t.State]
 	case t.Runs == 0:
 		return "no agent ran"
-	case t.Tree == "" || t.State == messages.Discarded:
+	case t.Tree == "":
 		return "it leaves no change"
 	default:
 		return "its work so far is kept"
@@ -94,7 +104,7 @@ func summary(t *messages.Task) string {
 }
 
 var summaries = map[messages.State]string{
-	messages.Queued:    "it waits for its turn",
+	messages.Queued:    "it waits to run",
 	messages.Running:   "the agent is at work",
 	messages.Verifying: "its change is being checked",
 	messages.Done:      "the agent answered, and nothing changed",
@@ -104,12 +114,14 @@ var summaries = map[messages.State]string{
 	messages.Merged:    "its pull request was merged",
 	messages.Closed:    "its pull request was closed without a merge",
 	messages.Rejected:  "a reviewer turned it down",
+	messages.Discarded: "it was closed, and its change was not taken",
 }
 
 var verdicts = map[messages.Status]string{
 	messages.Passed:      "the change passed its check",
 	messages.CheckFailed: "the change failed its check",
 	messages.TimedOut:    "the change's check timed out",
+	messages.Unable:      "the check could not judge the change",
 	messages.NoCheck:     "the change has no check",
 }
 
@@ -134,6 +146,8 @@ func status(s messages.Status) Span {
 		return Green.Of(s)
 	case messages.CheckFailed, messages.TimedOut:
 		return Red.Of(s)
+	case messages.Unable:
+		return Yellow.Of(s)
 	default:
 		return Dim.Of("-")
 	}
@@ -141,6 +155,9 @@ func status(s messages.Status) Span {
 
 // checked is the status of a task's check, with a mark for any flag.
 func checked(t *messages.Task) Span {
+	if t.Verify.Outdated {
+		return Yellow.Of("outdated")
+	}
 	if len(t.Flags) > 0 && t.Verify.Status != messages.CheckFailed && t.Verify.Status != messages.TimedOut {
 		return Yellow.Of(string(t.Verify.Status) + ", flagged")
 	}

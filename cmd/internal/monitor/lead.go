@@ -18,7 +18,9 @@ var (
 		messages.OutcomeRateLimited, messages.OutcomeLoggedOut, messages.OutcomeUnavailable, messages.OutcomeNotStarted,
 		messages.OutcomeRefused, messages.OutcomeCancelled, messages.OutcomeInterrupted, messages.OutcomeLost,
 	}
-	statuses = []messages.Status{messages.Passed, messages.CheckFailed, messages.TimedOut}
+	statuses = []messages.Status{messages.Passed, messages.CheckFailed, messages.TimedOut, messages.Unable}
+	// faulted are the kinds of step whose faults are counted apart.
+	faulted = []messages.StepKind{messages.StepRun, messages.StepCheck, messages.StepPrepare, messages.StepPush}
 )
 
 // A Lead counts a lead's events as they are stored, and asks for the state of
@@ -30,6 +32,7 @@ type Lead struct {
 	events    map[messages.EventType]prometheus.Counter
 	runs      tally[messages.Outcome]
 	checks    tally[messages.Status]
+	faults    tally[messages.StepKind]
 	fallbacks prometheus.Counter
 	spend     prometheus.Counter
 	stages    map[messages.Stage]prometheus.Observer
@@ -59,6 +62,7 @@ func (s *Server) Lead() *Lead {
 		},
 		runs:      newTally(s, "muster_runs_total", "Runs that ended.", "outcome", outcomes...),
 		checks:    newTally(s, "muster_checks_total", "Checks that ended.", "status", statuses...),
+		faults:    newTally(s, "muster_faults_total", "Steps whose surroundings failed.", "step", faulted...),
 		fallbacks: counter("muster_fallbacks_total", "Placements that fell back from the worker that routing wanted."),
 		spend:     counter("muster_spend_usd_total", "What runs are known to have cost."),
 		stages:    map[messages.Stage]prometheus.Observer{},
@@ -82,7 +86,7 @@ func (l *Lead) Leading(leads bool) {
 
 // Stored implements lead.Observer.
 func (l *Lead) Stored(e *messages.Event) {
-	if counter := l.events[e.Type]; counter != nil {
+	if counter := l.events[e.Type]; counter != nil && !e.Again {
 		counter.Inc()
 	}
 	if stage, took := l.stopwatch.See(e); stage != "" {
@@ -93,11 +97,25 @@ func (l *Lead) Stored(e *messages.Event) {
 		l.fallbacks.Inc()
 	case e.Type == messages.RunFinished && e.Result != nil:
 		l.runs.count(e.Outcome)
-	case e.Type == messages.VerifyFinished && e.Check != nil:
-		l.checks.count(e.Status)
+	case e.Type == messages.VerifyFinished:
+		countCheck(l.checks, e.Check, e.Result)
+	}
+	if kind, phase := e.Phase(); phase == messages.Finished && e.Result != nil && e.Fault != "" {
+		l.faults.count(kind)
 	}
 	if e.Result != nil && e.CostUSD != nil && *e.CostUSD > 0 {
 		l.spend.Add(*e.CostUSD)
+	}
+}
+
+// countCheck counts a check that gave a status. One that met a fault has judged nothing.
+func countCheck(checks tally[messages.Status], check *messages.Check, result *messages.Result) {
+	switch {
+	case check == nil || check.Status == "":
+	case result != nil && result.Fault != "":
+		checks.count(messages.Unable)
+	default:
+		checks.count(check.Status)
 	}
 }
 
@@ -164,12 +182,13 @@ func (g gauges) tasks(status messages.FleetStatus) {
 
 func (g gauges) workers(workers []messages.Worker) {
 	states := map[string]int{"claiming": 0, "paused": 0, "draining": 0, "unfit": 0, "lost": 0}
-	var busy, free, resting int
+	var busy, free, resting, projects int
 	for _, w := range workers {
 		states[w.State]++
 		busy += w.Running
 		if w.Claiming {
 			free, resting = free+max(0, w.Slots-w.Running), resting+len(w.Resting)
+			projects += len(w.RestingProjects)
 		}
 	}
 	for state, n := range states {
@@ -179,4 +198,5 @@ func (g gauges) workers(workers []messages.Worker) {
 		g.setLabelled("muster_slots", "Slots that hold a run, and those that could take one.", prometheus.Labels{"state": state}, float64(n))
 	}
 	g.set("muster_agents_unavailable", "Agents that are logged out or out of quota, summed over the claiming workers.", float64(resting))
+	g.set("muster_projects_unavailable", "Projects that a worker cannot use, summed over the claiming workers.", float64(projects))
 }

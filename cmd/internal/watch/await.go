@@ -14,10 +14,8 @@ const lookAhead = 500
 
 // Await waits for tasks and prints their results: as a list, or else the one in full.
 func (w *Watcher) Await(ctx context.Context, c *client.Client, ids []string, list bool) error {
-	tasks, err := w.waitForAll(ctx, c, ids)
+	tasks, err := w.Wait(ctx, c, ids)
 	switch {
-	case ctx.Err() != nil:
-		return fmt.Errorf("stopped waiting, but the work goes on; `%s` stops a task", w.fleet.Hint("cancel ID"))
 	case err != nil:
 		return err
 	case list:
@@ -28,7 +26,8 @@ func (w *Watcher) Await(ctx context.Context, c *client.Client, ids []string, lis
 	}
 }
 
-func (w *Watcher) waitForAll(ctx context.Context, c *client.Client, ids []string) ([]*messages.Task, error) {
+// Wait returns the tasks once none of them waits, runs or is being checked.
+func (w *Watcher) Wait(ctx context.Context, c *client.Client, ids []string) ([]*messages.Task, error) {
 	waits := w.NoteWaiting()
 	tasks := make([]*messages.Task, len(ids))
 	for i, id := range ids {
@@ -49,10 +48,23 @@ func (w *Watcher) waitForAll(ctx context.Context, c *client.Client, ids []string
 			return !t.State.Active()
 		})
 		done()
-		if err != nil {
+		if ctx.Err() != nil {
+			return nil, fmt.Errorf("stopped waiting, but the work goes on; `%s` stops a task", w.fleet.Hint("cancel ID"))
+		} else if err != nil {
 			return nil, err
 		}
 		tasks[i] = task
 	}
 	return tasks, nil
+}
+
+// WaitForPublication returns the task once it is no longer being published, and says what that waits for.
+func (w *Watcher) WaitForPublication(ctx context.Context, c *client.Client, id string) (*messages.Task, error) {
+	waits := w.NoteWaiting()
+	return c.Watch(ctx, id, func(t *messages.Task) bool {
+		if t.Publishing {
+			waits(t)
+		}
+		return !t.Publishing
+	})
 }

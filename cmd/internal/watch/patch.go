@@ -3,7 +3,6 @@ package watch
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"io"
 
 	"github.com/muster/muster/cmd/internal/display"
@@ -11,21 +10,22 @@ import (
 	"github.com/muster/muster/messages/client"
 )
 
-// CopyPatch writes the exact patch of a task's change, if it has one.
-func CopyPatch(ctx context.Context, c *client.Client, task *messages.Task, w io.Writer) error {
-	if task.Patch == "" {
+// CopyPatch writes the exact patch of a change, which may be nil. It writes nothing
+// of one that is damaged: `git apply` would take the files before the damage.
+func CopyPatch(ctx context.Context, c *client.Client, change *messages.RunChange, w io.Writer) error {
+	if change == nil {
 		return nil
 	}
-	n, err := c.Blob(task.Patch).CopyTo(ctx, w)
-	if err == nil && n == 0 {
-		return fmt.Errorf("the change of task %s, which is %s, is no longer stored; submit the task again",
-			task.ID, task.State)
+	if err := c.ReadBlob(ctx, change.Patch, change.PatchSum, io.Discard); err != nil {
+		return err
 	}
-	return err
+	return c.ReadBlob(ctx, change.Patch, change.PatchSum, w)
 }
 
-// ShowPatch prints a patch for people to read.
-func ShowPatch(ctx context.Context, c *client.Client, task *messages.Task, p *display.Printer, indent string) error {
+// ShowPatch is CopyPatch for people to read.
+func ShowPatch(
+	ctx context.Context, c *client.Client, change *messages.RunChange, p *display.Printer, indent string,
+) error {
 	lines := p.Stream(indent, display.DiffLine)
-	return cmp.Or(CopyPatch(ctx, c, task, lines), lines.Close())
+	return cmp.Or(CopyPatch(ctx, c, change, lines), lines.Close())
 }

@@ -3,7 +3,6 @@ package watch
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 
 	"github.com/muster/muster/cmd/internal/cli"
@@ -41,50 +40,7 @@ func (w *Watcher) Report(ctx context.Context, c *client.Client, task *messages.T
 			w.streams.Out.Printf("\n%s\n", display.Bold.Of("Copies"))
 			w.streams.Out.Results(copies)
 		}
-		w.streams.Next(w.steps(task)...)
+		w.streams.Next(w.suggestions(task)...)
 	})
 	return nil
-}
-
-// steps lists what can be done with a task, the likeliest first.
-func (w *Watcher) steps(t *messages.Task) (steps []cli.Suggestion) {
-	add := func(verb, flags, does string) { steps = append(steps, w.fleet.Suggest(verb+" "+t.ID+flags, does)) }
-	switch {
-	case len(t.Copies) > 0:
-		return []cli.Suggestion{w.fleet.Suggest("show "+t.Copies[0], "look at one copy")}
-	case t.State.Active():
-		add("logs -f", "", "watch it work")
-		add("cancel", "", "stop it")
-		return steps
-	case t.Patch != "" && t.State != messages.Discarded:
-		add("diff", "", "read the change")
-	}
-	if t.Runs > 0 && (!t.Succeeded() || len(steps) == 0) {
-		add("logs", "", "see what happened")
-	}
-	if n := len(t.History); n > 0 && t.State == messages.Failed &&
-		(t.History[n-1].Outcome == messages.OutcomeNotStarted || t.History[n-1].Outcome == messages.OutcomeLoggedOut) {
-		steps = append(steps, w.fleet.Suggest("doctor", "check the project and the agent, on the worker's machine"))
-	}
-	approval := fmt.Sprintf(" --tree %.10s --publish", t.Tree)
-	switch {
-	case t.State == messages.Approved:
-		add("publish", "", "publish it")
-	case t.State != messages.Ready || t.Flagged(messages.FlagLeak):
-	case t.Doubt() != "":
-		add("approve", approval+" --force", "take it anyway")
-	default:
-		add("approve", approval, "take it")
-	}
-	if !t.State.Final() && !t.Publishing {
-		add("rework", ` "FEEDBACK"`, "ask for more")
-	}
-	switch t.State {
-	case messages.Ready:
-		add("reject", "", "turn it down")
-	case messages.Failed:
-		add("discard", "", "close it")
-	default:
-	}
-	return steps
 }

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/muster/muster/cmd/internal/cli"
@@ -28,10 +29,10 @@ const stopPatience = messages.LostAfter + 5*time.Second
 
 // Follow copies a task's log as it grows, says why the task waits, and returns
 // the task once it has stopped. It outlasts any absence of the lead.
-func (w *Watcher) Follow(ctx context.Context, log *Log, id string) (*messages.Task, error) {
+func (w *Watcher) Follow(ctx context.Context, log *LogCopier, id string) (*messages.Task, error) {
 	var failure error
 	stopped, waits := UntilStopped(), w.NoteWaiting()
-	task, err := log.Client.Watch(ctx, id, func(t *messages.Task) bool {
+	task, err := log.client.Watch(ctx, id, func(t *messages.Task) bool {
 		waits(t)
 		failure = log.CatchUp(ctx, t)
 		if failure != nil {
@@ -59,17 +60,17 @@ func UntilStopped() func(*messages.Task) bool {
 func (w *Watcher) NoteWaiting() func(*messages.Task) {
 	var told messages.Nullable
 	return func(t *messages.Task) {
-		if t.State == messages.Queued && t.Reason != "" && t.Reason != told {
+		if t.Waits() && t.Reason != told {
 			w.streams.Err.Printf("Task %s waits: %s\n", t.ID, t.Reason)
 			told = t.Reason
 		}
 	}
 }
 
-// Attend shows the log of a task, without its first runs, until it stops. At
+// Attend shows a task's logs, but for those that it has already, until it stops. At
 // Ctrl-C it cancels the task.
-func (w *Watcher) Attend(ctx context.Context, c *client.Client, id string, skipRuns int) (*messages.Task, error) {
-	log := &Log{Client: c, Open: PrintRun(w.streams.Err, "│ "), skip: skipRuns}
+func (w *Watcher) Attend(ctx context.Context, c *client.Client, before *messages.Task) (*messages.Task, error) {
+	id, log := before.ID, w.newLogs(c, before)
 	task, err := w.Follow(ctx, log, id)
 	if err != nil && w.streams.Stop.Err() != nil {
 		w.streams.Err.Printf("Cancelling task %s and storing its work so far.\n", id)
@@ -80,4 +81,19 @@ func (w *Watcher) Attend(ctx context.Context, c *client.Client, id string, skipR
 		}
 	}
 	return task, cmp.Or(err, log.Close())
+}
+
+// AttendCheck is Attend for a check that runs alone. Ctrl-C leaves the task open.
+func (w *Watcher) AttendCheck(ctx context.Context, c *client.Client, before *messages.Task) (*messages.Task, error) {
+	log := w.newLogs(c, before)
+	task, err := w.Follow(ctx, log, before.ID)
+	if err != nil && w.streams.Stop.Err() != nil {
+		err = fmt.Errorf("stopped the check, and task %s keeps its change; `%s` starts again",
+			before.ID, w.fleet.Hint("recheck "+before.ID))
+	}
+	return task, cmp.Or(err, log.Close())
+}
+
+func (w *Watcher) newLogs(c *client.Client, before *messages.Task) *LogCopier {
+	return NewLogCopier(c, PrintTo(w.streams.Err, "│ ")).leaveOut(before)
 }

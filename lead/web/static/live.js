@@ -60,8 +60,8 @@ async function refresh(main) {
 		await sleep(pageEvery);
 		const html = document.hidden ? "" : await get(location.href, { "Muster-Seen": main.dataset.version });
 		if (!html) continue;
-		// A change must not be swapped under the eyes of its reviewer.
-		if (main.querySelector("[data-held]")) return void notify("changed", true);
+		// A change must not be swapped under the eyes of its reviewer, nor typed feedback be lost.
+		if (main.querySelector("[data-held]") || main.querySelector("textarea")?.value) return void notify("changed", true);
 		const page = parse(html);
 		const current = [...main.querySelectorAll("[data-live]")].map((region) => replace(region, page.getElementById(region.id) ?? region));
 		if (current.every(Boolean)) main.dataset.version = page.querySelector("main")?.dataset.version;

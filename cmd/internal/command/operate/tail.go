@@ -9,6 +9,7 @@ import (
 
 	"github.com/muster/muster/cmd/internal/cli"
 	"github.com/muster/muster/cmd/internal/connect"
+	"github.com/muster/muster/cmd/internal/display"
 	"github.com/muster/muster/messages"
 	"github.com/muster/muster/messages/client"
 )
@@ -26,6 +27,8 @@ func Tail(streams *cli.Streams, fleet *connect.Fleet) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "tail",
 		Short: "Print the fleet's events as they happen, until Ctrl-C",
+		Long: `Print the fleet's events as they happen, until Ctrl-C. Only --json has the routine ones with
+which open pull requests are followed.`,
 		Example: `  muster tail
   muster tail --since 2h
   muster tail --since "2026-03-01 09:00" --json`,
@@ -41,7 +44,11 @@ func Tail(streams *cli.Streams, fleet *connect.Fleet) *cobra.Command {
 
 func (o *tailOptions) run(ctx context.Context, c *client.Client, _ []string) error {
 	err := c.Tail(ctx, o.since, func(e *messages.Event) error {
-		o.Print(e, func() { o.Out.Event(e) })
+		if o.JSON {
+			o.Out.JSON(e)
+		} else if !display.Routine(e) {
+			o.Out.Event(e)
+		}
 		return o.Out.Err()
 	})
 	if errors.Is(err, context.Canceled) {

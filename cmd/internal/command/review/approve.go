@@ -11,6 +11,7 @@ import (
 	"github.com/muster/muster/cmd/internal/cli"
 	"github.com/muster/muster/cmd/internal/connect"
 	"github.com/muster/muster/cmd/internal/host"
+	"github.com/muster/muster/cmd/internal/watch"
 	"github.com/muster/muster/messages"
 	"github.com/muster/muster/messages/client"
 )
@@ -19,13 +20,14 @@ type approveOptions struct {
 	*cli.Streams
 	fleet   *connect.Fleet
 	workers *host.Workers
+	watcher *watch.Watcher
 
 	command messages.Command
 }
 
 // Approve returns `muster approve`.
-func Approve(streams *cli.Streams, fleet *connect.Fleet, workers *host.Workers) *cobra.Command {
-	o := &approveOptions{Streams: streams, fleet: fleet, workers: workers}
+func Approve(streams *cli.Streams, fleet *connect.Fleet, workers *host.Workers, watcher *watch.Watcher) *cobra.Command {
+	o := &approveOptions{Streams: streams, fleet: fleet, workers: workers, watcher: watcher}
 	o.command.Verb = messages.Approve
 	cmd := &cobra.Command{
 		Use:   "approve ID",
@@ -38,7 +40,8 @@ is refused unless that is still the task's tree, so you approve only what you ha
 		Args: cli.Arguments("ID"),
 	}
 	cmd.Flags().BoolVar(&o.command.Force, "force", false,
-		"approve despite a failed check, or one of the flags "+strings.Join(messages.ForceFlags, ", "))
+		"approve despite a check that did not pass or could not judge, or one of the flags "+
+			strings.Join(messages.ForceFlags, ", "))
 	cmd.Flags().BoolVar(&o.command.Publish, "publish", false, "publish it too, and wait until that is done")
 	treeFlag(cmd, &o.command.Tree)
 	return o.fleet.Command(o.workers.SandboxFlag(cmd), o.run)
@@ -46,7 +49,7 @@ is refused unless that is still the task's tree, so you approve only what you ha
 
 func (o *approveOptions) run(ctx context.Context, c *client.Client, args []string) error {
 	o.command.Task = args[0]
-	return publisher{o.Streams, o.fleet, o.workers}.approve(ctx, c, o.command)
+	return publisher{o.Streams, o.fleet, o.workers, o.watcher}.approve(ctx, c, o.command)
 }
 
 var treeID = regexp.MustCompile(`^[0-9a-f]{7,64}$`)

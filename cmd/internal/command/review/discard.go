@@ -12,21 +12,29 @@ import (
 )
 
 type discardOptions struct {
+	*cli.Streams
 	fleet *connect.Fleet
+
+	force bool
 }
 
 // Discard returns `muster discard`.
-func Discard(fleet *connect.Fleet) *cobra.Command {
-	o := &discardOptions{fleet: fleet}
-	return o.fleet.Command(&cobra.Command{
-		Use:     "discard ID",
-		Short:   "Close a task that is ready or failed, without taking its change",
-		Example: "  muster discard 42",
-		Args:    cli.Arguments("ID"),
-	}, o.run)
+func Discard(streams *cli.Streams, fleet *connect.Fleet) *cobra.Command {
+	o := &discardOptions{Streams: streams, fleet: fleet}
+	cmd := &cobra.Command{
+		Use:   "discard ID",
+		Short: "Close a task without taking its change, and use no attempt",
+		Long: `Close a task without taking its change. A publication is withdrawn, unless its push has begun:
+the remote's answer then decides. If the remote is gone, an owner's --force closes the task as
+one that may have landed.`,
+		Example: `  muster discard 42
+  muster discard 42 --force`,
+		Args: cli.Arguments("ID"),
+	}
+	forceCloseFlag(cmd, &o.force)
+	return o.fleet.Command(cmd, o.run)
 }
 
 func (o *discardOptions) run(ctx context.Context, c *client.Client, args []string) error {
-	return o.fleet.Confirm(ctx, c, messages.Command{Verb: messages.Discard, Task: args[0]},
-		"Task "+args[0]+" is discarded.")
+	return closeTask(ctx, c, o.Streams, messages.Command{Verb: messages.Discard, Task: args[0], Force: o.force})
 }

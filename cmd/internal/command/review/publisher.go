@@ -8,6 +8,7 @@ import (
 	"github.com/muster/muster/cmd/internal/connect"
 	"github.com/muster/muster/cmd/internal/display"
 	"github.com/muster/muster/cmd/internal/host"
+	"github.com/muster/muster/cmd/internal/watch"
 	"github.com/muster/muster/messages"
 	"github.com/muster/muster/messages/client"
 )
@@ -17,6 +18,7 @@ type publisher struct {
 	*cli.Streams
 	fleet   *connect.Fleet
 	workers *host.Workers
+	watcher *watch.Watcher
 }
 
 func (p publisher) approve(ctx context.Context, c *client.Client, command messages.Command) error {
@@ -44,7 +46,7 @@ func (p publisher) publish(ctx context.Context, c *client.Client, command messag
 		command.Own = own
 		_, err := c.Do(ctx, command)
 		if err == nil {
-			task, err = c.Watch(ctx, id, func(t *messages.Task) bool { return !t.Publishing })
+			task, err = p.watcher.WaitForPublication(ctx, c, id)
 		}
 		return err
 	})
@@ -63,9 +65,25 @@ func (p publisher) publish(ctx context.Context, c *client.Client, command messag
 		return nil
 	default:
 		p.Print(task, func() {})
-		return cli.WithAdvice(fmt.Errorf("task %s was not published, and is %s: %s", id, task.State, task.Reason),
-			fmt.Sprintf("Its change is kept. "+
-				"`%s` tries again.\nAfter a conflict or a failed check, `%s` has the agent mend it on the new base.",
-				p.fleet.Hint("publish "+id), p.fleet.Hint("rework "+id+` "FEEDBACK"`)))
+		return p.notPublished(task)
 	}
+}
+
+// notPublished says why a publication failed or that it was withdrawn, and what may be done next.
+func (p publisher) notPublished(t *messages.Task) error {
+	switch {
+	case t.MayHaveLanded:
+		return fmt.Errorf("task %s is %s, and its push may have landed: look at the remote once it is back", t.ID, t.State)
+	case t.State.Final() || t.State.Active() || t.Reason == "":
+		return fmt.Errorf("task %s was not published: that was withdrawn, and it is %s", t.ID, t.State)
+	}
+	advice := "Its change is kept."
+	if t.May(messages.Publish) {
+		advice += fmt.Sprintf(" `%s` tries again.", p.fleet.Hint("publish "+t.ID))
+	}
+	if t.May(messages.Rework) {
+		advice += fmt.Sprintf("\nAfter a conflict or a failed check, `%s` has the agent mend it on the new base.",
+			p.fleet.Hint("rework "+t.ID+` "FEEDBACK"`))
+	}
+	return cli.WithAdvice(fmt.Errorf("task %s was not published, and is %s: %s", t.ID, t.State, t.Reason), advice)
 }

@@ -20,7 +20,31 @@ import (
 	"github.com/muster/muster/messages/client"
 )
 
-const reviewKeys = "[d]iff [l]ogs [a]pprove [p]ublish re[w]ork [r]eject [s]kip [q]uit"
+// reviewKeys lists the keys in the order of the prompt. One with a verb is offered if the task has that action.
+var reviewKeys = []struct {
+	key, label string
+	verb       messages.Verb
+}{
+	{"d", "[d]iff", ""},
+	{"l", "[l]ogs", ""},
+	{"a", "[a]pprove", messages.Approve},
+	{"p", "[p]ublish", messages.Approve},
+	{"w", "re[w]ork", messages.Rework},
+	{"c", "re[c]heck", messages.CheckAgain},
+	{"r", "[r]eject", messages.Reject},
+	{"s", "[s]kip", ""},
+	{"q", "[q]uit", ""},
+}
+
+// offer returns the prompt for a task, and the keys that it names.
+func offer(task *messages.Task) (prompt, keys string) {
+	for _, k := range reviewKeys {
+		if k.verb == "" || task.May(k.verb) {
+			prompt, keys = prompt+" "+k.label, keys+k.key
+		}
+	}
+	return strings.TrimSpace(prompt), keys
+}
 
 type reviewOptions struct {
 	*cli.Streams
@@ -43,7 +67,10 @@ func Review(streams *cli.Streams, fleet *connect.Fleet, workers *host.Workers, w
 tree on your screen.
 
   d  read the diff       a  approve                w  rework, with feedback    s  skip
-  l  read the logs       p  approve and publish    r  reject                   q  quit`,
+  l  read the logs       p  approve and publish    r  reject                   q  quit
+                                                   c  check again
+
+A key is offered only if you may do that with the task.`,
 		Example: `  muster review
   muster review --project api`,
 		Args: cli.Arguments(),
@@ -105,12 +132,12 @@ func (o *reviewOptions) review(ctx context.Context, id string) error {
 				o.Out.Printf("Task %s is %s by now.\n", id, task.State)
 			}
 			return nil
-		case shown == nil || task.Runs != shown.Runs:
+		case shown == nil || task.Runs != shown.Runs || !task.Updated.Equal(shown.Updated):
 			o.Out.Task(task)
 			shown = task
 		}
 		o.Out.Printf("\n")
-		key, err := o.keys.key(reviewKeys, "dlapwrsq")
+		key, err := o.keys.key(offer(task))
 		switch {
 		case err != nil || key == 's':
 			return err
@@ -129,10 +156,10 @@ func (o *reviewOptions) act(ctx context.Context, key byte, shown *messages.Task)
 	command := messages.Command{Task: shown.ID, Tree: string(shown.Tree)}
 	switch key {
 	case 'd':
-		return o.Page(func(p *display.Printer) error { return watch.ShowPatch(ctx, o.client, shown, p, "") })
+		return o.Page(func(p *display.Printer) error { return watch.ShowPatch(ctx, o.client, shown.ChangeOf(0), p, "") })
 	case 'l':
 		return o.Page(func(p *display.Printer) error {
-			log := &watch.Log{Client: o.client, Open: watch.PrintRun(p, "")}
+			log := watch.NewLogCopier(o.client, watch.PrintTo(p, ""))
 			return errors.Join(log.CatchUp(ctx, shown), log.Close())
 		})
 	case 'w':
@@ -141,24 +168,26 @@ func (o *reviewOptions) act(ctx context.Context, key byte, shown *messages.Task)
 		if err != nil || strings.TrimSpace(feedback) == "" {
 			return err
 		}
-		command.Feedback = feedback
-		rework := reworkOptions{Streams: o.Streams, fleet: o.fleet, workers: o.workers, watcher: o.watcher}
-		_, attended, err := rework.sendBack(ctx, o.client, command)
+		command.Verb, command.Feedback = messages.Rework, feedback
+		_, attended, err := attendant{o.Streams, o.workers, o.watcher}.start(ctx, o.client, command)
 		if err == nil && !attended {
 			o.Out.Printf("Task %s is back with the agent.\n", shown.ID)
 		}
 		return err
+	case 'c':
+		_, _, err := attendant{o.Streams, o.workers, o.watcher}.recheck(ctx, o.client, command, true)
+		return err
 	case 'r':
 		command.Verb = messages.Reject
-		return reject(ctx, o.client, o.fleet, command)
+		return closeTask(ctx, o.client, o.Streams, command)
 	default:
 		command.Verb, command.Publish = messages.Approve, key == 'p'
-		if why := shown.Doubt(); why != "" && !shown.Flagged(messages.FlagLeak) {
+		if why := shown.NeedsForce; why != "" {
 			if key, err := o.keys.key("Approve it although "+why+"? [y]es [n]o", "yn"); key != 'y' {
 				return err
 			}
 			command.Force = true
 		}
-		return publisher{o.Streams, o.fleet, o.workers}.approve(ctx, o.client, command)
+		return publisher{o.Streams, o.fleet, o.workers, o.watcher}.approve(ctx, o.client, command)
 	}
 }

@@ -2,14 +2,12 @@ package review
 
 import (
 	"context"
-	"crypto/rand"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/muster/muster/cmd/internal/cli"
 	"github.com/muster/muster/cmd/internal/connect"
-	"github.com/muster/muster/cmd/internal/display"
 	"github.com/muster/muster/cmd/internal/host"
 	"github.com/muster/muster/cmd/internal/watch"
 	"github.com/muster/muster/messages"
@@ -65,7 +63,8 @@ func (o *reworkOptions) run(cmd *cobra.Command, args []string) error {
 }
 
 func (o *reworkOptions) rework(ctx context.Context, c *client.Client, id, feedback string) error {
-	task, attended, err := o.sendBack(ctx, c, messages.Command{Task: id, Feedback: feedback})
+	command := messages.Command{Verb: messages.Rework, Task: id, Feedback: feedback}
+	task, attended, err := attendant{o.Streams, o.workers, o.watcher}.start(ctx, c, command)
 	switch {
 	case err != nil:
 		return err
@@ -79,29 +78,4 @@ func (o *reworkOptions) rework(ctx context.Context, c *client.Client, id, feedba
 	})
 	o.watcher.NoteWaiting()(task)
 	return nil
-}
-
-// sendBack starts a rework. If that needs a worker of this command's own, it
-// also attends the run to its end.
-func (o *reworkOptions) sendBack(
-	ctx context.Context, c *client.Client, command messages.Command,
-) (task *messages.Task, attended bool, err error) {
-	id := command.Task
-	before, err := c.Show(ctx, id)
-	if err != nil {
-		return nil, false, err
-	}
-	command.Verb, command.Key = messages.Rework, rand.Text()
-	err = o.workers.IfNeeded(ctx, c, func(own string) error {
-		command.Own = own
-		effect, err := c.Do(o.Hurry, command) // a run that may have begun must be attended, to be cancelled
-		task, attended = effect.Task, own != ""
-		if err != nil || !attended {
-			return err
-		}
-		o.Err.Printf("%s %s goes on from its change. Ctrl-C cancels.\n", display.Bold.Of("Task "+id+":"), before.Agent)
-		task, err = o.watcher.Attend(ctx, c, id, before.Runs)
-		return err
-	})
-	return task, attended, err
 }

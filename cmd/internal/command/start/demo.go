@@ -161,7 +161,7 @@ func (o *demoOptions) perform(ctx context.Context, c *client.Client, address str
 	o.Out.Printf("\nThe agent of task %s said that the tests would pass. The check says otherwise:\n", ids[1])
 	o.Out.Block("  ", tasks[1].Verify.Output)
 	o.Out.Printf("\n%s\n", display.Bold.Of("The change of task "+first.ID+", which passed its check"))
-	if err := watch.ShowPatch(ctx, c, first, o.Out, "  "); err != nil {
+	if err := watch.ShowPatch(ctx, c, first.ChangeOf(0), o.Out, "  "); err != nil {
 		return err
 	}
 	o.Next(o.afterDemo(ids)...)
@@ -175,7 +175,7 @@ func (o *demoOptions) narrate(ctx context.Context, c *client.Client, since time.
 		switch e.Type {
 		case messages.TaskReady, messages.TaskDone, messages.TaskFailed, messages.TaskRefused:
 			tasks--
-		case messages.RunAssigned, messages.VerifyStarted: // the next event says as much
+		case messages.RunAssigned, messages.RunSpending, messages.VerifyStarted: // the next event says as much
 			return nil
 		default:
 		}

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/muster/muster/cmd/internal/cli"
@@ -61,6 +63,12 @@ func (o *doctorOptions) examineWorkers(ctx context.Context, c *client.Client, qu
 		if w.State == "unfit" {
 			troubles = append(troubles,
 				fmt.Errorf("%s takes no work: %s; mend that on its machine, and it goes on by itself", w.Name, w.Unfit))
+		}
+	}
+	for _, w := range workers {
+		for _, project := range slices.Sorted(maps.Keys(w.RestingProjects)) {
+			troubles = append(troubles, fmt.Errorf("%s takes no work on %s: %s; it tries again by itself",
+				w.Name, project, w.RestingProjects[project]))
 		}
 	}
 	if claiming == 0 && queued > 0 {

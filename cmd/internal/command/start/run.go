@@ -33,7 +33,8 @@ func Run(streams *cli.Streams, fleet *connect.Fleet, workers *host.Workers, watc
 checked-out commit: your files, index and refs are not touched. Its change is then checked.
 
 The exit code is 0 if the check passed, there is none, or the agent only answered. It is 1
-for a change that passes only because it edits the checks.
+if the check cannot judge, or for a change that passes only because it edits the checks.
+It does not wait out a fault, such as a remote or a model service that is away: it exits 1.
 Ctrl-C cancels the task and keeps its work so far.`,
 		Example: `  muster run "fix the failing test"
   muster run "add a --quiet flag" --agent codex --verify "make lint test"
@@ -71,7 +72,7 @@ func (o *runOptions) runTask(ctx context.Context, c *client.Client, s *messages.
 		s.Own.Worker = own
 		id, err := o.start(c, s)
 		if err == nil {
-			task, err = o.watcher.Attend(ctx, c, id, 0)
+			task, err = o.watcher.Attend(ctx, c, &messages.Task{ID: id})
 		}
 		return err
 	})

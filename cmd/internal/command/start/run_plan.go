@@ -88,7 +88,9 @@ func (o *runOptions) ownSubmission(ctx context.Context, argument string) (*messa
 // plans chooses the agent, and the one to escalate to.
 func (f *runFlags) plans(settings *policy.Settings, s messages.Submission) (*messages.OwnRun, error) {
 	if f.exec != "" {
-		agent := messages.Agent{Name: execAgent, Kind: messages.KindCommand, Command: []string{"sh", "-c", f.exec}}
+		agent := messages.Agent{
+			Name: execAgent, Kind: messages.KindCommand, Command: []string{"sh", "-c", f.exec}, Unreserved: true,
+		}
 		return &messages.OwnRun{Plan: messages.Plan{Agent: agent, Limits: settings.Limits.Limits}}, nil
 	}
 	if _, ok := settings.Presets[s.Preset]; !ok && s.Preset != "" {

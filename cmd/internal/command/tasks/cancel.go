@@ -22,7 +22,7 @@ func Cancel(streams *cli.Streams, fleet *connect.Fleet) *cobra.Command {
 	o := &cancelOptions{Streams: streams, fleet: fleet}
 	return o.fleet.Command(&cobra.Command{
 		Use:     "cancel ID",
-		Short:   "Stop a task that waits or runs; its work so far is kept",
+		Short:   "Stop a task that waits, runs or is about to be published; its work so far is kept",
 		Example: "  muster cancel 42",
 		Args:    cli.Arguments("ID"),
 	}, o.run)

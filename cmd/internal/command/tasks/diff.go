@@ -19,48 +19,66 @@ import (
 type diffOptions struct {
 	*cli.Streams
 	fleet *connect.Fleet
+
+	runNumber int // 0 for the current change
 }
 
 // Diff returns `muster diff`.
 func Diff(streams *cli.Streams, fleet *connect.Fleet) *cobra.Command {
 	o := &diffOptions{Streams: streams, fleet: fleet}
-	return o.fleet.Command(&cobra.Command{
+	cmd := &cobra.Command{
 		Use:   "diff ID",
 		Short: "Print a task's change as a patch",
 		Long: `Print a task's change as a patch. In a pipe it is exact, for git apply. On a terminal it is
-coloured and goes through $PAGER, else less, and control characters are shown as pictures.`,
+coloured and goes through $PAGER, else less, and control characters are shown as pictures.
+Every run's change is kept, and each is a whole patch against its base.`,
 		Example: `  muster diff 42
+  muster diff 42 --run 1
   muster diff 42 | git apply`,
 		Args: cli.Arguments("ID"),
-	}, o.run)
+	}
+	cli.CountFlag(cmd, &o.runNumber, "run", "print the change that run `N` left, in place of the current one")
+	return o.fleet.Command(cmd, o.run)
 }
 
 func (o *diffOptions) run(ctx context.Context, c *client.Client, args []string) error {
 	task, err := c.Show(ctx, args[0])
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
-	case task.Patch == "" && task.State.Active():
+	}
+	switch change := task.ChangeOf(o.runNumber); {
+	case change == nil && o.runNumber > 0:
+		return fmt.Errorf("task %s has no change from run %d; `%s` lists those that it has",
+			task.ID, o.runNumber, o.fleet.Hint("show "+task.ID))
+	case change == nil && task.State.Active():
 		return fmt.Errorf("task %s is %s and has no change yet; wait for it with `%s`",
 			task.ID, task.State, o.fleet.Hint("logs -f "+task.ID))
 	case o.JSON:
-		return o.patchJSON(ctx, c, task)
-	case task.Patch == "":
+		return o.patchJSON(ctx, c, task, change)
+	case change == nil:
 		o.Err.Printf("Task %s has no change. `%s` says what became of it.\n", task.ID, o.fleet.Hint("show "+task.ID))
 		return nil
 	case o.Out.Terminal:
-		return o.Page(func(p *display.Printer) error { return watch.ShowPatch(ctx, c, task, p, "") })
+		return o.Page(func(p *display.Printer) error { return watch.ShowPatch(ctx, c, change, p, "") })
 	default:
-		return watch.CopyPatch(ctx, c, task, o.Out.Raw())
+		return watch.CopyPatch(ctx, c, change, o.Out.Raw())
 	}
 }
 
-func (o *diffOptions) patchJSON(ctx context.Context, c *client.Client, task *messages.Task) error {
+func (o *diffOptions) patchJSON(
+	ctx context.Context, c *client.Client, task *messages.Task, change *messages.RunChange,
+) error {
 	var patch bytes.Buffer
-	if err := watch.CopyPatch(ctx, c, task, &patch); err != nil {
-		return err
-	}
 	fields := map[string]any{"id": task.ID, "base": task.Base, "tree": task.Tree}
+	if change != nil {
+		if err := c.ReadBlob(ctx, change.Patch, change.PatchSum, &patch); err != nil {
+			return err
+		}
+		fields["base"], fields["tree"] = change.Base, change.Tree
+	}
+	if o.runNumber > 0 {
+		fields["run"] = o.runNumber
+	}
 	if utf8.Valid(patch.Bytes()) {
 		fields["patch"] = patch.String()
 	} else {

@@ -28,7 +28,7 @@ func Logs(streams *cli.Streams, fleet *connect.Fleet, watcher *watch.Watcher) *c
 	o := &logsOptions{Streams: streams, fleet: fleet, watcher: watcher}
 	cmd := &cobra.Command{
 		Use:   "logs ID",
-		Short: "Print what setup, the agent and the check wrote, for every run of a task",
+		Short: "Print what setup, the agent and the check wrote, for every run and recheck of a task",
 		Example: `  muster logs 42
   muster logs -f 42`,
 		Args: cli.Arguments("ID"),
@@ -38,10 +38,11 @@ func Logs(streams *cli.Streams, fleet *connect.Fleet, watcher *watch.Watcher) *c
 }
 
 func (o *logsOptions) run(ctx context.Context, c *client.Client, args []string) error {
-	log := &watch.Log{Client: c, Open: watch.PrintRun(o.Out, "")}
+	open := watch.PrintTo(o.Out, "")
 	if o.JSON {
-		log.Open = o.printRunJSON
+		open = o.printJSON
 	}
+	log := watch.NewLogCopier(c, open)
 	task, err := c.Show(ctx, args[0])
 	switch {
 	case err != nil:
@@ -57,12 +58,15 @@ func (o *logsOptions) run(ctx context.Context, c *client.Client, args []string) 
 	return cmp.Or(err, log.Close())
 }
 
-func (o *logsOptions) printRunJSON(task *messages.Task, run messages.Run) io.WriteCloser {
+func (o *logsOptions) printJSON(task *messages.Task, log messages.Log) io.WriteCloser {
 	type entry struct {
 		Run    int    `json:"run"`
+		Check  int    `json:"check,omitempty"` // the step of a check that ran alone, after that run
 		Task   string `json:"task"`
 		Text   string `json:"text"`
 		Worker string `json:"worker"`
 	}
-	return o.Out.Lines(func(p *display.Printer, line string) { p.JSON(entry{run.Number, task.ID, line, run.Worker}) })
+	return o.Out.Lines(func(p *display.Printer, line string) {
+		p.JSON(entry{log.Run, log.Check, task.ID, line, log.Worker})
+	})
 }

@@ -39,7 +39,7 @@ func (o *preflightOptions) run(ctx context.Context, c *client.Client, names []st
 	}
 	var needs []source.Need
 	for _, project := range slices.Compact(slices.Sorted(slices.Values(projects))) {
-		needs = append(needs, source.Need{Kind: messages.JobPreflight, Project: project})
+		needs = append(needs, source.Need{Kind: messages.StepPreflight, Project: project})
 	}
 	done := o.Err.Busy("Checking " + display.Count(len(needs), "project"))
 	results, err := readProjects(ctx, c, o.workers, needs)

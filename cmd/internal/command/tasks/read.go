@@ -34,9 +34,9 @@ func readProjects(
 		group.SetLimit(readingsAtOnce)
 		for need := range left {
 			group.Go(func() error {
-				result, err := c.Job(ctx, need.Kind, need.Project, own)
+				result, err := c.Read(ctx, need.Kind, need.Project, own)
 				if errors.Is(err, messages.ErrRefused) { // it concerns this project alone
-					result, err = &messages.JobResult{Error: err.Error()}, nil
+					result, err = &messages.ReadResult{Error: err.Error()}, nil
 				}
 				mu.Lock()
 				defer mu.Unlock()
