@@ -2,6 +2,7 @@ package state_test
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -13,6 +14,7 @@ import (
 	"github.com/muster/muster/lead/state"
 	"github.com/muster/muster/messages"
 	"github.com/muster/muster/policy"
+	"github.com/muster/muster/policy/flow"
 )
 
 // A rig drives a Machine as the lead's loop does, with a log in memory.
@@ -23,6 +25,7 @@ type rig struct {
 	now      time.Time
 	log      [][]byte
 	sessions map[string]string
+	assigned map[string]messages.Event // the latest, by task
 }
 
 func load(tb testing.TB, yaml string) *config.Config {
@@ -40,7 +43,7 @@ func load(tb testing.TB, yaml string) *config.Config {
 
 func newRig(tb testing.TB, yaml string, workers ...string) *rig {
 	tb.Helper()
-	r := &rig{TB: tb, settings: load(tb, yaml).Settings, now: time.Unix(1e9, 0), sessions: map[string]string{}}
+	r := &rig{TB: tb, settings: load(tb, yaml).Settings, now: time.Unix(1e9, 0), sessions: map[string]string{}, assigned: map[string]messages.Event{}}
 	r.Machine = state.New(r.settings, false)
 	r.SetTime(r.now)
 	for _, name := range workers {
@@ -51,12 +54,16 @@ func newRig(tb testing.TB, yaml string, workers ...string) *rig {
 
 // commit schedules, and stores what was decided.
 func (r *rig) commit() state.Output {
-	for r.Schedule() {
+	for r.Scheduler.Run() {
 	}
 	out := r.TakeOutput()
 	out.Events = slices.Clone(out.Events)
 	for i := range out.Events {
-		r.log = append(r.log, messages.Encode(&out.Events[i]))
+		e := &out.Events[i]
+		r.log = append(r.log, messages.Encode(e))
+		if _, phase := e.Phase(); phase == messages.Assigned {
+			r.assigned[e.Task] = *e
+		}
 	}
 	return out
 }
@@ -68,7 +75,7 @@ func (r *rig) replay(snapshot []byte) *state.Machine {
 	if snapshot != nil {
 		r.must(m.ReadSnapshot(bytes.NewReader(snapshot)))
 	}
-	for _, line := range r.log[m.Seq:] {
+	for _, line := range r.log[m.Seq():] {
 		var e messages.Event
 		r.must(messages.Decode(line, &e))
 		r.must(m.Apply(&e))
@@ -79,7 +86,7 @@ func (r *rig) replay(snapshot []byte) *state.Machine {
 func (r *rig) restart(snapshot []byte) {
 	r.Machine = r.replay(snapshot)
 	r.SetTime(r.now)
-	r.RenewLeases()
+	r.Leases.Renew()
 }
 
 func (r *rig) snapshot(m *state.Machine) []byte {
@@ -111,8 +118,8 @@ func (r *rig) hello(name string, slots int) *messages.Hello {
 // join starts a new session of a worker.
 func (r *rig) join(name string) {
 	r.Helper()
-	r.sessions[name] = fmt.Sprint(name, "-", r.Seq)
-	r.must(r.Report(name, &messages.Report{Session: r.sessions[name], Hello: r.hello(name, 1)}))
+	r.sessions[name] = fmt.Sprint(name, "-", r.Seq())
+	r.must(r.Leases.Report(name, &messages.Report{Session: r.sessions[name], Hello: r.hello(name, 1)}))
 	r.commit()
 }
 
@@ -120,36 +127,61 @@ func (r *rig) join(name string) {
 func (r *rig) submit(source string, bodies ...string) {
 	for _, body := range bodies {
 		for _, p := range messages.ParseSubmissions([]byte(body)) {
-			r.Submit(source, &messages.Request{Submission: p.Submission}, p.Err)
+			r.Intake.Submit(source, &messages.Request{Submission: p.Submission}, r.now, p.Err)
 		}
 	}
 	r.commit()
 }
 
-// finish reports the current run of a task as started and finished.
+func (r *rig) show(id string) *messages.Task { return r.Views.Show(flow.Operator("operator"), id) }
+
+func (r *rig) lastID() (n int) {
+	status := r.Views.Status()
+	for _, open := range status.Tasks {
+		n += open
+	}
+	return n + status.Finished
+}
+
+// end reports a task's latest step as begun and finished. It has worked with today's settings.
+func (r *rig) end(id string, u messages.Update) {
+	r.Helper()
+	assigned := r.assigned[id]
+	kind, _ := assigned.Phase()
+	u.StepID, u.Kind, u.Phase = messages.StepID{Task: id, Step: assigned.Step}, kind, messages.Finished
+	u.Result = new(*cmp.Or(u.Result, &messages.Result{Outcome: messages.OutcomeOK}))
+	project := r.settings.Projects[string(r.show(id).Project)]
+	if u.Result.Settings = project.CheckDigest(); kind == messages.StepPrepare {
+		u.Result.Settings = project.Digest()
+	}
+	r.report(assigned.Worker, messages.Update{StepID: u.StepID, Kind: kind, Phase: messages.Started}, u)
+}
+
 func (r *rig) finish(id string, result messages.Result) {
 	r.Helper()
-	run := r.Show(id).History[r.Show(id).Runs-1]
-	runID := messages.RunID{Task: id, Run: run.Number}
-	r.report(run.Worker, messages.Update{RunID: runID, Type: messages.RunStarted}, messages.Update{RunID: runID, Type: messages.RunFinished, Result: &result})
+	r.end(id, messages.Update{Result: &result})
 }
 
 func (r *rig) report(worker string, updates ...messages.Update) {
 	r.Helper()
-	r.must(r.Report(worker, &messages.Report{Session: r.sessions[worker], Updates: updates}))
+	r.must(r.Leases.Report(worker, &messages.Report{Session: r.sessions[worker], Updates: updates}))
 	r.commit()
 }
 
 func (r *rig) do(c messages.Command) error {
-	err := r.Command("operator", &c)
-	r.commit()
-	return err
+	defer r.commit()
+	switch c.Verb {
+	case messages.Delegate, messages.Pause, messages.SetBudget:
+		return r.Admin.Do("operator", &c)
+	default:
+		return r.Commands.Do(flow.Operator("operator"), &c)
+	}
 }
 
 // want checks a task's state, its worker and how many runs it has had.
 func (r *rig) want(id string, s messages.State, worker string, runs int) {
 	r.Helper()
-	if t := r.Show(id); t.State != s || string(t.Worker) != worker || t.Runs != runs {
+	if t := r.show(id); t.State != s || string(t.Worker) != worker || t.Runs != runs {
 		r.Fatalf("task %s is %s on %q after %d runs (%s); want %s on %q after %d", id, t.State, t.Worker, t.Runs, t.Reason, s, worker, runs)
 	}
 }
