@@ -51,7 +51,9 @@ func record(events ...messages.Event) Plan { return Plan{Record: events} }
 
 // ending is the event that ends a goal.
 func ending(t *Task, how messages.EventType, reason string) messages.Event {
-	return messages.Event{Type: how, Worker: t.LastWorker(), Reason: messages.Head(reason, messages.MaxReason)}
+	return messages.Event{
+		Type: how, Worker: t.LastWorker(), Reason: messages.Head(reason, messages.MaxReason), Again: t.Goal.Aim == Judge,
+	}
 }
 
 // rest keeps a verdict that awaits review current.

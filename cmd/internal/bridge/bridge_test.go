@@ -141,3 +141,22 @@ func TestACardFitsAndKeepsItsCheck(t *testing.T) {
 		}
 	})
 }
+
+func TestACardHasTheButtonsThatItsActionsAllow(t *testing.T) {
+	type verbs = []messages.Verb
+	for want, task := range map[string]messages.Task{
+		"":                {State: messages.Ready},
+		"Approve,Reject,": {Actions: verbs{messages.Approve, messages.Rework, messages.Reject}},
+		"Reject,":         {Actions: verbs{messages.Approve, messages.Reject}, NeedsForce: "its check failed"},
+		"Publish again,":  {Actions: verbs{messages.Publish}, Reason: "the remote refused it"},
+		"Reject,Cancel,":  {Actions: verbs{messages.Reject, messages.Cancel}, Publishing: true},
+	} {
+		var got string
+		for _, button := range buttons(&task) {
+			got += button.Label + ","
+		}
+		if got != want {
+			t.Errorf("%v gives %q, want %q", task.Actions, got, want)
+		}
+	}
+}

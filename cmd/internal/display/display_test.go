@@ -136,10 +136,35 @@ func TestAProgramsOwnColoursAndLinksAreDropped(t *testing.T) {
 
 func TestWorkersSaysWhatKeepsOneFromWorking(t *testing.T) {
 	var out strings.Builder
-	New(&out).Workers([]messages.Worker{{Name: "w1", Unfit: "its disk is full", Sandbox: "landlock", Resting: map[string]string{"codex": "logged out"}}})
-	for _, want := range []string{"landlock", "w1 takes no work: its disk is full", "codex is unavailable on w1: logged out"} {
+	New(&out).Workers([]messages.Worker{{Name: "w1", Unfit: "its disk is full", Sandbox: "landlock", Resting: map[string]string{"codex": "logged out"},
+		RestingProjects: map[string]string{"api": "its clone is broken"}}})
+	for _, want := range []string{"landlock", "w1 takes no work: its disk is full", "codex is unavailable on w1: logged out",
+		"w1 takes no work on api: its clone is broken"} {
 		if !strings.Contains(out.String(), want) {
 			t.Errorf("%q is missing from:\n%s", want, &out)
 		}
+	}
+}
+
+func TestHowStepsAreTold(t *testing.T) {
+	ended := func(kind messages.StepKind, result messages.Result, e messages.Event) *messages.Event {
+		e.Step, e.Result = 2, &result
+		e.SetPhase(kind, messages.Finished)
+		return &e
+	}
+	ok, away := messages.Result{Outcome: "ok"}, messages.Result{Outcome: "failed", Fault: messages.FaultSure}
+	unable, push := &messages.Check{Command: "make", Status: messages.Unable}, &messages.Push{Commit: "abc", Branch: "main"}
+	for want, e := range map[string]*messages.Event{
+		"ok, nothing changed, cost unknown":                 ended(messages.StepRun, ok, messages.Event{}),
+		"unable: make":                                      ended(messages.StepCheck, ok, messages.Event{Check: unable}),
+		"making the commit: ok, commit abc for branch main": ended(messages.StepPrepare, ok, messages.Event{Push: push}),
+		"the push: failed, a fault of the surroundings":     ended(messages.StepPush, away, messages.Event{}),
+	} {
+		if got := tell(e).Text; got != want {
+			t.Errorf("%s says %q, want %q", e.Type, got, want)
+		}
+	}
+	if !Routine(ended(messages.StepFollow, ok, messages.Event{})) || Routine(ended(messages.StepFollow, away, messages.Event{})) {
+		t.Error("following pull requests is routine, unless it fails")
 	}
 }
