@@ -143,7 +143,8 @@ func TestTheDashboardOffersWhatTheLeadAllows(t *testing.T) {
 	u.reaches("1", messages.Ready)
 	u.contains(v.page("tasks/1", nil, http.StatusOK), "Log of a check after run 2", "tasks/1/checks/3")
 	u.contains(v.page("tasks/1/checks/3", nil, http.StatusOK), "test -s state")
-	u.lacks(v.page("tasks/1", url.Values{"action": {"discard"}, "tree": {string(first.Tree)}}, http.StatusOK), "<button")
+	u.lacks(v.page("tasks/1", url.Values{"action": {"discard"}, "tree": {string(first.Tree)}}, http.StatusOK),
+		"<button")
 }
 
 // dropLastChunk removes the end of a blob from a server's store.

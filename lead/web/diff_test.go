@@ -61,7 +61,8 @@ func TestAPatchThatIsNotShownWholeSaysSo(t *testing.T) {
 	if d, err := parse(start + strings.Repeat("+x\n", 10*diffRows)); !errors.Is(err, errEnough) || d.rows > diffRows {
 		t.Errorf("many lines: %d rows are kept, and the error is %v", d.rows, err)
 	}
-	if d, err := parse(start + "+" + strings.Repeat("x", diffBytes) + "\n+end\n"); err != nil || !d.Cut || d.bytes > 2*maxLine || d.Files[0].Added != 2 {
+	long, err := parse(start + "+" + strings.Repeat("x", diffBytes) + "\n+end\n")
+	if d := long; err != nil || !d.Cut || d.bytes > 2*maxLine || d.Files[0].Added != 2 {
 		t.Errorf("a long line: %d bytes are kept, cut is %v, and the error is %v", d.bytes, d.Cut, err)
 	}
 }

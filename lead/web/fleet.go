@@ -77,7 +77,8 @@ func (d *Dashboard) fleet(r *http.Request) (page, error) {
 	stalled := slices.DeleteFunc(slices.Concat(active, approved), func(t *messages.Task) bool { return !t.Waits() })
 	active = slices.DeleteFunc(active, (*messages.Task).Waits)
 	v.Today, v.Waits, v.Sampled = budgets.Today, waits(append(stalled, queued...)), len(queued)
-	v.Queued, v.Ready, v.Failed = v.Status.Tasks[messages.Queued], v.Status.Tasks[messages.Ready], v.Status.Tasks[messages.Failed]
+	counts := v.Status.Tasks
+	v.Queued, v.Ready, v.Failed = counts[messages.Queued], counts[messages.Ready], counts[messages.Failed]
 	running := map[string][]*messages.Task{}
 	for _, t := range slices.Backward(active) {
 		running[string(t.Worker)] = append(running[string(t.Worker)], t)

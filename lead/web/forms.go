@@ -20,7 +20,8 @@ type form map[string]string
 func readForm(r *http.Request) (form, error) {
 	r.Body = http.MaxBytesReader(nil, r.Body, maxForm)
 	if err := r.ParseForm(); err != nil {
-		return nil, messages.ErrInvalid.Errorf("the form cannot be read (%v); a text may have %d KiB, so go back and shorten it", err, messages.MaxText>>10)
+		return nil, messages.ErrInvalid.Errorf("the form cannot be read (%v); "+
+			"a text may have %d KiB, so go back and shorten it", err, messages.MaxText>>10)
 	}
 	f := form{}
 	for name := range r.PostForm {
@@ -48,7 +49,8 @@ func (d *Dashboard) blankForm(r *http.Request) (page, error) {
 func (d *Dashboard) newPage(r *http.Request, draft form) page {
 	projects, _ := d.client.Projects(r.Context()) // a draft is worth more than the list
 	return page{template: "new", Title: "New task", Tab: "new", Data: newView{
-		Draft: draft, Projects: including(append(projects, messages.NoProject), draft["project"]), Priorities: messages.Priorities,
+		Draft: draft, Projects: including(append(projects, messages.NoProject), draft["project"]),
+		Priorities: messages.Priorities,
 	}}
 }
 
@@ -105,7 +107,8 @@ func (d *Dashboard) decide(r *http.Request) (page, error) {
 		err = messages.ErrInvalid.Errorf("the form names no action, or no tree to approve")
 	// The lead compares too, but to it no tree means any.
 	case command.Verb != messages.Cancel && command.Tree != string(task.Tree):
-		err = messages.ErrRefused.Errorf("nothing was done: the change is no longer the one that you were shown. The new one is below")
+		err = messages.ErrRefused.Errorf("nothing was done: the change is no longer the one that you were shown. " +
+			"The new one is below")
 	default:
 		_, err = d.client.Do(r.Context(), command)
 	}

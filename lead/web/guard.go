@@ -32,7 +32,9 @@ type guard struct {
 
 func newGuard(hosts []string, next http.Handler) *guard {
 	base := "/" + strings.ToLower(rand.Text())
-	return &guard{token: rand.Text(), session: rand.Text(), base: base, hosts: hosts, next: http.StripPrefix(base, next)}
+	return &guard{
+		token: rand.Text(), session: rand.Text(), base: base, hosts: hosts, next: http.StripPrefix(base, next),
+	}
 }
 
 // Link returns the path and query that open the dashboard, with an operator's rights.
@@ -40,14 +42,16 @@ func (g *guard) Link() string { return "/?token=" + g.token }
 
 func (g *guard) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	for name, value := range map[string]string{
-		"Content-Security-Policy": policy, "X-Content-Type-Options": "nosniff", "Referrer-Policy": "same-origin", "Cache-Control": "no-store",
+		"Content-Security-Policy": policy, "X-Content-Type-Options": "nosniff",
+		"Referrer-Policy": "same-origin", "Cache-Control": "no-store",
 		"Cross-Origin-Opener-Policy": "same-origin", "Cross-Origin-Resource-Policy": "same-origin",
 	} {
 		w.Header().Set(name, value)
 	}
 	switch {
 	case !g.knows(r):
-		http.Error(w, "The dashboard does not answer to this host name. Use the link that muster printed, or give the name with --advertise or --http.", http.StatusForbidden)
+		http.Error(w, "The dashboard does not answer to this host name. "+
+			"Use the link that muster printed, or give the name with --advertise or --http.", http.StatusForbidden)
 	case crossSite(r):
 		http.Error(w, "The dashboard takes no requests from other sites.", http.StatusForbidden)
 	case r.Method == http.MethodGet && same(r.URL.Query().Get("token"), g.token):
@@ -61,7 +65,8 @@ func (g *guard) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		slices.ContainsFunc(r.CookiesNamed(cookieName), func(c *http.Cookie) bool { return same(c.Value, g.session) }):
 		g.next.ServeHTTP(w, r)
 	default:
-		http.Error(w, "Open the dashboard with the link that `muster up` or `muster lead` printed. Each start prints a new one.", http.StatusUnauthorized)
+		http.Error(w, "Open the dashboard with the link that `muster up` or `muster lead` printed. "+
+			"Each start prints a new one.", http.StatusUnauthorized)
 	}
 }
 
@@ -75,14 +80,18 @@ func (g *guard) knows(r *http.Request) bool {
 	ip := net.ParseIP(host)
 	reached, _ := r.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr)
 	is := func(name string) bool { return name != "" && strings.EqualFold(name, host) }
-	return is("localhost") || ip.IsLoopback() || reached != nil && ip.Equal(reached.IP) || slices.ContainsFunc(g.hosts, is)
+	return is("localhost") || ip.IsLoopback() || reached != nil &&
+		ip.Equal(reached.IP) || slices.ContainsFunc(g.hosts, is)
 }
 
 // crossSite reports whether a page of another origin made the request, other than by a link that opens a page.
 func crossSite(r *http.Request) bool {
-	if r.Method == http.MethodGet && r.Header.Get("Sec-Fetch-Mode") == "navigate" && r.Header.Get("Sec-Fetch-Dest") == "document" {
+	if r.Method == http.MethodGet && r.Header.Get("Sec-Fetch-Mode") == "navigate" &&
+		r.Header.Get("Sec-Fetch-Dest") == "document" {
 		return false
 	}
 	// The library passes every GET, so each request is shown to it as a POST.
-	return new(http.CrossOriginProtection).Check(&http.Request{Method: http.MethodPost, URL: r.URL, Host: r.Host, Header: r.Header}) != nil
+	return new(http.CrossOriginProtection).Check(&http.Request{
+		Method: http.MethodPost, URL: r.URL, Host: r.Host, Header: r.Header,
+	}) != nil
 }

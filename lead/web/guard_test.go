@@ -21,7 +21,8 @@ func TestOnlyTheBrowserThatOpenedTheLinkGetsThrough(t *testing.T) {
 	const root = "http://127.0.0.1:4280"
 	login := send("GET", root+g.Link())
 	set, err := http.ParseSetCookie(login.Header().Get("Set-Cookie"))
-	if err != nil || !set.HttpOnly || set.Path == "/" || set.Path != login.Header().Get("Location") || set.Value == g.token {
+	if err != nil || !set.HttpOnly || set.Path == "/" ||
+		set.Path != login.Header().Get("Location") || set.Value == g.token {
 		t.Fatalf("the link answers with %v (%v)", login.Header(), err)
 	}
 	cookie, home := "Cookie: muster="+set.Value, root+set.Path
@@ -54,7 +55,8 @@ func TestOnlyTheBrowserThatOpenedTheLinkGetsThrough(t *testing.T) {
 		if c.got.Code != c.want || c.got.Header().Get("Content-Security-Policy") != policy {
 			t.Errorf("%s: got %d with %v, want %d", name, c.got.Code, c.got.Header(), c.want)
 		}
-		if answer := c.got.Body.String() + c.got.Header().Get("Location") + c.got.Header().Get("Set-Cookie"); strings.Contains(answer, g.base) {
+		answer := c.got.Body.String() + c.got.Header().Get("Location") + c.got.Header().Get("Set-Cookie")
+		if strings.Contains(answer, g.base) {
 			t.Errorf("%s: the answer gives the path away", name)
 		}
 	}

@@ -43,7 +43,9 @@ func (d *Dashboard) moreLog(r *http.Request) (page, error) {
 	}
 	run, check := int(number(r.PathValue("run"))), int(number(r.PathValue("check")))
 	logs := task.Logs()
-	i := slices.IndexFunc(logs, func(log messages.Log) bool { return log.Check == check && (check > 0 || log.Run == run) })
+	i := slices.IndexFunc(logs, func(log messages.Log) bool {
+		return log.Check == check && (check > 0 || log.Run == run)
+	})
 	if i < 0 {
 		return page{template: "more-lines", Data: logLines{}}, nil // it has given way to later ones
 	}

@@ -73,7 +73,9 @@ type moment struct {
 }
 
 func (d *Dashboard) timeline(ctx context.Context, task *messages.Task, cursor uint64) (t timeline, err error) {
-	found, err := d.client.HistoryPage(ctx, messages.HistoryQuery{Task: task.ID, Since: task.Created, Until: task.Updated, Cursor: cursor})
+	found, err := d.client.HistoryPage(ctx, messages.HistoryQuery{
+		Task: task.ID, Since: task.Created, Until: task.Updated, Cursor: cursor,
+	})
 	for _, e := range found.Events {
 		t.Moments = append(t.Moments, moment{d.words.Event(&e), e.Time, e.Worker})
 	}

@@ -25,10 +25,11 @@ type tasksView struct {
 
 func (d *Dashboard) tasks(r *http.Request) (page, error) {
 	ctx := r.Context()
-	v := tasksView{State: r.FormValue("state"), States: append([]messages.State{stateOpen}, messages.States...), Query: messages.ListQuery{
+	v := tasksView{State: r.FormValue("state"), States: append([]messages.State{stateOpen}, messages.States...)}
+	v.Query = messages.ListQuery{
 		Search: strings.TrimSpace(r.FormValue("q")), Project: r.FormValue("project"), Worker: r.FormValue("worker"),
 		Before: r.FormValue("before"), Limit: tasksPerPage + 1,
-	}}
+	}
 	v.Query.All = v.State == ""
 	if !v.Query.All && v.State != stateOpen {
 		v.Query.States = []messages.State{messages.State(v.State)}
@@ -51,7 +52,9 @@ func (d *Dashboard) tasks(r *http.Request) (page, error) {
 
 	p := page{template: "tasks", Title: "Tasks", Tab: "tasks", Data: v}
 	// A filter that may read the whole archive is not repeated unasked.
-	if q := v.Query; q.Search == "" && (q.All && q.Project+q.Worker == "" || !q.All && !slices.ContainsFunc(q.States, messages.State.Final)) {
+	q := v.Query
+	openOnly := !q.All && !slices.ContainsFunc(q.States, messages.State.Final)
+	if q.Search == "" && (openOnly || q.All && q.Project+q.Worker == "") {
 		p.Version = anyVersion
 	}
 	return p, err

@@ -69,7 +69,8 @@ func (t *trend) chart(ctx context.Context, c *client.Client, now time.Time, whol
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if now.Sub(t.looked) > day {
-		t.query, t.stopwatch, t.minutes = messages.HistoryQuery{Since: now.Add(-day)}, messages.Stopwatch{}, map[int64]sum{}
+		t.query = messages.HistoryQuery{Since: now.Add(-day)}
+		t.stopwatch, t.minutes = messages.Stopwatch{}, map[int64]sum{}
 	}
 	t.looked = now
 	maps.DeleteFunc(t.minutes, func(minute int64, _ sum) bool { return minute < minuteOf(now.Add(-day)) })
@@ -121,7 +122,8 @@ func (t *trend) draw(now time.Time, wholeDay bool) chart {
 	}
 	for i := range c.Columns {
 		col := &c.Columns[i]
-		col.TasksBar, col.FailedBar, col.Lag = height(col.Finished+col.Failed, c.MostTasks), height(col.Failed, c.MostTasks), height(col.Wait(), c.MostWait)
+		col.TasksBar = height(col.Finished+col.Failed, c.MostTasks)
+		col.FailedBar, col.Lag = height(col.Failed, c.MostTasks), height(col.Wait(), c.MostWait)
 	}
 	return c
 }

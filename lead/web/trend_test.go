@@ -27,7 +27,8 @@ func TestTheChartCountsEndsAndWaits(t *testing.T) {
 	at(0, messages.TaskDone, "3")
 
 	hour, whole := tr.draw(now, false), tr.draw(now, true)
-	if want := (sum{2, 1, 2, 6 * time.Minute}); hour.Total != want || hour.MostWait != 3*time.Minute || hour.MostTasks != 3 {
+	want := sum{2, 1, 2, 6 * time.Minute}
+	if hour.Total != want || hour.MostWait != 3*time.Minute || hour.MostTasks != 3 {
 		t.Errorf("the hour has %+v, and peaks of %v and %d", hour.Total, hour.MostWait, hour.MostTasks)
 	}
 	if last := hour.Columns[59]; last.TasksBar != 100 || last.FailedBar != 33 || hour.Columns[54].Lag != 100 {

@@ -88,7 +88,8 @@ func (b *Bridge) follow(ctx context.Context) error {
 	return b.Retry(ctx, "read replies", func() error {
 		err := b.Fleet.Replies(ctx, b.take)
 		if b.Fleet.Conn().IsClosed() || errors.Is(err, jetstream.ErrConsumerNotFound) {
-			return backoff.Permanent(fmt.Errorf("%w\nGet a new URL from `muster creds bridge %s`", err, b.Fleet.Identity().Name))
+			return backoff.Permanent(fmt.Errorf("%w\nGet a new URL from `muster creds bridge %s`",
+				err, b.Fleet.Identity().Name))
 		}
 		return err
 	})

@@ -40,11 +40,13 @@ func TestRepliesInAnyOrderLeaveTheNewestCardAndOneLink(t *testing.T) {
 	take := func(seq uint64, state messages.State) {
 		must(t, b.take(&messages.Reply{
 			Task: messages.Task{ID: "7", State: state, Published: &messages.Published{URL: url}},
-			Seq:  seq, Message: "Task 7 is " + string(state) + ".", ReplyTo: []byte(`{"channel": "c", "id": "m", "root": "m"}`),
+			Seq:  seq, Message: "Task 7 is " + string(state) + ".",
+			ReplyTo: []byte(`{"channel": "c", "id": "m", "root": "m"}`),
 		}))
 	}
 	drain := func() (cards string) {
-		for r := b.store.due(func(*record) bool { return true }); r.Due != nil; r = b.store.due(func(*record) bool { return true }) {
+		all := func(*record) bool { return true }
+		for r := b.store.due(all); r.Due != nil; r = b.store.due(all) {
 			cards += r.Due.Title + " " + r.Due.Link + ";"
 			must(t, b.shown(r, "id", true))
 		}
@@ -83,7 +85,9 @@ func TestTheStoreIsBoundedAndForgetsNothingThatIsDue(t *testing.T) {
 }
 
 func TestAStoreThatCannotBeReadSaysWhy(t *testing.T) {
-	for text, want := range map[string]string{`{"format": 2, "data": []}`: "upgrade muster", `{"format": 1, "da`: "damaged", "": "damaged"} {
+	for text, want := range map[string]string{
+		`{"format": 2, "data": []}`: "upgrade muster", `{"format": 1, "da`: "damaged", "": "damaged",
+	} {
 		dir := t.TempDir()
 		must(t, os.WriteFile(filepath.Join(dir, fileOf("k")), []byte(text), 0o600))
 		if _, err := openStore(dir, 1); err == nil || !strings.Contains(err.Error(), want) {
@@ -94,8 +98,10 @@ func TestAStoreThatCannotBeReadSaysWhy(t *testing.T) {
 
 func TestNamedProject(t *testing.T) {
 	for text, want := range map[string]string{
-		"api: fix it": "api|fix it", "Api:\nfix it": "api|fix it", "In api, fix it": "api|fix it", "project:none why?": "none|why?",
-		"project:API fix": "api|fix", "api is slow": "|api is slow", "in api we trust": "|in api we trust", "bug: it fails": "|bug: it fails", "in": "|in",
+		"api: fix it": "api|fix it", "Api:\nfix it": "api|fix it",
+		"In api, fix it": "api|fix it", "project:none why?": "none|why?",
+		"project:API fix": "api|fix", "api is slow": "|api is slow",
+		"in api we trust": "|in api we trust", "bug: it fails": "|bug: it fails", "in": "|in",
 	} {
 		if project, request := namedProject(text, []string{"api", "web"}); project+"|"+request != want {
 			t.Errorf("%q gives %s|%s, want %s", text, project, request, want)
@@ -104,7 +110,8 @@ func TestNamedProject(t *testing.T) {
 }
 
 func long(t *rapid.T, name string) string {
-	return strings.Repeat(rapid.StringOf(rapid.RuneFrom([]rune("a🙂é \n\r\x00\u2028"))).Draw(t, name), rapid.IntRange(1, 900).Draw(t, "repeats"))
+	return strings.Repeat(rapid.StringOf(rapid.RuneFrom([]rune("a🙂é \n\r\x00\u2028"))).Draw(t, name),
+		rapid.IntRange(1, 900).Draw(t, "repeats"))
 }
 
 func TestContextIsQuotedAndWithinTheLimit(t *testing.T) {
@@ -136,7 +143,8 @@ func TestACardFitsAndKeepsItsCheck(t *testing.T) {
 			Verify: messages.Verify{Status: messages.Passed, Command: messages.Nullable(long(t, "command"))},
 			Stat:   &messages.Stat{Files: 1, Paths: []messages.FileStat{{Path: long(t, "path")}}},
 		}}, 4000)
-		if n := Units(card.Title + card.Answer + card.Facts); n > 4000 || !strings.Contains(card.Facts, "Check: passed") || len(card.Buttons[0].Data) > 64 {
+		n := Units(card.Title + card.Answer + card.Facts)
+		if n > 4000 || !strings.Contains(card.Facts, "Check: passed") || len(card.Buttons[0].Data) > 64 {
 			t.Fatalf("a card of %d units: %+v", n, card)
 		}
 	})

@@ -20,7 +20,8 @@ const (
 
 var helpCard = &Card{
 	Title: "Tell me what to do",
-	Facts: "Mention me with a request, such as: api: fix the login test\nThe project's name is optional. Mention me again in the thread to have the change reworked.",
+	Facts: "Mention me with a request, such as: api: fix the login test\nThe project's name is optional. " +
+		"Mention me again in the thread to have the change reworked.",
 }
 
 func notice(title string, why error) *Card {

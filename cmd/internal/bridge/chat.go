@@ -87,7 +87,9 @@ type pacer struct {
 }
 
 func newPacer() *pacer {
-	return &pacer{BackOff: backoff.NewExponentialBackOff(backoff.WithMaxInterval(30*time.Second), backoff.WithMaxElapsedTime(0))}
+	return &pacer{
+		BackOff: backoff.NewExponentialBackOff(backoff.WithMaxInterval(30*time.Second), backoff.WithMaxElapsedTime(0)),
+	}
 }
 
 func (p *pacer) NextBackOff() time.Duration {

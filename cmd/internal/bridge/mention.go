@@ -28,7 +28,8 @@ func (b *Bridge) Mentioned(ctx context.Context, m *Mention) error {
 	if earlier.Handled {
 		return nil
 	}
-	b.Log.Info().Str("channel_id", m.Channel).Str("user_id", m.Sender).Str("tier", string(b.tier(m.Sender))).Msg("mentioned")
+	b.Log.Info().Str("channel_id", m.Channel).Str("user_id", m.Sender).
+		Str("tier", string(b.tier(m.Sender))).Msg("mentioned")
 	m.Root = b.store.root(m)
 	if m.Text == "" {
 		return b.answer(m, helpCard)

@@ -23,7 +23,8 @@ func (b *Bridge) paint(ctx context.Context) error {
 	for ctx.Err() == nil {
 		maps.DeleteFunc(pauses, func(_ scope, until time.Time) bool { return time.Now().After(until) })
 		r := b.store.due(func(r *record) bool {
-			return pauses[scope{}].IsZero() && pauses[scope{channel: r.Channel}].IsZero() && pauses[scope{key: r.Key}].IsZero()
+			return pauses[scope{}].IsZero() && pauses[scope{channel: r.Channel}].IsZero() &&
+				pauses[scope{key: r.Key}].IsZero()
 		})
 		if r.Due == nil {
 			b.idle(ctx, pauses)

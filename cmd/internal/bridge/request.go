@@ -87,8 +87,11 @@ func (b *Bridge) quote(line Line) string {
 	if line.Bot {
 		role = "bot"
 	}
-	lines := strings.FieldsFunc(line.Text, func(r rune) bool { return strings.ContainsRune("\n\r\v\f\u0085\u2028\u2029", r) })
-	return fmt.Sprintf("\n%s (%s) wrote:\n> %s\n", line.Author, role, messages.Head(strings.Join(lines, "\n> "), maxLine))
+	lines := strings.FieldsFunc(line.Text, func(r rune) bool {
+		return strings.ContainsRune("\n\r\v\f\u0085\u2028\u2029", r)
+	})
+	return fmt.Sprintf("\n%s (%s) wrote:\n> %s\n", line.Author, role,
+		messages.Head(strings.Join(lines, "\n> "), maxLine))
 }
 
 // Request trims what is left of a message once the bot's name is out of it, as in "@muster, fix this".

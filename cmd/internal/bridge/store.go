@@ -68,7 +68,10 @@ type store struct {
 }
 
 func openStore(dir string, limit int) (*store, error) {
-	s := &store{dir: dir, limit: limit, lock: flock.New(filepath.Join(dir, "lock")), changed: make(chan struct{}, 1), records: map[string]*record{}}
+	s := &store{
+		dir: dir, limit: limit, lock: flock.New(filepath.Join(dir, "lock")),
+		changed: make(chan struct{}, 1), records: map[string]*record{},
+	}
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
@@ -118,7 +121,8 @@ func (s *store) load(name string, v any) error {
 }
 
 func (s *store) save(name string, v any) error {
-	return renameio.WriteFile(filepath.Join(s.dir, name), messages.Encode(versioned{format, v}), 0o600, renameio.WithTempDir(s.dir))
+	return renameio.WriteFile(filepath.Join(s.dir, name), messages.Encode(versioned{format, v}),
+		0o600, renameio.WithTempDir(s.dir))
 }
 
 func fileOf(key string) string { return url.QueryEscape(key) + recordSuffix }
@@ -157,7 +161,10 @@ func (s *store) change(key string, at Place, edit func(*record)) error {
 
 // forget drops the oldest record with nothing due, and that of an open task only if it must.
 func (s *store) forget() error {
-	r := cmp.Or(s.oldest(func(r *record) bool { return r.Due == nil && !r.Open }), s.oldest(func(r *record) bool { return r.Due == nil }))
+	r := cmp.Or(
+		s.oldest(func(r *record) bool { return r.Due == nil && !r.Open }),
+		s.oldest(func(r *record) bool { return r.Due == nil }),
+	)
 	if r == nil {
 		return errFull
 	}
@@ -195,7 +202,8 @@ func (s *store) openTask(at Place) record {
 func (s *store) root(m *Mention) string {
 	root := m.ID
 	for _, root = range m.Above {
-		if r := s.find(func(r *record) bool { return r.Channel == m.Channel && (r.ID == root || r.Message == root) }); r.Root != "" {
+		isRoot := func(r *record) bool { return r.Channel == m.Channel && (r.ID == root || r.Message == root) }
+		if r := s.find(isRoot); r.Root != "" {
 			return r.Root
 		}
 	}

@@ -49,8 +49,9 @@ func (f *Fleet) Flags(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.server, "server", "", "use the NATS server at `URL`, which may hold no password")
 	cmd.Flags().StringVar(&f.credsFile, "creds", "",
 		"log in to that server with the NATS .creds `FILE` (default: $MUSTER_CREDS)")
-	cmd.Flags().StringVar(&f.caFile, "tls-ca", "", "trust that server if an authority in `FILE` signed its certificate "+
-		"(default: $MUSTER_TLS_CA, else the system's)")
+	cmd.Flags().StringVar(&f.caFile, "tls-ca", "",
+		"trust that server if an authority in `FILE` signed its certificate "+
+			"(default: $MUSTER_TLS_CA, else the system's)")
 	cmd.MarkFlagsMutuallyExclusive("url-file", "server")
 }
 

@@ -38,7 +38,8 @@ func (p *Printer) Busy(what string) (done func()) {
 				p.Printf("%s...\n", what)
 				return
 			}
-			line := fmt.Sprintf("%c %s (%s)", frames[frame%len(frames)], oneLine(what), time.Since(began).Round(time.Second))
+			line := fmt.Sprintf("%c %s (%s)", frames[frame%len(frames)],
+				oneLine(what), time.Since(began).Round(time.Second))
 			p.mu.Lock()
 			p.spin(p.paint(Dim, fit(line, cmp.Or(p.Width, 80)-1)))
 			p.mu.Unlock()

@@ -20,7 +20,10 @@ import (
 func init() { _ = flags.Set("rapid.seed", "1") } // -rapid.seed=0 tries other cases
 
 var nasty = rapid.Custom(func(t *rapid.T) string {
-	pieces := []string{"a", "é", "界", " ", "\n", "\r", "\t", "\x00", "\x1b", "[2J", "]0;", "\a", "\x7f", "\u009b", "\x9b", "\xff", "\u202e", "%s"}
+	pieces := []string{
+		"a", "é", "界", " ", "\n", "\r", "\t", "\x00", "\x1b", "[2J",
+		"]0;", "\a", "\x7f", "\u009b", "\x9b", "\xff", "\u202e", "%s",
+	}
 	return strings.Join(rapid.SliceOf(rapid.SampledFrom(pieces)).Draw(t, "pieces"), "")
 })
 
@@ -28,7 +31,10 @@ func TestNoTextActsOnATerminal(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		s := nasty.Draw(t, "text")
 		n := messages.Nullable(s)
-		task := &messages.Task{ID: s, Text: s, Answer: n, Reason: n, Why: s, Project: n, Stat: &messages.Stat{Paths: []messages.FileStat{{Path: s}}}}
+		task := &messages.Task{
+			ID: s, Text: s, Answer: n, Reason: n, Why: s, Project: n,
+			Stat: &messages.Stat{Paths: []messages.FileStat{{Path: s}}},
+		}
 		task.Flags, task.FlagDetails, task.Changelog = []string{s}, []messages.Flag{{Name: s, Detail: s}}, s
 		task.Approval, task.Published = &messages.Approval{By: s}, &messages.Published{Branch: s, URL: s}
 		var out strings.Builder
@@ -136,10 +142,14 @@ func TestAProgramsOwnColoursAndLinksAreDropped(t *testing.T) {
 
 func TestWorkersSaysWhatKeepsOneFromWorking(t *testing.T) {
 	var out strings.Builder
-	New(&out).Workers([]messages.Worker{{Name: "w1", Unfit: "its disk is full", Sandbox: "landlock", Resting: map[string]string{"codex": "logged out"},
-		RestingProjects: map[string]string{"api": "its clone is broken"}}})
-	for _, want := range []string{"landlock", "w1 takes no work: its disk is full", "codex is unavailable on w1: logged out",
-		"w1 takes no work on api: its clone is broken"} {
+	New(&out).Workers([]messages.Worker{{
+		Name: "w1", Unfit: "its disk is full", Sandbox: "landlock", Resting: map[string]string{"codex": "logged out"},
+		RestingProjects: map[string]string{"api": "its clone is broken"},
+	}})
+	for _, want := range []string{
+		"landlock", "w1 takes no work: its disk is full", "codex is unavailable on w1: logged out",
+		"w1 takes no work on api: its clone is broken",
+	} {
 		if !strings.Contains(out.String(), want) {
 			t.Errorf("%q is missing from:\n%s", want, &out)
 		}
@@ -153,18 +163,20 @@ func TestHowStepsAreTold(t *testing.T) {
 		return &e
 	}
 	ok, away := messages.Result{Outcome: "ok"}, messages.Result{Outcome: "failed", Fault: messages.FaultSure}
-	unable, push := &messages.Check{Command: "make", Status: messages.Unable}, &messages.Push{Commit: "abc", Branch: "main"}
+	unable := messages.Event{Check: &messages.Check{Command: "make", Status: messages.Unable}}
+	push := messages.Event{Push: &messages.Push{Commit: "abc", Branch: "main"}}
 	for want, e := range map[string]*messages.Event{
 		"ok, nothing changed, cost unknown":                 ended(messages.StepRun, ok, messages.Event{}),
-		"unable: make":                                      ended(messages.StepCheck, ok, messages.Event{Check: unable}),
-		"making the commit: ok, commit abc for branch main": ended(messages.StepPrepare, ok, messages.Event{Push: push}),
+		"unable: make":                                      ended(messages.StepCheck, ok, unable),
+		"making the commit: ok, commit abc for branch main": ended(messages.StepPrepare, ok, push),
 		"the push: failed, a fault of the surroundings":     ended(messages.StepPush, away, messages.Event{}),
 	} {
 		if got := tell(e).Text; got != want {
 			t.Errorf("%s says %q, want %q", e.Type, got, want)
 		}
 	}
-	if !Routine(ended(messages.StepFollow, ok, messages.Event{})) || Routine(ended(messages.StepFollow, away, messages.Event{})) {
+	if !Routine(ended(messages.StepFollow, ok, messages.Event{})) ||
+		Routine(ended(messages.StepFollow, away, messages.Event{})) {
 		t.Error("following pull requests is routine, unless it fails")
 	}
 }

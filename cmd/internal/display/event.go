@@ -106,7 +106,8 @@ func (p *Printer) Event(e *messages.Event) {
 		layout = time.TimeOnly
 	}
 	told := tell(e)
-	p.Printf("%s  %-16s %-3s %-5s %s\n", Dim.Of(at.Format(layout)), told.Style.Of(e.Type), Bold.Of(cmp.Or(e.Task, "-")), cmp.Or(e.Worker, "-"), told.Text)
+	p.Printf("%s  %-16s %-3s %-5s %s\n", Dim.Of(at.Format(layout)), told.Style.Of(e.Type),
+		Bold.Of(cmp.Or(e.Task, "-")), cmp.Or(e.Worker, "-"), told.Text)
 }
 
 // tell says what an event means.
@@ -154,7 +155,8 @@ func detail(e *messages.Event, usual string) string {
 	case e.Reserved > 0:
 		return usual + ", with " + Dollars(e.Reserved) + " reserved"
 	case e.Raise != nil:
-		return fmt.Sprintf("the limit of %s is %s", cmp.Or(labelled("batch", e.Raise.Batch), "today"), Dollars(e.Raise.USD))
+		return fmt.Sprintf("the limit of %s is %s",
+			cmp.Or(labelled("batch", e.Raise.Batch), "today"), Dollars(e.Raise.USD))
 	case e.Hello != nil:
 		return offer(e.Hello)
 	case e.Pin != nil:

@@ -21,8 +21,9 @@ func facts(t *messages.Task) []fact {
 	for _, name := range t.Flags {
 		facts = append(facts, fact{"Flag", flag(t, name)})
 	}
+	project := join(" at ", string(t.Project), short(t.Base))
 	facts = append(facts,
-		fact{"Project", Plain.Of(join(", ", join(" at ", string(t.Project), short(t.Base)), labelled("tree", short(t.Tree))))},
+		fact{"Project", Plain.Of(join(", ", project, labelled("tree", short(t.Tree))))},
 		fact{"Item", Plain.Of(item(t.Item))},
 		fact{"Batch", Plain.Of(t.Batch)},
 		fact{"Agent", Plain.Of(join(", model ", string(t.Agent), string(t.Model)))},
@@ -73,14 +74,15 @@ func Change(c *messages.RunChange) string {
 func check(t *messages.Task) Span {
 	switch {
 	case t.Verify.Outdated:
-		return Yellow.Of(join(": ", "outdated, since the project's check was edited after this one", string(t.Verify.Command)))
+		return Yellow.Of(join(": ", "outdated by an edit of the project's check", string(t.Verify.Command)))
 	case t.Verify.Status == messages.Unable:
 		return Yellow.Of(join(": ", "unable to judge the change or its base", string(t.Verify.Command)))
 	case t.Verify.Status == messages.Passed && t.Flagged(messages.FlagChecksChanged):
 		return Yellow.Of("passed, but only as the change edits it: " + t.Verify.Command)
 	case t.Verify.Status != messages.NoCheck && t.Verify.Status != "":
 		verdict := status(t.Verify.Status)
-		return verdict.Style.Of(join(": ", againstBase(t.Verify.Status, messages.Status(t.Verify.BaseStatus)), string(t.Verify.Command)))
+		told := againstBase(t.Verify.Status, messages.Status(t.Verify.BaseStatus))
+		return verdict.Style.Of(join(": ", told, string(t.Verify.Command)))
 	case t.State == messages.Ready && t.Tree != "":
 		return Yellow.Of("none: name one with --verify, or with the project's verify setting")
 	default:

@@ -18,7 +18,8 @@ func (p *Printer) Workers(workers []messages.Worker) {
 		if w.Claiming {
 			style = Green
 		}
-		table.Row(w.Name, style.Of(w.State), fmt.Sprintf("%d/%d", w.Running, w.Slots), w.Load, strings.Join(w.Agents, ","), cmp.Or(w.Sandbox, "-"), notes(w))
+		table.Row(w.Name, style.Of(w.State), fmt.Sprintf("%d/%d", w.Running, w.Slots), w.Load,
+			strings.Join(w.Agents, ","), cmp.Or(w.Sandbox, "-"), notes(w))
 	}
 	p.Table(table)
 	for _, w := range workers {
@@ -76,5 +77,6 @@ func (p *Printer) Budgets(b messages.Budgets) {
 		table.Row(budget.Name, limit, spent, Dollars(budget.Reserved), left, running, waiting.Of(budget.Held))
 	}
 	p.Table(table)
-	p.Printf("\nA run starts only if %s is left, and is charged that much if its cost is unknown.\n", Dollars(b.RunBudget))
+	p.Printf("\nA run starts only if %s is left, and is charged that much if its cost is unknown.\n",
+		Dollars(b.RunBudget))
 }

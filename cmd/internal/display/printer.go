@@ -130,7 +130,8 @@ func (a argument) Format(f fmt.State, verb rune) {
 	if span, ok := value.(Span); ok {
 		value, style = span.Text, span.Style
 	}
-	_, _ = io.WriteString(f, a.printer.paint(style, oneLine(fmt.Sprintf(fmt.FormatString(f, verb), value)))) // f is a buffer
+	text := oneLine(fmt.Sprintf(fmt.FormatString(f, verb), value))
+	_, _ = io.WriteString(f, a.printer.paint(style, text)) // f is a buffer
 }
 
 // Block prints text of any number of lines, each after the indent.

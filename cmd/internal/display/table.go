@@ -70,7 +70,8 @@ func fit(s string, columns int) string {
 		return s
 	}
 	end := 0
-	for characters := uniseg.NewGraphemes(s); characters.Next() && characters.Width() < columns; columns -= characters.Width() {
+	characters := uniseg.NewGraphemes(s)
+	for ; characters.Next() && characters.Width() < columns; columns -= characters.Width() {
 		_, end = characters.Positions()
 	}
 	return s[:end] + "…"

@@ -37,7 +37,8 @@ func (p *Printer) Task(t *messages.Task) {
 func answer(t *messages.Task) string {
 	lines := strings.Split(strings.TrimRight(string(t.Answer), "\n"), "\n")
 	if t.Stat != nil && len(lines) > answerLines+1 {
-		lines = append(lines[:answerLines], fmt.Sprintf("(and %d more lines, which --json prints)", len(lines)-answerLines))
+		lines = append(lines[:answerLines],
+			fmt.Sprintf("(and %d more lines, which --json prints)", len(lines)-answerLines))
 	}
 	return strings.Join(lines, "\n")
 }
@@ -171,7 +172,8 @@ func Caption(t *messages.Task) string { return oneLine(string(t.State) + ": " + 
 func (p *Printer) Tasks(tasks []*messages.Task) {
 	table := NewTable("ID", "STATE", "CHECK", "PROJECT", "WORKER", "AGE", "TEXT")
 	for _, t := range tasks {
-		table.Row(t.ID, state(t), checked(t), cmp.Or(t.Project, "-"), cmp.Or(t.Worker, "-"), age(time.Since(t.Created)), headline(t.Text))
+		table.Row(t.ID, state(t), checked(t), cmp.Or(t.Project, "-"), cmp.Or(t.Worker, "-"),
+			age(time.Since(t.Created)), headline(t.Text))
 	}
 	p.Table(table)
 }
@@ -180,7 +182,8 @@ func (p *Printer) Tasks(tasks []*messages.Task) {
 func (p *Printer) Results(tasks []*messages.Task) {
 	table := NewTable("ID", "STATE", "CHECK", "WORKER", "RESULT")
 	for _, t := range tasks {
-		table.Row(t.ID, state(t), checked(t), cmp.Or(t.Worker, "-"), join("; ", changed(t.Stat), headline(string(cmp.Or(t.Reason, t.Answer)))))
+		table.Row(t.ID, state(t), checked(t), cmp.Or(t.Worker, "-"),
+			join("; ", changed(t.Stat), headline(string(cmp.Or(t.Reason, t.Answer)))))
 	}
 	p.Table(table)
 }

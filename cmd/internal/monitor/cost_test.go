@@ -20,8 +20,10 @@ func BenchmarkTask(b *testing.B) {
 	l := server.Lead()
 	l.Leading(true)
 	events := []messages.Event{
-		{Type: messages.TaskAccepted}, {Type: messages.TaskRouted, Placement: &messages.Placement{}}, {Type: messages.RunAssigned},
-		{Type: messages.RunStarted}, {Type: messages.RunFinished, Result: &messages.Result{Outcome: messages.OutcomeOK}}, {Type: messages.TaskDone},
+		{Type: messages.TaskAccepted},
+		{Type: messages.TaskRouted, Placement: &messages.Placement{}}, {Type: messages.RunAssigned},
+		{Type: messages.RunStarted},
+		{Type: messages.RunFinished, Result: &messages.Result{Outcome: messages.OutcomeOK}}, {Type: messages.TaskDone},
 	}
 	for n, now := 0, time.Now(); b.Loop(); n++ {
 		id := strconv.Itoa(n)

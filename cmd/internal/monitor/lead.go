@@ -73,8 +73,9 @@ func (s *Server) Lead() *Lead {
 	for _, stage := range messages.Stages {
 		l.stages[stage] = stages.WithLabelValues(string(stage))
 	}
-	s.metric.NewGaugeFunc(prometheus.GaugeOpts{Name: "muster_leading", Help: "1 while this process leads, 0 while it starts or stands by."},
-		func() float64 { return oneIf(l.leading.Load()) })
+	s.metric.NewGaugeFunc(prometheus.GaugeOpts{
+		Name: "muster_leading", Help: "1 while this process leads, 0 while it starts or stands by.",
+	}, func() float64 { return oneIf(l.leading.Load()) })
 	return l
 }
 
@@ -168,7 +169,8 @@ func (g gauges) fleet(c *client.Client) {
 func (g gauges) tasks(status messages.FleetStatus) {
 	for _, state := range messages.States {
 		if !state.Final() {
-			g.setLabelled("muster_tasks", "Tasks in each state that is not final.", prometheus.Labels{"state": string(state)}, float64(status.Tasks[state]))
+			g.setLabelled("muster_tasks", "Tasks in each state that is not final.",
+				prometheus.Labels{"state": string(state)}, float64(status.Tasks[state]))
 		}
 	}
 	var age time.Duration
@@ -177,7 +179,8 @@ func (g gauges) tasks(status messages.FleetStatus) {
 	}
 	g.set("muster_queue_depth", "Tasks that wait to run.", float64(status.Tasks[messages.Queued]))
 	g.set("muster_queue_age_seconds", "How long the oldest of them has waited.", age.Seconds())
-	g.set("muster_config_rejected", "1 while the latest edit of the configuration is not in force.", oneIf(status.ConfigError != ""))
+	g.set("muster_config_rejected",
+		"1 while the latest edit of the configuration is not in force.", oneIf(status.ConfigError != ""))
 }
 
 func (g gauges) workers(workers []messages.Worker) {
@@ -195,8 +198,11 @@ func (g gauges) workers(workers []messages.Worker) {
 		g.setLabelled("muster_workers", "Workers in each state.", prometheus.Labels{"state": state}, float64(n))
 	}
 	for state, n := range map[string]int{"busy": busy, "free": free} {
-		g.setLabelled("muster_slots", "Slots that hold a run, and those that could take one.", prometheus.Labels{"state": state}, float64(n))
+		g.setLabelled("muster_slots",
+			"Slots that hold a run, and those that could take one.", prometheus.Labels{"state": state}, float64(n))
 	}
-	g.set("muster_agents_unavailable", "Agents that are logged out or out of quota, summed over the claiming workers.", float64(resting))
-	g.set("muster_projects_unavailable", "Projects that a worker cannot use, summed over the claiming workers.", float64(projects))
+	g.set("muster_agents_unavailable",
+		"Agents that are logged out or out of quota, summed over the claiming workers.", float64(resting))
+	g.set("muster_projects_unavailable",
+		"Projects that a worker cannot use, summed over the claiming workers.", float64(projects))
 }

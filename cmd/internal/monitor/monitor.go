@@ -42,17 +42,23 @@ func Listen(address string, logger zerolog.Logger) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{Mux: http.NewServeMux(), Addr: listener.Addr().(*net.TCPAddr), registry: prometheus.NewRegistry(), ended: make(chan struct{})}
+	s := &Server{
+		Mux: http.NewServeMux(), Addr: listener.Addr().(*net.TCPAddr),
+		registry: prometheus.NewRegistry(), ended: make(chan struct{}),
+	}
 	s.metric = promauto.With(s.registry)
 	s.registry.MustRegister(collectors.NewProcessCollector(collectors.ProcessCollectorOpts{Namespace: "muster"}))
 	s.metric.NewGaugeFunc(prometheus.GaugeOpts{Name: "muster_process_goroutines", Help: "Goroutines of this process."},
 		func() float64 { return float64(runtime.NumGoroutine()) })
 	s.ReadyWhen(func(context.Context) error { return errors.New("it is starting") })
-	s.Mux.Handle("GET /metrics", promhttp.HandlerFor(s.registry, promhttp.HandlerOpts{MaxRequestsInFlight: 8, DisableCompression: true}))
+	s.Mux.Handle("GET /metrics", promhttp.HandlerFor(s.registry, promhttp.HandlerOpts{
+		MaxRequestsInFlight: 8, DisableCompression: true,
+	}))
 	s.Mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
 	s.Mux.HandleFunc("GET /readyz", s.readyz)
 	s.server = &http.Server{
-		Handler: s.Mux, ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute, WriteTimeout: 2 * time.Minute, IdleTimeout: 2 * time.Minute,
+		Handler: s.Mux, ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute,
+		WriteTimeout: 2 * time.Minute, IdleTimeout: 2 * time.Minute,
 		MaxHeaderBytes: 64 << 10, ErrorLog: log.New(logger, "", 0),
 	}
 	go func() {

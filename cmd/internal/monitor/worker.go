@@ -36,17 +36,22 @@ func (s *Server) Worker(slots int) *Worker {
 		runs:     newTally(s, "muster_worker_runs_total", "This worker's runs that ended.", "outcome", outcomes...),
 		checks:   newTally(s, "muster_worker_checks_total", "This worker's checks that ended.", "status", statuses...),
 		duration: s.metric.NewHistogram(prometheus.HistogramOpts{
-			Name: "muster_worker_run_duration_seconds", Help: "How long this worker's runs took, without their checks.", Buckets: seconds,
+			Name: "muster_worker_run_duration_seconds",
+			Help: "How long this worker's runs took, without their checks.", Buckets: seconds,
 		}),
-		spend: s.metric.NewCounter(prometheus.CounterOpts{Name: "muster_worker_spend_usd_total", Help: "What this worker's runs are known to have cost."}),
+		spend: s.metric.NewCounter(prometheus.CounterOpts{
+			Name: "muster_worker_spend_usd_total", Help: "What this worker's runs are known to have cost.",
+		}),
 	}
 	w.last.Store(new(heartbeat))
 	s.registry.MustRegister(prometheus.CollectorFunc(func(metrics chan<- prometheus.Metric) {
 		g, last := gauges(metrics), w.last.Load()
-		g.set("muster_worker_ready", "1 while /readyz says that this worker is ready.", oneIf(w.Ready(context.Background()) == nil))
+		g.set("muster_worker_ready",
+			"1 while /readyz says that this worker is ready.", oneIf(w.Ready(context.Background()) == nil))
 		g.set("muster_worker_slots", "This worker's slots.", float64(slots))
 		g.set("muster_worker_slots_busy", "Its runs and checks, as of its last heartbeat.", float64(last.busy))
-		g.set("muster_worker_agents_unavailable", "Its agents that are logged out or out of quota.", float64(len(last.Resting)))
+		g.set("muster_worker_agents_unavailable",
+			"Its agents that are logged out or out of quota.", float64(len(last.Resting)))
 	}))
 	return w
 }

@@ -49,7 +49,8 @@ func (w *Watcher) Wait(ctx context.Context, c *client.Client, ids []string) ([]*
 		})
 		done()
 		if ctx.Err() != nil {
-			return nil, fmt.Errorf("stopped waiting, but the work goes on; `%s` stops a task", w.fleet.Hint("cancel ID"))
+			return nil, fmt.Errorf("stopped waiting, but the work goes on; `%s` stops a task",
+				w.fleet.Hint("cancel ID"))
 		} else if err != nil {
 			return nil, err
 		}

@@ -71,7 +71,8 @@ func (c *Chat) mention(event any) *bridge.Mention {
 	case *slackevents.AppMentionEvent:
 		e = *event
 	case *slackevents.MessageEvent: // a direct message needs no name
-		if event.ChannelType != "im" || event.SubType != "" && event.SubType != "file_share" && event.SubType != "thread_broadcast" {
+		if event.ChannelType != "im" || event.SubType != "" && event.SubType != "file_share" &&
+			event.SubType != "thread_broadcast" {
 			return nil
 		}
 		e = slackevents.AppMentionEvent{
@@ -82,7 +83,9 @@ func (c *Chat) mention(event any) *bridge.Mention {
 	if e.BotID != "" || e.User == "" || e.User == c.user || e.User == slackbot {
 		return nil
 	}
-	m := &bridge.Mention{Place: bridge.Place{Channel: e.Channel, ID: e.TimeStamp}, Sender: e.User, Text: c.plain(e.Text)}
+	m := &bridge.Mention{
+		Place: bridge.Place{Channel: e.Channel, ID: e.TimeStamp}, Sender: e.User, Text: c.plain(e.Text),
+	}
 	if e.ThreadTimeStamp != "" && e.ThreadTimeStamp != e.TimeStamp {
 		m.Above = []string{e.ThreadTimeStamp}
 	}

@@ -68,7 +68,8 @@ func content(card *bridge.Card) slack.MsgOption {
 	text := func(s string) []slack.RichTextSectionElement {
 		return []slack.RichTextSectionElement{slack.NewRichTextSectionTextElement(s, nil)}
 	}
-	parts := []slack.RichTextElement{slack.NewRichTextSection(slack.NewRichTextSectionTextElement(card.Title, &slack.RichTextSectionTextStyle{Bold: true}))}
+	title := slack.NewRichTextSectionTextElement(card.Title, &slack.RichTextSectionTextStyle{Bold: true})
+	parts := []slack.RichTextElement{slack.NewRichTextSection(title)}
 	if card.Answer != "" {
 		parts = append(parts, &slack.RichTextQuote{Type: slack.RTEQuote, Elements: text(card.Answer)})
 	}
@@ -104,12 +105,14 @@ func classify(err error) error {
 		return err
 	}
 	switch answer.Err {
-	case "internal_error", "fatal_error", "service_unavailable", "request_timeout", "ratelimited", "rate_limited", "org_login_required", "team_added_to_org":
+	case "internal_error", "fatal_error", "service_unavailable", "request_timeout",
+		"ratelimited", "rate_limited", "org_login_required", "team_added_to_org":
 		return err
 	case "invalid_auth", "not_authed", "account_inactive", "token_revoked", "token_expired", "not_allowed_token_type":
 		return fmt.Errorf("%w: %w; copy both tokens again from the app's settings", bridge.ErrBarred, err)
 	case "missing_scope":
-		return fmt.Errorf("%w: %w; add %s to the app, and install it again", bridge.ErrBarred, err, cmp.Or(answer.Needed, "the manifest's scopes"))
+		return fmt.Errorf("%w: %w; add %s to the app, and install it again",
+			bridge.ErrBarred, err, cmp.Or(answer.Needed, "the manifest's scopes"))
 	default:
 		return fmt.Errorf("%w: %w", bridge.ErrRefused, err)
 	}

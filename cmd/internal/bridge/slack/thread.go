@@ -20,7 +20,9 @@ const (
 // Surroundings implements bridge.Chat.
 func (c *Chat) Surroundings(ctx context.Context, m *bridge.Mention) (room string, thread []bridge.Line, err error) {
 	room, roomErr := c.roomName(ctx, m.Channel)
-	query := slack.GetConversationRepliesParameters{ChannelID: m.Channel, Timestamp: m.Root, Latest: m.ID, Limit: pageSize}
+	query := slack.GetConversationRepliesParameters{
+		ChannelID: m.Channel, Timestamp: m.Root, Latest: m.ID, Limit: pageSize,
+	}
 	seen := map[string]bool{m.ID: true} // a page may repeat the first message
 	for page := 0; m.Root != m.ID && page < maxPages && (page == 0 || query.Cursor != ""); page++ {
 		var messages []slack.Message
@@ -30,7 +32,9 @@ func (c *Chat) Surroundings(ctx context.Context, m *bridge.Mention) (room string
 		for _, earlier := range messages {
 			if !seen[earlier.Timestamp] {
 				seen[earlier.Timestamp] = true
-				thread = append(thread, bridge.Line{Author: cmp.Or(earlier.User, earlier.BotID), Bot: earlier.BotID != "", Text: c.words(&earlier.Msg)})
+				thread = append(thread, bridge.Line{
+					Author: cmp.Or(earlier.User, earlier.BotID), Bot: earlier.BotID != "", Text: c.words(&earlier.Msg),
+				})
 			}
 		}
 	}

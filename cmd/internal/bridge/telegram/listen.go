@@ -43,7 +43,9 @@ func (c *Chat) Listen(ctx context.Context, b *bridge.Bridge) error {
 
 func (c *Chat) handle(ctx context.Context, b *bridge.Bridge, update *gotgbot.Update) error {
 	if q := update.CallbackQuery; q != nil && q.Message != nil && !q.From.IsBot {
-		note, err := b.Pressed(ctx, bridge.Press{Channel: id(q.Message.GetChat().Id), Sender: id(q.From.Id), Data: q.Data})
+		note, err := b.Pressed(ctx, bridge.Press{
+			Channel: id(q.Message.GetChat().Id), Sender: id(q.From.Id), Data: q.Data,
+		})
 		if err != nil {
 			return err
 		}
@@ -65,7 +67,9 @@ func (c *Chat) handle(ctx context.Context, b *bridge.Bridge, update *gotgbot.Upd
 	if !addressed {
 		return nil
 	}
-	mention := &bridge.Mention{Place: bridge.Place{Channel: id(m.Chat.Id), ID: id(m.MessageId)}, Sender: id(m.From.Id), Text: text}
+	mention := &bridge.Mention{
+		Place: bridge.Place{Channel: id(m.Chat.Id), ID: id(m.MessageId)}, Sender: id(m.From.Id), Text: text,
+	}
 	if m.IsTopicMessage {
 		mention.Topic = id(m.MessageThreadId)
 	}
@@ -90,7 +94,8 @@ func (c *Chat) request(m *gotgbot.Message) (text string, addressed bool) {
 		case isCommand && command != "/task": // such as /start or /help: an empty request gets help
 			return "", true
 		case isCommand, e.Type == "mention" && word == name:
-			return bridge.Request(string(utf16.Decode(units[:e.Offset])) + string(utf16.Decode(units[e.Offset+e.Length:]))), true
+			before, after := utf16.Decode(units[:e.Offset]), utf16.Decode(units[e.Offset+e.Length:])
+			return bridge.Request(string(before) + string(after)), true
 		}
 	}
 	return bridge.Request(m.GetText()), private && m.GetText() != ""

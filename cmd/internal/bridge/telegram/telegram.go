@@ -65,8 +65,9 @@ func (c *Chat) Show(ctx context.Context, at bridge.Place, message string, card *
 		return message, classify(err)
 	}
 	sent, err := c.bot.SendMessageWithContext(ctx, number(at.Channel), text, &gotgbot.SendMessageOpts{
-		MessageThreadId: number(at.Topic), ReplyParameters: &gotgbot.ReplyParameters{MessageId: number(at.ID), AllowSendingWithoutReply: true},
-		Entities: entities, LinkPreviewOptions: noPreview, ReplyMarkup: keyboard(card),
+		MessageThreadId: number(at.Topic),
+		ReplyParameters: &gotgbot.ReplyParameters{MessageId: number(at.ID), AllowSendingWithoutReply: true},
+		Entities:        entities, LinkPreviewOptions: noPreview, ReplyMarkup: keyboard(card),
 	})
 	if err != nil {
 		return "", classify(err)
@@ -79,7 +80,9 @@ func (c *Chat) Show(ctx context.Context, at bridge.Place, message string, card *
 func write(card *bridge.Card) (text string, entities []gotgbot.MessageEntity) {
 	for _, part := range [][2]string{{"bold", card.Title}, {"pre", card.Answer}, {"pre", card.Facts}} {
 		if style, words := part[0], part[1]; words != "" {
-			entities = append(entities, gotgbot.MessageEntity{Type: style, Offset: int64(bridge.Units(text)), Length: int64(bridge.Units(words))})
+			entities = append(entities, gotgbot.MessageEntity{
+				Type: style, Offset: int64(bridge.Units(text)), Length: int64(bridge.Units(words)),
+			})
 			text += words + "\n\n"
 		}
 	}
@@ -109,7 +112,8 @@ func classify(err error) error {
 	case answer.Code == http.StatusUnauthorized, answer.Code == http.StatusNotFound:
 		return fmt.Errorf("%w: %w; get the token again from @BotFather", bridge.ErrBarred, err)
 	case answer.Code == http.StatusConflict:
-		return fmt.Errorf("%w: %w; stop the other program that uses this bot, or delete its webhook", bridge.ErrBarred, err)
+		return fmt.Errorf("%w: %w; stop the other program that uses this bot, or delete its webhook",
+			bridge.ErrBarred, err)
 	case answer.Code == http.StatusBadRequest, answer.Code == http.StatusForbidden:
 		return fmt.Errorf("%w: %w", bridge.ErrRefused, err)
 	default:

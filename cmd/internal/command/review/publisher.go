@@ -73,7 +73,8 @@ func (p publisher) publish(ctx context.Context, c *client.Client, command messag
 func (p publisher) notPublished(t *messages.Task) error {
 	switch {
 	case t.MayHaveLanded:
-		return fmt.Errorf("task %s is %s, and its push may have landed: look at the remote once it is back", t.ID, t.State)
+		return fmt.Errorf("task %s is %s, and its push may have landed: look at the remote once it is back",
+			t.ID, t.State)
 	case t.State.Final() || t.State.Active() || t.Reason == "":
 		return fmt.Errorf("task %s was not published: that was withdrawn, and it is %s", t.ID, t.State)
 	}

@@ -51,7 +51,8 @@ func (o *recheckOptions) run(ctx context.Context, c *client.Client, args []strin
 	}
 	if !ended {
 		o.Print(task, func() {
-			o.Out.Printf("Task %s is being checked again. `%s` watches it.\n", task.ID, o.fleet.Hint("logs -f "+task.ID))
+			o.Out.Printf("Task %s is being checked again. `%s` watches it.\n",
+				task.ID, o.fleet.Hint("logs -f "+task.ID))
 		})
 		o.watcher.NoteWaiting()(task)
 		return nil

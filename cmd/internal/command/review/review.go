@@ -156,7 +156,9 @@ func (o *reviewOptions) act(ctx context.Context, key byte, shown *messages.Task)
 	command := messages.Command{Task: shown.ID, Tree: string(shown.Tree)}
 	switch key {
 	case 'd':
-		return o.Page(func(p *display.Printer) error { return watch.ShowPatch(ctx, o.client, shown.ChangeOf(0), p, "") })
+		return o.Page(func(p *display.Printer) error {
+			return watch.ShowPatch(ctx, o.client, shown.ChangeOf(0), p, "")
+		})
 	case 'l':
 		return o.Page(func(p *display.Printer) error {
 			log := watch.NewLogCopier(o.client, watch.PrintTo(p, ""))
