@@ -33,7 +33,7 @@ func ListBranches(ctx context.Context, repo string, env []string) (Branches, err
 	git := command{dir: "/", env: append(asUser(env), "GIT_DIR="+os.DevNull)}
 	list, err := r.reach(ctx, git, 2*contactLimit, "ls-remote", "--symref", "--", r.address, "HEAD", "refs/heads/*")
 	if err != nil {
-		return Branches{}, fmt.Errorf("list the branches of %s: %w", r.address, err)
+		return Branches{}, fmt.Errorf("list the branches of %s: %w", r.address, ofRemote(err))
 	}
 	b := Branches{Heads: map[string]string{}}
 	for line := range strings.SplitSeq(list, "\n") {

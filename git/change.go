@@ -176,7 +176,8 @@ func (w *Workspace) Carry(ctx context.Context, from, to, onto string) (string, e
 		return fields[0], Conflict(fields[1:])
 	}
 	if said(err, "usage: git merge-tree") {
-		err = errors.New("moving a change to a new base needs git 2.38 or later on the worker")
+		// Another worker may have a newer git.
+		err = troubleError{Unexplained, errors.New("moving a change to a new base needs git 2.38 or later on the worker")}
 	}
 	return fields[0], err
 }

@@ -141,7 +141,7 @@ func (c *Clone) fetch(ctx context.Context, source Source) (Base, error) {
 	case said(err, "not our ref"):
 		return Base{}, fmt.Errorf("fetch %s: it has no commit %s", remote.address, source.Commit)
 	case err != nil:
-		return Base{}, fmt.Errorf("fetch %s: %w", remote.address, err)
+		return Base{}, fmt.Errorf("fetch %s: %w", remote.address, ofRemote(err))
 	}
 	return c.base(ctx, ours)
 }

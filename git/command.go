@@ -152,8 +152,14 @@ func (c *complaint) String() string {
 
 // said reports whether git failed with these words.
 func said(err error, words string) bool {
-	var f *failure
-	return errors.As(err, &f) && strings.Contains(f.said, words)
+	f := failureOf(err)
+	return f != nil && strings.Contains(f.said, words)
+}
+
+// failureOf returns the command that failed in err, or nil.
+func failureOf(err error) (f *failure) {
+	errors.As(err, &f)
+	return f
 }
 
 func nulList(items []string) io.Reader {

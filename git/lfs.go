@@ -89,7 +89,7 @@ func lfsRepository(git *command, dir, objects, commit string, r remote) error {
 
 func explainLFS(err error) error {
 	if said(err, "is not a git command") {
-		return errors.New("install git-lfs on the worker")
+		return troubleError{HostUnfit, errors.New("install git-lfs on the worker")}
 	}
 	return err
 }
@@ -119,7 +119,7 @@ func (c *Clone) fetchLFS(ctx context.Context, repo, commit string) (*lfsStore, e
 	ctx, cancel := context.WithTimeoutCause(ctx, lfsLimit, errSilent)
 	defer cancel()
 	if _, err = git.run(ctx, "lfs", "fetch", "origin", commit); err != nil {
-		return nil, fmt.Errorf("fetch the LFS files of %s: %w", remote.address, explainLFS(err))
+		return nil, fmt.Errorf("fetch the LFS files of %s: %w", remote.address, ofRemote(explainLFS(err)))
 	}
 	return store, nil
 }

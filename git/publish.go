@@ -4,17 +4,15 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 )
 
-// pushLimit is how long a push may take.
-const pushLimit = 10 * time.Minute
+var errNoIdentity = errors.New("git has no identity to publish under: run `git config --global user.name NAME` " +
+	"and `git config --global user.email ADDRESS` as the worker's user, then publish again")
 
-var errNoIdentity = errors.New("git has no identity to publish under: run `git config --global user.name NAME` and `git config --global user.email ADDRESS` as the worker's user, then publish again")
+var identityVariables = []string{"GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_COMMITTER_NAME", "GIT_COMMITTER_EMAIL"}
 
 // A Publisher makes commits as the user and pushes them to one repository. It
 // works in a workspace where no run has been.
@@ -47,12 +45,13 @@ func (p *Publisher) Author(ctx context.Context) (*Author, error) {
 	git.settings = []string{"user.useConfigOnly=true", "i18n.commitEncoding=UTF-8"}
 	git.env = append(git.env, slices.DeleteFunc(slices.Clone(p.env), func(v string) bool {
 		name, _, _ := strings.Cut(v, "=")
-		return !slices.Contains([]string{"GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_COMMITTER_NAME", "GIT_COMMITTER_EMAIL"}, name)
+		return !slices.Contains(identityVariables, name)
 	})...)
 	if filepath.IsAbs(p.remote.address) {
 		// None of these names a program. With none of them set, git fails.
 		local := command{dir: p.remote.address, env: asUser(p.env)}
-		list, _ := local.run(ctx, "config", "-z", "--get-regexp", `^(user\.(name|email|signingkey)|commit\.gpgsign|gpg\.format)$`)
+		const names = `^(user\.(name|email|signingkey)|commit\.gpgsign|gpg\.format)$`
+		list, _ := local.run(ctx, "config", "-z", "--get-regexp", names)
 		for entry := range strings.SplitSeq(list, "\x00") {
 			if entry != "" {
 				git.settings = append(git.settings, strings.Replace(entry, "\n", "=", 1))
@@ -82,25 +81,11 @@ func (a *Author) Commit(ctx context.Context, tree, message, parent string) (stri
 	return git.run(ctx, args...)
 }
 
-// Push moves a branch forward to commit, which must descend from was. It fails
-// unless the branch is still at was or, if that is empty, does not exist. So it
-// neither drops a commit nor brings back one that somebody has removed.
-func (p *Publisher) Push(ctx context.Context, commit, branch, was string) error {
-	ref := "refs/heads/" + branch
-	_, err := p.remote.reach(ctx, p.user(), pushLimit, "push", "--no-verify", "--no-follow-tags", "--recurse-submodules=no",
-		"--force-with-lease="+ref+":"+was, "--", p.remote.address, commit+":"+ref)
-	switch {
-	case said(err, "refusing to update checked out branch"):
-		return fmt.Errorf("push to %s: %s is checked out there; publish to a bare repository, or set `publish: branch`", p.remote.address, branch)
-	case err != nil:
-		return fmt.Errorf("push to %s: %w", p.remote.address, err)
-	}
-	return nil
-}
-
 // Find returns the first commit after since in the history of head whose message has the text, or "".
+// If the workspace lacks since, it searches the whole history.
 func (p *Publisher) Find(ctx context.Context, since, head, text string) (string, error) {
-	list, err := p.git().run(ctx, "rev-list", "--reverse", "--topo-order", "--fixed-strings", "--grep="+text, since+".."+head)
+	list, err := p.git().run(ctx, "rev-list", "--ignore-missing", "--reverse", "--topo-order",
+		"--fixed-strings", "--grep="+text, head, "^"+since)
 	first, _, _ := strings.Cut(list, "\n")
 	return first, err
 }

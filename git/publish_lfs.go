@@ -14,36 +14,69 @@ import (
 
 var lfsObject = regexp.MustCompile(`(?m)^oid sha256:([0-9a-f]{64})$`)
 
-// UploadLFS sends the remote each file that a tree adds to parent or edits, and
-// that its attributes give to LFS. It returns the tree with pointers in their
-// place. Until then a change holds their content, and so depends on no worker.
-func (p *Publisher) UploadLFS(ctx context.Context, parent, tree string) (string, error) {
-	if uses, err := usesLFS(ctx, p.git(), tree); !uses {
-		return tree, err
-	}
-	files, err := p.lfsFiles(ctx, parent, tree)
-	if err != nil {
-		return "", err
-	}
-	ctx, cancel := context.WithTimeoutCause(ctx, lfsLimit, errSilent)
-	defer cancel()
-	lfs := command{env: asUser(p.env)}
-	if err := lfsRepository(&lfs, filepath.Join(p.dir, "lfs-push"), filepath.Join(p.own, "objects")+"\n", parent, p.remote); err != nil {
-		return "", err
-	}
+// PointLFS returns the tree with a pointer in place of each file that it adds to
+// parent or edits, and that its attributes give to LFS. Until then a change holds
+// their content, and so depends on no worker. It sends the remote nothing.
+func (p *Publisher) PointLFS(ctx context.Context, parent, tree string) (string, error) {
 	var entries []string
-	for _, f := range files {
-		id, err := p.upload(ctx, lfs, f)
-		if err != nil {
-			return "", fmt.Errorf("upload the LFS file %q to %s: %w", f.Path, p.remote.address, explainLFS(err))
-		}
+	err := p.eachLFS(ctx, parent, tree, func(_ command, f Edit, pointer string) error {
+		id, err := p.addBlob(ctx, strings.NewReader(pointer))
 		entries = append(entries, f.New.Mode+" "+id+"\t"+f.Path)
-	}
-	if len(entries) == 0 {
-		return tree, nil
+		return err
+	})
+	if err != nil || len(entries) == 0 {
+		return tree, err
 	}
 	change, err := p.amend(ctx, tree, entries)
 	return change.Tree, err
+}
+
+// UploadLFS sends the remote the files that PointLFS replaces in that tree or commit.
+func (p *Publisher) UploadLFS(ctx context.Context, parent, tree string) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, lfsLimit, errSilent)
+	defer cancel()
+	return p.eachLFS(ctx, parent, tree, func(lfs command, f Edit, pointer string) error {
+		// An empty file, and one that is a pointer already, stay as they are.
+		object := lfsObject.FindStringSubmatch(pointer)
+		id, err := p.addBlob(ctx, strings.NewReader(pointer))
+		if err != nil || id == f.New.ID || object == nil {
+			return err
+		}
+		_, err = lfs.run(ctx, "lfs", "push", "--object-id", "origin", object[1])
+		if err == nil {
+			return nil
+		}
+		failed := fmt.Errorf("upload it to %s: %w", p.remote.address, err)
+		if denied(err) {
+			return &Refusal{error: failed}
+		}
+		return failed
+	})
+}
+
+// eachLFS puts each such file in a store of the workspace's own, and calls use with its pointer.
+func (p *Publisher) eachLFS(ctx context.Context, parent, tree string, use func(command, Edit, string) error) error {
+	if uses, err := usesLFS(ctx, p.git(), tree); !uses {
+		return err
+	}
+	files, err := p.lfsFiles(ctx, parent, tree)
+	if err != nil {
+		return err
+	}
+	lfs, objects := command{env: asUser(p.env)}, filepath.Join(p.own, "objects")+"\n"
+	if err := lfsRepository(&lfs, filepath.Join(p.dir, "lfs-push"), objects, parent, p.remote); err != nil {
+		return err
+	}
+	for _, f := range files {
+		pointer, err := p.pointer(ctx, lfs, f)
+		if err == nil {
+			err = use(lfs, f, pointer)
+		}
+		if err != nil {
+			return fmt.Errorf("the LFS file %q: %w", f.Path, explainLFS(err))
+		}
+	}
+	return nil
 }
 
 func (p *Publisher) lfsFiles(ctx context.Context, parent, tree string) (files []Edit, err error) {
@@ -75,8 +108,8 @@ func (p *Publisher) lfsFiles(ctx context.Context, parent, tree string) (files []
 	return files, nil
 }
 
-// upload returns the id of the file's pointer.
-func (p *Publisher) upload(ctx context.Context, lfs command, f Edit) (string, error) {
+// pointer stores the file, and returns the text of its pointer.
+func (p *Publisher) pointer(ctx context.Context, lfs command, f Edit) (string, error) {
 	content, out := io.Pipe()
 	var pointer strings.Builder
 	clean := lfs
@@ -91,13 +124,5 @@ func (p *Publisher) upload(ctx context.Context, lfs command, f Edit) (string, er
 	if unread := group.Wait(); err == nil {
 		err = unread
 	}
-	if err != nil {
-		return "", err
-	}
-	id, err := p.addBlob(ctx, strings.NewReader(pointer.String()))
-	// An empty file, and one that is a pointer already, stay as they are.
-	if object := lfsObject.FindStringSubmatch(pointer.String()); err == nil && id != f.New.ID && object != nil {
-		_, err = lfs.run(ctx, "lfs", "push", "--object-id", "origin", object[1])
-	}
-	return id, err
+	return pointer.String(), err
 }

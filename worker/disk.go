@@ -1,80 +1,101 @@
 package worker
 
 import (
-	"fmt"
+	"context"
+	"sync"
 	"time"
 
-	"github.com/dustin/go-humanize"
-	"golang.org/x/sys/unix"
+	"github.com/rs/zerolog"
 
 	"github.com/muster/muster/messages"
+	"github.com/muster/muster/worker/slot"
 )
 
 const (
 	// DefaultDiskAllowance stands for an Options.DiskAllowance of zero.
 	DefaultDiskAllowance = 20 << 30
-	// A worker takes no work with less free than a twentieth of its disk, or
-	// than reserve if that is less, or with fewer files to spare than spareFiles.
-	reserve    = 2 << 30
-	spareFiles = 10_000
 
 	tidyEvery = time.Minute
 )
 
-// A shortage is how much room a disk lacks.
-type shortage struct {
-	bytes int64
-	why   string // empty: none
-}
-
-// shortageAt looks at the disk that holds dir. What cannot be measured lacks nothing.
-func shortageAt(dir string) shortage {
-	var disk unix.Statfs_t
-	if unix.Statfs(dir, &disk) != nil {
-		return shortage{}
-	}
-	block := uint64(disk.Bsize)
-	free, need := disk.Bavail*block, min(reserve, disk.Blocks*block/20)
-	switch {
-	case free < need:
-		return shortage{int64(need - free), fmt.Sprintf("the disk of %s is nearly full: it needs %s free", dir, humanize.IBytes(need))}
-	case disk.Ffree < min(spareFiles, disk.Files/20):
-		return shortage{1, fmt.Sprintf("the disk of %s is nearly out of inodes", dir)}
-	}
-	return shortage{}
-}
-
 // DiskShortage says why a worker with its folder in dir would take no work, if it would not.
-func DiskShortage(dir string) string { return shortageAt(dir).why }
+func DiskShortage(dir string) string { return slot.ShortageAt(dir).Why }
 
-// watchDisk tells the lead when the disk runs short or recovers, and has it tidied.
-func (w *Worker) watchDisk() {
+// A disk watches the room for a worker's folder, and keeps the folder tidy.
+type disk struct {
+	folder    *slot.Folder
+	allowance int64
+	measure   func(dir string) slot.Shortage
+	stopsWork bool   // a shortage does, unless the worker's task could go nowhere else
+	changed   func() // is told when unfit changes
+	log       zerolog.Logger
+
+	mu  sync.Mutex
+	why string
+}
+
+// unfit says why the worker takes no work, as of the last look.
+func (d *disk) unfit() string {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.why
+}
+
+// Short looks at the disk, and says why it lacks room, if it does.
+func (d *disk) Short() string {
+	why := d.measure(d.folder.Dir()).Why
+	if !d.stopsWork {
+		return why
+	}
+	d.mu.Lock()
+	was := d.why
+	d.why = why
+	d.mu.Unlock()
+	switch why {
+	case was:
+		return why
+	case "":
+		d.log.Info().Msg("the disk has room again")
+	default:
+		d.log.Error().Str("reason", why).Msg("taking no work")
+	}
+	d.changed()
+	return why
+}
+
+// watch looks at the disk with each heartbeat, until ctx ends. Tidying may take
+// long, so it has a goroutine of its own.
+func (d *disk) watch(ctx context.Context) {
 	short := make(chan struct{}, 1)
-	w.running.Go(func() { w.keepTidy(short) })
+	var tidying sync.WaitGroup
+	defer tidying.Wait()
+	tidying.Go(func() { d.keepTidy(ctx, short) })
 	for tick := time.Tick(messages.HeartbeatEvery); ; {
 		select {
 		case <-tick:
-			if w.lookAtDisk() {
-				signal(short)
+			if d.Short() != "" && len(short) == 0 {
+				short <- struct{}{}
 			}
-		case <-w.life.Done():
+		case <-ctx.Done():
 			return
 		}
 	}
 }
 
-// lookAtDisk reports whether the disk is short of room.
-func (w *Worker) lookAtDisk() bool {
-	why := w.opts.shortage(w.folder.dir).why
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if why != w.unfit && !w.opts.Own { // whose task would only wait
-		if w.unfit, w.beat = why, true; why != "" {
-			w.log.Error().Str("reason", why).Msg("taking no work")
-		} else {
-			w.log.Info().Msg("the disk has room again")
+func (d *disk) keepTidy(ctx context.Context, short <-chan struct{}) {
+	tidier := d.folder.Tidier()
+	for tick := time.Tick(tidyEvery); ; {
+		select {
+		case <-tick:
+		case <-short:
+		case <-ctx.Done():
+			return
 		}
-		signal(w.wake)
+		freed, err := tidier.Tidy(ctx, d.allowance, d.measure(d.folder.Dir()).Bytes)
+		if err != nil {
+			d.log.Warn().Err(err).Msg("the worker's folder cannot be tidied")
+		} else if freed > 0 {
+			d.log.Info().Int64("bytes", freed).Msg("removed the worktrees, caches and clones that were idle longest")
+		}
 	}
-	return why != ""
 }

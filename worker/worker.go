@@ -1,30 +1,28 @@
-// Package worker takes runs from the lead and carries each through its stages:
-// fetch, worktree, setup, agent, capture, store and check.
+// Package worker wires a worker's parts together, and drains it. Package link is
+// its session with the lead, and package step does what that assigns.
 package worker
 
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
-	"errors"
 	"fmt"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/rs/zerolog"
 
 	"github.com/muster/muster/messages"
 	"github.com/muster/muster/messages/client"
-	"github.com/muster/muster/worker/mask"
+	"github.com/muster/muster/worker/link"
+	"github.com/muster/muster/worker/rest"
 	"github.com/muster/muster/worker/sandbox"
+	"github.com/muster/muster/worker/side"
+	"github.com/muster/muster/worker/slot"
+	"github.com/muster/muster/worker/step"
 )
 
-// Why a run was stopped.
-var (
-	errCancelled   = errors.New("the lead stopped the run")
-	errInterrupted = errors.New("the worker is shutting down")
-)
+// ErrFolderHeld is returned by New if a live worker has Options.Dir.
+var ErrFolderHeld = slot.ErrInUse
 
 // Options configure a Worker.
 type Options struct {
@@ -44,56 +42,27 @@ type Options struct {
 
 	// DiskAllowance is how many bytes idle worktrees, caches and clones are kept within.
 	DiskAllowance int64
-	// Started, if set, is called as each run starts. It must be quick.
-	Started func()
-	// Taken, if set, sees each report that the lead has taken. It must be quick, and may not keep it.
+	// Taken, if set, sees each report that the lead has taken, for the worker's metrics
+	// and readiness. It must be quick, and may not keep the report.
 	Taken func(*messages.Report)
+}
 
-	shortage        func(dir string) shortage
-	tidyEvery       time.Duration
-	checkpointEvery time.Duration
-	basePatience    time.Duration
+// Sandbox returns what would confine the runs of a worker with these options.
+// It fails if nothing can.
+func (o Options) Sandbox() (sandbox.Kernel, error) {
+	if o.Unconfined {
+		return sandbox.Kernel{}, nil
+	}
+	return side.Detect(o.Env)
 }
 
 // A Worker is one session of a worker in a fleet.
 type Worker struct {
-	client  *client.Client
-	opts    Options
-	log     zerolog.Logger
-	folder  *folder
-	kernel  sandbox.Kernel
-	policy  func() sandbox.Policy // what all runs may reach
-	known   mask.Secrets
-	session string
-	joined  chan struct{}
-	wake    chan struct{} // there may be something to report
-	heard   chan struct{} // the lead has answered
-	leave   chan struct{} // the lead has ordered a drain
-	running sync.WaitGroup
-	working atomic.Int32 // runs that have yet to post their last update
-
-	// life outlasts the context of Run, so that stopped runs can store their
-	// work. It ends when nothing more can be delivered.
-	life context.Context
-
-	mu       sync.Mutex
-	runs     map[messages.RunID]context.CancelCauseFunc // until the last update is taken; nil if it cannot be stopped
-	ended    map[messages.RunID]bool                    // taken since the last heartbeat
-	covered  uint64                                     // the Seq of the last heartbeat's receipt
-	epoch    string                                     // of the runs and jobs
-	updates  []messages.Update
-	parcels  map[messages.RunID]*parcel
-	jobs     map[string]context.CancelCauseFunc // until the result is taken
-	turns    map[messages.JobKind]chan struct{}
-	done     []doneJob
-	rests    rests
-	unfit    string
-	orphans  int                // parcels of earlier sessions
-	crowded  map[string]bool    // tasks that were handed on for want of room
-	programs []string           // that the lead asked about
-	beat     bool               // the next report is a heartbeat
-	abandon  context.CancelFunc // gives up on the report in flight
-	draining bool
+	opts     Options
+	folder   *slot.Folder
+	disk     *disk
+	projects *rest.Projects
+	session  *link.Session
 }
 
 // New takes the worker's folder, which it holds until Run returns.
@@ -104,80 +73,62 @@ func New(c *client.Client, o Options) (*Worker, error) {
 	if o.Slots < 1 {
 		return nil, fmt.Errorf("a worker needs at least 1 slot, not %d", o.Slots)
 	}
-	o.DiskAllowance, o.tidyEvery = cmp.Or(o.DiskAllowance, DefaultDiskAllowance), cmp.Or(o.tidyEvery, tidyEvery)
-	if o.shortage == nil {
-		o.shortage = shortageAt
-	}
 	kernel, err := o.Sandbox()
 	if err != nil {
 		return nil, err
 	}
-	folder, err := openFolder(o.Dir, o.Env)
+	folder, err := slot.Open(o.Dir, o.Env)
 	if err != nil {
 		return nil, err
 	}
-	return &Worker{
-		client:  c,
-		opts:    o,
-		log:     o.Log.With().Str("worker", o.Name).Logger(),
-		folder:  folder,
-		kernel:  kernel,
-		policy:  sync.OnceValue(func() sandbox.Policy { return o.common(kernel) }),
-		known:   knownSecrets(c, o.Env),
-		session: rand.Text(),
-		joined:  make(chan struct{}),
-		wake:    make(chan struct{}, 1),
-		heard:   make(chan struct{}, 1),
-		runs:    map[messages.RunID]context.CancelCauseFunc{},
-		ended:   map[messages.RunID]bool{},
-		leave:   make(chan struct{}, 1),
-		parcels: map[messages.RunID]*parcel{},
-		jobs:    map[string]context.CancelCauseFunc{},
-		turns:   map[messages.JobKind]chan struct{}{},
-		rests:   rests{},
-		crowded: map[string]bool{},
-		beat:    true,
-		abandon: func() {},
-	}, nil
+	o.Log = o.Log.With().Str("worker", o.Name).Logger()
+	w := &Worker{opts: o, folder: folder}
+	changed := func() { w.session.Beat() }
+	w.projects = rest.NewProjects(changed)
+	w.disk = &disk{
+		folder: folder, allowance: cmp.Or(o.DiskAllowance, DefaultDiskAllowance), measure: slot.ShortageAt,
+		stopsWork: !o.Own, changed: changed, log: o.Log,
+	}
+	agents := &rest.Agents{}
+	host := side.NewHost(side.Config{
+		Worker: o.Name, Dir: o.Dir, Env: o.Env, Private: o.Private, Servers: c.Conn().Opts.Servers, Kernel: kernel,
+	})
+	steps := step.NewRunner(step.Config{
+		Name: o.Name, Env: o.Env, Own: o.Own, Log: o.Log, Pace: step.UsualPace,
+		Folder: folder, Disk: w.disk, Host: host, Agents: agents, Projects: w.projects,
+	})
+	self := &member{
+		hello: messages.Hello{
+			Install: folder.Install(), Sandbox: kernel.String(), Slots: o.Slots, Home: o.Home, Own: o.Own, Labels: o.Labels,
+		},
+		env: o.Env, disk: w.disk, agents: agents, projects: w.projects, steps: steps,
+	}
+	w.session = link.New(c, self, link.Options{Name: o.Name, Outbox: folder.Outbox(), Log: o.Log, Taken: o.Taken})
+	return w, nil
 }
 
 // Joined is closed once the lead has taken the worker into the fleet.
-func (w *Worker) Joined() <-chan struct{} { return w.joined }
+func (w *Worker) Joined() <-chan struct{} { return w.session.Joined() }
 
 // Run works until ctx ends or the lead orders a drain, then drains and leaves
 // the fleet. It outlasts any absence of the lead or the server, and returns an
 // error if the lead refuses the worker or the connection is closed. It may be
 // called once.
 func (w *Worker) Run(ctx context.Context) error {
-	defer w.folder.close()
+	defer w.folder.Close()
+	// life outlasts ctx, so that stopped steps can deliver their work.
 	life, end := context.WithCancel(context.WithoutCancel(ctx))
 	defer end()
-	w.life = life
-
-	unsubscribe, err := w.client.Orders(w.opts.Name, w.pushed, w.reconnected)
-	if err != nil {
-		return fmt.Errorf("listen for orders: %w", err)
-	}
-	defer unsubscribe()
-	w.lookAtDisk()
-	w.inherit()
-	w.running.Go(w.watchDisk)
-	w.running.Go(func() {
-		w.drainAfter(ctx)
+	w.disk.Short()
+	var running sync.WaitGroup
+	running.Go(func() { w.disk.watch(life) })
+	running.Go(func() {
+		w.drainAfter(ctx, life)
 		end()
 	})
-	err = w.report()
-	w.drain() // from here on, no order starts a goroutine
-	w.interrupt()
+	err := w.session.Run(life)
 	end()
-	w.running.Wait()
+	running.Wait()
+	w.projects.Wait()
 	return err
-}
-
-// signal leaves a token in c, unless one is waiting there.
-func signal(c chan<- struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
-	}
 }

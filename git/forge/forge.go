@@ -6,6 +6,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"net"
 	"net/http"
 	"strings"
 	"time"
@@ -135,6 +137,10 @@ func call[T any](ctx context.Context, f *Forge, what string, do func(context.Con
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	result, err := do(ctx)
+	var broken *net.OpError
+	if errors.Is(err, context.DeadlineExceeded) || errors.Is(err, io.ErrUnexpectedEOF) || errors.As(err, &broken) {
+		err = awayError{bare(err)} // an answer was cut short
+	}
 	if err != nil {
 		err = fmt.Errorf("%s in %s/%s/%s: %w%s", what, f.web, f.owner, f.name, bare(err), f.advice(err))
 	}

@@ -13,22 +13,22 @@ import (
 // maxWait is the longest that a request waits for a rate limit to end.
 const maxWait = 70 * time.Second
 
-// holds has, for each caller, the time before which it must send nothing. It
+// pauses has, for each caller, the time before which it must send nothing. It
 // outlives a Forge, since GitHub bans those who keep asking.
-var holds sync.Map
+var pauses sync.Map
 
 // A caller is what a rate limit counts against.
 type caller struct{ host, token string }
 
-// hold stops the caller's requests until a time, and returns the error that says so.
-func (c caller) hold(until time.Time) error {
-	holds.Store(c, until)
+// pause stops the caller's requests until a time, and returns the error that says so.
+func (c caller) pause(until time.Time) error {
+	pauses.Store(c, until)
 	return limitError(until)
 }
 
 // wait returns once the caller may send, or at once with an error if that is too far off.
 func (c caller) wait(ctx context.Context) error {
-	held, ok := holds.Load(c)
+	held, ok := pauses.Load(c)
 	if !ok {
 		return nil
 	}
@@ -38,7 +38,7 @@ func (c caller) wait(ctx context.Context) error {
 	}
 	select {
 	case <-time.After(time.Until(until)):
-		holds.CompareAndDelete(c, held)
+		pauses.CompareAndDelete(c, held)
 		return nil
 	case <-ctx.Done():
 		return ctx.Err()
@@ -46,7 +46,8 @@ func (c caller) wait(ctx context.Context) error {
 }
 
 func limitError(until time.Time) error {
-	return fmt.Errorf("the forge's rate limit is reached; try again after %s UTC", until.UTC().Format(time.TimeOnly))
+	when := until.UTC().Format(time.TimeOnly)
+	return awayError{fmt.Errorf("the forge's rate limit is reached; try again after %s UTC", when)}
 }
 
 // limit reports whether the refusal is a rate limit, and when that ends, as

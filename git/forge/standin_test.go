@@ -48,7 +48,7 @@ func newStandIn(t *testing.T) (*standIn, *Forge) {
 	api := httptest.NewServer(s)
 	t.Cleanup(store.Close)
 	t.Cleanup(api.Close)
-	t.Cleanup(func() { holds.Delete(caller{api.Listener.Addr().String(), standInToken}) }) // the port will be used again
+	t.Cleanup(func() { pauses.Delete(caller{api.Listener.Addr().String(), standInToken}) }) // the port will be used again
 	s.url, s.store = api.URL, store.URL
 	return s, s.open(standInToken)
 }

@@ -73,7 +73,7 @@ func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
 		if errors.As(err, &refused) {
 			if until, ok := refused.limit(time.Now(), limited); ok {
 				limited++
-				return nil, who.hold(until) // a request that was turned away has had no effect
+				return nil, who.pause(until) // a request that was turned away has had no effect
 			} else if refused.status < http.StatusInternalServerError {
 				return nil, backoff.Permanent(err)
 			}
@@ -117,7 +117,7 @@ func send(request *http.Request, token string) (response *http.Response, err err
 		request.Header.Set("Authorization", "Bearer "+token)
 	}
 	if response, err = network().RoundTrip(request); err != nil {
-		return nil, err
+		return nil, awayError{err}
 	}
 	if response.StatusCode < http.StatusBadRequest {
 		response.Body = http.MaxBytesReader(nil, response.Body, maxAnswer)
@@ -147,6 +147,21 @@ type refusal struct {
 
 func (r *refusal) Error() string {
 	return fmt.Sprintf("the forge answered %d, %q", r.status, cmp.Or(r.message, http.StatusText(r.status)))
+}
+
+// An awayError is a request that got no answer, or was put off by a rate limit.
+type awayError struct{ error }
+
+func (e awayError) Unwrap() error { return e.error }
+
+// Away reports whether the error of a Forge's method may pass: the forge was out
+// of reach, failed or limited the rate. Any other error is its no, or a mistake.
+func Away(err error) bool {
+	var refused *refusal
+	if errors.As(err, &refused) {
+		return refused.status >= http.StatusInternalServerError || refused.status == http.StatusRequestTimeout
+	}
+	return errors.As(err, new(awayError))
 }
 
 func notFound(err error) bool {

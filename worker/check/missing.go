@@ -19,3 +19,6 @@ func Missing(command, output string) string {
 	}
 	return ""
 }
+
+// lacksRunner matches how make and Python say that the program which runs the tests is missing.
+var lacksRunner = regexp.MustCompile(`(?m)^make(\[\d+\])?: \*\*\* .* Error 127$|^\S*python[\d.]*: No module named \w+$`)

@@ -1,6 +1,6 @@
-// Package check tells the files that judge a change from the code that they
-// judge, plans the trees on which the evidence is gathered, and flags what a
-// reviewer should see in a change. It opens no file and starts no process.
+// Package check detects a project's setup and check, runs the check on a commit,
+// tells a change's failure from that of its surroundings, gathers the evidence,
+// and flags what a reviewer should see in a change.
 package check
 
 import (

@@ -18,6 +18,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/muster/muster/worker/clock"
 	"github.com/muster/muster/worker/mask"
 	"github.com/muster/muster/worker/runner/supervisor"
 	"github.com/muster/muster/worker/sandbox"
@@ -101,7 +102,7 @@ func Run(ctx context.Context, c Command) (Exit, error) {
 	}
 	if c.Timeout > 0 {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, c.Timeout, errTimeout)
+		ctx, cancel = clock.WithTimeout(ctx, c.Timeout, errTimeout)
 		defer cancel()
 	}
 	rep, err := c.supervised(ctx, o)

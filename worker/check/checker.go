@@ -1,0 +1,201 @@
+package check
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"strings"
+
+	"github.com/muster/muster/git"
+	"github.com/muster/muster/messages"
+	"github.com/muster/muster/worker/fault"
+	"github.com/muster/muster/worker/side"
+	"github.com/muster/muster/worker/transcript"
+)
+
+// A Checker runs a project's check on commits of one workspace, in the slot's
+// check worktree, where no agent has been. A slot's checks must take turns.
+//
+// Its methods return an error only if they were stopped, with no status, or for a
+// fault, with the status that stands if nobody tries again.
+type Checker struct {
+	Host   *side.Host
+	Place  side.Place
+	Recipe Recipe
+}
+
+// An attempt is one execution of the check.
+type attempt struct {
+	status messages.Status // empty if it was stopped; Unable if it did not get to judge
+	output string          // its end, unless it passed
+	// fault is what the failure is if the base has it too, and cause what to say then.
+	fault messages.Fault
+	cause error
+	// passing says that the failure may pass even if the base does not have it.
+	passing bool
+	// broken says that the worker itself failed, whatever the commit.
+	broken bool
+}
+
+// judged reports whether the status speaks of the commit alone.
+func (a attempt) judged() bool { return a.status != "" && a.status != messages.Unable && a.fault == "" }
+
+// OfBase checks the base itself.
+func (c Checker) OfBase(ctx context.Context) (messages.Check, error) {
+	if c.Recipe.Check == "" {
+		return messages.Check{Status: messages.NoCheck}, nil
+	}
+	a := c.try(ctx, c.Place.Base())
+	result := messages.Check{Command: c.Recipe.Command(), Status: a.status, Output: a.output}
+	switch {
+	case a.status == "":
+		return result, context.Cause(ctx)
+	case a.broken, a.fault == messages.FaultSure && a.status != messages.Unable:
+		result.Status = messages.Unable
+		return result, fault.Mark(a.fault, a.cause)
+	default:
+		return result, nil
+	}
+}
+
+// Judge checks a commit. If that fails in a way for which the surroundings may be
+// to blame, it checks the base here and now to see whether they are, and sets
+// BaseStatus. known is how the base has done before, if anyone knows.
+func (c Checker) Judge(ctx context.Context, commit string, known messages.Status) (messages.Check, error) {
+	if c.Recipe.Check == "" {
+		return messages.Check{Status: messages.NoCheck}, nil
+	}
+	stopped := messages.Check{Command: c.Recipe.Command()}
+	own := c.try(ctx, commit)
+	result := messages.Check{Command: c.Recipe.Command(), Status: own.status, Output: own.output}
+	switch {
+	case own.status == "":
+		return stopped, context.Cause(ctx)
+	case own.judged():
+		return result, nil
+	case own.broken:
+		return result, fault.Mark(own.fault, own.cause)
+	}
+	c.Place.Log.Note("checking the base, to see whether the change is to blame")
+	base := c.quiet().try(ctx, c.Place.Base())
+	if base.status == "" {
+		return stopped, context.Cause(ctx)
+	}
+	if base.judged() || base.status == messages.Unable {
+		result.BaseStatus = base.status
+	}
+	var err error
+	result.Status, err = compare(own, base, known)
+	if err != nil {
+		c.Place.Log.Note("the surroundings may have failed, and not the change")
+	}
+	return result, err
+}
+
+// compare says what a commit's doubtful failure means, given the base's attempt just after it.
+func compare(own, base attempt, known messages.Status) (messages.Status, error) {
+	switch {
+	case base.broken:
+		return messages.Unable, fault.Mark(base.fault, base.cause)
+	case base.judged(), base.fault == "" && own.status != messages.Unable:
+		// The base may have needed nothing of a registry that is down, so that gets a few more tries.
+		status := own.status
+		if status == messages.Unable {
+			status = messages.CheckFailed
+		}
+		if own.passing {
+			return status, fault.Mark(messages.FaultUnsure, own.cause)
+		}
+		return status, nil
+	case base.fault != "" && known == messages.Passed:
+		return messages.Unable, fault.Mark(messages.FaultSure, base.cause)
+	case base.fault != "":
+		return messages.Unable, fault.Mark(base.fault, base.cause)
+	case known != "" && known != messages.Unable: // another worker has what this one lacks
+		return messages.Unable, fault.Mark(messages.FaultUnsure, base.cause)
+	default:
+		return messages.Unable, nil
+	}
+}
+
+// quiet returns a checker whose output is in no log.
+func (c Checker) quiet() Checker {
+	c.Place.Log = transcript.Discard()
+	return c
+}
+
+// try prepares the worktree for a commit and runs the check there.
+func (c Checker) try(ctx context.Context, commit string) attempt {
+	setup, err := c.Recipe.SetupAt(ctx, c.Place.Space, commit)
+	if err != nil {
+		return c.unable(ctx, err, false)
+	}
+	s, err := c.Host.Open(side.Check, c.Place)
+	if err != nil {
+		return c.unable(ctx, err, false)
+	}
+	defer s.Close()
+	tree, err := s.Checkout(ctx, side.Check.Survey(c.Place.Slot), commit, setup)
+	if err != nil {
+		return c.unable(ctx, err, setup.Key == c.Recipe.baseKey)
+	}
+	ending, err := s.Shell(ctx, "check", c.Recipe.Dir, c.Recipe.Check)
+	if err != nil {
+		return c.unable(ctx, err, false)
+	}
+	return c.read(ending, tree.Skipped)
+}
+
+// read makes sense of how the check's command ended. skipped is a failed setup before it, or nil.
+func (c Checker) read(ending side.Ending, skipped *side.SetupError) attempt {
+	a := attempt{status: messages.CheckFailed, output: ending.Output}
+	missing := Missing(c.Recipe.Check, ending.Output)
+	switch {
+	case ending.Stopped:
+		return attempt{}
+	case ending.Code == 0 && missing == "":
+		c.Place.Log.Note("check passed")
+		return attempt{status: messages.Passed}
+	case ending.Code == 0:
+		a.status, a.output = messages.Unable, "the check cannot run: "+missing+" is not installed"
+		c.Place.Log.Note("%s", a.output)
+	case ending.TimedOut:
+		a.status = messages.TimedOut
+	case ending.NotFound(), missing != "", lacksRunner.MatchString(ending.Output):
+		a.status = messages.Unable
+	}
+	a.fault, a.cause = fault.InOutput(a.output), fmt.Errorf("the check %s: %s", ending.Exit, lastLines(a.output))
+	if skipped != nil && a.fault != messages.FaultSure && fault.InOutput(skipped.Output) != "" {
+		a.fault, a.cause = fault.InOutput(skipped.Output), skipped
+	}
+	a.passing = a.fault != ""
+	return a
+}
+
+// unable is the attempt that an error kept from running the check. sameSetup says
+// that the commit gives setup what the base does.
+func (c Checker) unable(ctx context.Context, err error, sameSetup bool) attempt {
+	if ctx.Err() != nil {
+		return attempt{}
+	}
+	err = fmt.Errorf("the check cannot run: %w", err)
+	c.Place.Log.Note("%s", err)
+	a := attempt{status: messages.Unable, output: messages.Head(err.Error(), messages.MaxReason), cause: err}
+	var setup *side.SetupError
+	if errors.As(err, &setup) {
+		a.fault, a.passing = setup.Fault, sameSetup || fault.InOutput(setup.Output) != ""
+		return a
+	}
+	a.fault = cmp.Or(fault.Of(err), messages.FaultUnsure)
+	a.broken = a.fault == messages.FaultSure
+	// A change may have removed the folder in which the check runs.
+	a.passing = git.TroubleOf(err) != git.NoTrouble || !errors.Is(err, fs.ErrNotExist)
+	return a
+}
+
+// lastLines returns as much of the end of an output as fits a reason.
+func lastLines(output string) string {
+	return strings.ToValidUTF8(strings.TrimSpace(output[max(0, len(output)-messages.MaxReason/2):]), "")
+}

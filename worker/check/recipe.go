@@ -1,0 +1,140 @@
+package check
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/muster/muster/git"
+	"github.com/muster/muster/messages"
+	"github.com/muster/muster/worker/changelog"
+	"github.com/muster/muster/worker/side"
+)
+
+// A Recipe says how to prepare a project's worktrees and check a change. It is
+// fixed at the base, so a run cannot choose its own check.
+type Recipe struct {
+	Check     string // empty: none
+	Dir       string // where setup and the check run, from the top
+	Changelog bool   // the project keeps one
+
+	setup   string   // empty: none
+	guessed bool     // setup was detected, so its failure is not the run's
+	baseKey string   // the key of setup on the base
+	scripts []string // the files that setup and the check run
+}
+
+// Command returns the check as it travels in an update.
+func (r Recipe) Command() string { return messages.Head(r.Check, messages.MaxOutput) }
+
+// Recipes remembers each project's latest recipe, since most steps share their
+// base. Its zero value is ready for use, and it is safe for concurrent use.
+type Recipes struct {
+	projects sync.Map // *latestRecipe, by name
+}
+
+type latestRecipe struct {
+	mu     sync.Mutex
+	asked  string
+	recipe Recipe
+}
+
+// At returns a project's recipe at the workspace's base.
+func (r *Recipes) At(ctx context.Context, space *git.Workspace, p *messages.Project) (Recipe, error) {
+	entry, _ := r.projects.LoadOrStore(p.Name, &latestRecipe{})
+	latest, base := entry.(*latestRecipe), space.Base().Commit
+	latest.mu.Lock()
+	defer latest.mu.Unlock()
+	asked := strings.Join([]string{base, p.Setup, p.Verify, p.Dir}, "\x00")
+	if asked == latest.asked {
+		return latest.recipe, nil
+	}
+	found, err := findRecipe(ctx, space, base, p)
+	if err == nil {
+		latest.asked, latest.recipe = asked, found
+	}
+	return found, err
+}
+
+// sharedLocks are kept at the top of a monorepo for all its packages.
+var sharedLocks = []string{"pnpm-lock.yaml", "yarn.lock", "bun.lock", "bun.lockb", "uv.lock"}
+
+func findRecipe(ctx context.Context, space *git.Workspace, base string, p *messages.Project) (Recipe, error) {
+	all, err := space.Files(ctx, base)
+	if err != nil {
+		return Recipe{}, err
+	}
+	dir, here, exists := path.Clean(p.Dir), map[string]string{}, false
+	for name, id := range all {
+		exists = exists || strings.HasPrefix(name, dir+"/")
+		if path.Dir(name) == dir {
+			here[path.Base(name)] = id
+		}
+	}
+	if !exists && dir != "." {
+		return Recipe{}, fmt.Errorf("the project's dir, %q, is not a folder of commit %.12s", p.Dir, base)
+	}
+	if !slices.ContainsFunc(toolchains, func(t toolchain) bool { return here[t.lock] != "" }) {
+		for _, lock := range sharedLocks {
+			here[lock] = all[lock]
+		}
+	}
+	setup, verify, err := detect(here, func(id string) (string, error) { return space.Read(ctx, id) })
+	if err != nil {
+		return Recipe{}, err
+	}
+	r := Recipe{
+		Check: setting(p.Verify, verify), Dir: dir, Changelog: all[changelog.File] != "",
+		setup: setting(p.Setup, setup), guessed: p.Setup == "",
+	}
+	r.baseKey = r.key(all)
+	read := func(name string) string {
+		if all[name] == "" {
+			return ""
+		}
+		text, failed := space.Read(ctx, all[name])
+		err = cmp.Or(err, failed)
+		return text
+	}
+	r.scripts = slices.Concat(Scripts(r.Check, dir, read), Scripts(r.setup, dir, read))
+	return r, err
+}
+
+func setting(configured, detected string) string {
+	if configured == messages.VerifyNone {
+		return ""
+	}
+	return cmp.Or(configured, detected)
+}
+
+// SetupAt returns the setup of a commit of the workspace.
+func (r Recipe) SetupAt(ctx context.Context, space *git.Workspace, commit string) (side.Setup, error) {
+	setup := side.Setup{Command: r.setup, Dir: r.Dir, Key: r.baseKey, Optional: r.guessed}
+	if r.setup == "" || commit == space.Base().Commit {
+		return setup, nil
+	}
+	files, err := space.Files(ctx, commit)
+	setup.Key = r.key(files)
+	return setup, err
+}
+
+// key stands for the setup command, the manifests and lock files, and the files that the command names.
+func (r Recipe) key(files map[string]string) string {
+	if r.setup == "" {
+		return ""
+	}
+	named := map[string]bool{}
+	for word := range strings.FieldsSeq(r.setup) {
+		named[path.Join(r.Dir, strings.Trim(word, `"';()`))] = true
+	}
+	inputs := maps.Clone(files)
+	maps.DeleteFunc(inputs, func(name, _ string) bool { return !named[name] && !isManifest(path.Base(name)) })
+	sum := sha256.Sum256([]byte(r.Dir + "\x00" + r.setup + string(messages.Encode(inputs)))) // Encode sorts a map
+	return fmt.Sprintf("%x", sum[:6])
+}

@@ -1,0 +1,75 @@
+package publish
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/muster/muster/git"
+	"github.com/muster/muster/git/forge"
+	"github.com/muster/muster/worker/runner"
+)
+
+const (
+	maxToken     = 16 << 10
+	tokenTimeout = time.Minute
+)
+
+// usualTokens are the variables that may hold the token of each kind of forge.
+var usualTokens = map[string][]string{
+	forge.GitHub: {"GITHUB_TOKEN", "GH_TOKEN"},
+	forge.Gitea:  {"GITEA_TOKEN", "FORGEJO_TOKEN"},
+}
+
+// Forge returns the project's forge, and asks it nothing yet.
+func (r Remote) Forge() (*forge.Forge, error) {
+	address, err := git.Address(r.Project.Repo)
+	if err != nil {
+		return nil, err
+	}
+	var f *forge.Forge
+	token := func(ctx context.Context) (string, error) { return r.token(ctx, f.Kind()) }
+	c := r.Project.Forge
+	f, err = forge.Open(forge.Config{Kind: c.Kind, URL: c.URL, Repo: c.Repo, Remote: address, Token: token})
+	return f, err
+}
+
+// token reads the forge's token afresh.
+func (r Remote) token(ctx context.Context, kind string) (string, error) {
+	c, names := r.Project.Forge, usualTokens[kind]
+	switch {
+	case c.TokenCommand != "":
+		return r.askForToken(ctx, c.TokenCommand)
+	case c.TokenEnv != "":
+		names = []string{c.TokenEnv}
+	}
+	for _, name := range names {
+		if token := strings.TrimSpace(runner.Getenv(r.Env, name)); token != "" {
+			return token, nil
+		}
+	}
+	if c.TokenEnv != "" {
+		return "", fmt.Errorf("the variable that forge.token_env names is not set on worker %s", r.Worker)
+	}
+	return "", nil // a public repository can be read without one
+}
+
+// askForToken returns no error that holds what the command printed.
+func (r Remote) askForToken(ctx context.Context, command string) (string, error) {
+	out := runner.NewTail(maxToken)
+	exit, err := runner.Run(ctx, runner.Command{
+		Args: []string{"/bin/sh", "-c", command}, Dir: "/", Env: r.Env, Stdout: out, Timeout: tokenTimeout,
+	})
+	words := strings.Fields(out.String())
+	switch {
+	case err != nil:
+		return "", fmt.Errorf("forge.token_command: %w", err)
+	case exit.Code != 0:
+		return "", fmt.Errorf("forge.token_command %s on worker %s: run it there to see why", exit, r.Worker)
+	case len(words) != 1:
+		const advice = "it must print the token alone"
+		return "", fmt.Errorf("forge.token_command printed %d words on worker %s: %s", len(words), r.Worker, advice)
+	}
+	return words[0], nil
+}

@@ -1,0 +1,102 @@
+// Package publish takes a change to its repository in two steps. Prepare builds
+// the exact commit and sends the remote nothing. Push sends that commit, from any
+// worker, and opens its pull request.
+//
+// Neither keeps anything: what an earlier or a concurrent try has done, they find
+// on the remote by the change's id.
+package publish
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/muster/muster/git"
+	"github.com/muster/muster/git/forge"
+	"github.com/muster/muster/messages"
+)
+
+var errNoApproval = errors.New("only a draft pull request is published without approval")
+
+// A Store holds the blobs of a task.
+type Store interface {
+	// Get writes a whole blob, and checks it.
+	Get(ctx context.Context, blob string, sum messages.Sum, out io.Writer) error
+}
+
+// A Remote is a project's repository and forge, as one worker reaches them.
+type Remote struct {
+	Project *messages.Project
+	Worker  string   // its name
+	Env     []string // its environment
+}
+
+// Branches asks the repository for its branches.
+func (r Remote) Branches(ctx context.Context) (git.Branches, error) {
+	return git.ListBranches(ctx, r.Project.Repo, r.Env)
+}
+
+// Target returns the name of the project's branch.
+func (r Remote) Target(branches git.Branches) (string, error) {
+	switch {
+	case r.Project.Branch != "":
+		return r.Project.Branch, nil
+	case branches.Default == "":
+		return "", errors.New("the remote names no default branch: set the project's branch")
+	}
+	return branches.Default, nil
+}
+
+// A Job is one step of a publication.
+type Job struct {
+	*messages.Assignment
+	Remote Remote
+	Store  Store
+	Clone  *git.Clone
+	Dir    string // is the job's alone
+}
+
+// valid fails unless the job has a change, and that change is the one that was approved, if any was.
+func (j Job) valid() error {
+	if j.Publication == nil || j.From == nil || j.From.Tree == "" {
+		return errors.New("there is no change to publish")
+	}
+	if approval := j.Publication.Approval; approval != nil && approval.Tree != j.From.Tree {
+		return fmt.Errorf("tree %s is not the one that was approved", j.From.Tree)
+	}
+	return nil
+}
+
+// open fetches a commit, or else a branch, and makes a new workspace on it.
+func (j Job) open(ctx context.Context, branch, commit string) (*git.Publisher, error) {
+	repo := j.Remote.Project.Repo
+	base, err := j.Clone.Fetch(ctx, git.Source{Repo: repo, Branch: branch, Commit: commit})
+	if err != nil {
+		return nil, err
+	}
+	space, err := git.Open(j.Dir, base)
+	if err != nil {
+		return nil, err
+	}
+	return git.NewPublisher(space, repo, j.Remote.Env)
+}
+
+// download returns the name of a file with a bundle from the store.
+func (j Job) download(ctx context.Context, blob string, sum messages.Sum) (string, error) {
+	file, err := os.Create(filepath.Join(j.Dir, "bundle"))
+	if err != nil {
+		return "", err
+	}
+	return file.Name(), errors.Join(j.Store.Get(ctx, blob, sum, file), file.Close())
+}
+
+// PullRequest returns what the lead knows of a pull request.
+func PullRequest(pull *forge.Pull) messages.PullRequest {
+	states := map[forge.State]messages.State{
+		forge.Opened: messages.PROpen, forge.Merged: messages.Merged, forge.Closed: messages.Closed,
+	}
+	return messages.PullRequest{Number: pull.Number, State: states[pull.State]}
+}

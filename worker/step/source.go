@@ -1,0 +1,180 @@
+package step
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/muster/muster/git"
+	"github.com/muster/muster/messages"
+	"github.com/muster/muster/worker/check"
+	"github.com/muster/muster/worker/side"
+	"github.com/muster/muster/worker/slot"
+	"github.com/muster/muster/worker/transcript"
+)
+
+// inSlot does the work of a run or a check in one of the project's slots, with a
+// log. The place has no workspace yet.
+func (s step) inSlot(
+	ctx context.Context, work func(side.Place) messages.Update, unstarted func(error) messages.Update,
+) messages.Update {
+	taken, err := s.worker.Folder.Take(s.Plan.Project, slot.Runs, s.Task)
+	if err != nil {
+		s.restFor(ctx, err)
+		return unstarted(err)
+	}
+	// The last update closes the step's blobs, and may bring the slot's next step.
+	defer s.release(taken)
+	blob := s.Blobs() + string(messages.BlobLog)
+	log, err := transcript.New(filepath.Join(taken.Scratch, "log"), func(file *os.File, offset int64) (int64, error) {
+		return s.lease.Put(blob, file, offset)
+	})
+	if err != nil {
+		s.restFor(ctx, err)
+		return unstarted(err)
+	}
+	log.Learn(s.secrets())
+	last := work(s.placeIn(taken, log))
+	s.blame(taken)
+	hide(log.Secrets(), &last)
+	if last.Result.LogSum, err = log.Close(); err != nil {
+		s.logger.Warn().Err(err).Msg("the log is incomplete")
+	}
+	return last
+}
+
+func (s step) placeIn(taken *slot.Slot, log *transcript.Log) side.Place {
+	return side.Place{Task: s.Task, Run: s.Run, Plan: s.Plan, Slot: taken, Log: log}
+}
+
+// blame makes the task answer for any change to the clone's hooks and settings,
+// since setup and the check run its code too.
+func (s step) blame(taken *slot.Slot) {
+	if taken.Clone == nil {
+		return
+	}
+	if _, err := taken.Clone.Blame(s.lease.Life(), s.Task); err != nil {
+		s.logger.Warn().Err(err).Msg("the shared clone cannot be inspected")
+	}
+}
+
+func (s step) release(taken *slot.Slot) {
+	if err := taken.Release(); err != nil {
+		s.logger.Error().Err(err).Msg("a slot's temporary files cannot be removed")
+	}
+}
+
+// mending calls try, and once more with a new clone if it finds the clone damaged.
+func mending[T any](s step, taken *slot.Slot, try func() (T, error)) (T, error) {
+	result, err := try()
+	if s.discardIfDamaged(taken, err) {
+		return try()
+	}
+	return result, err
+}
+
+// discardIfDamaged reports whether err says that the clone is damaged, and the clone is gone.
+func (s step) discardIfDamaged(taken *slot.Slot, err error) bool {
+	if git.TroubleOf(err) != git.CloneDamaged {
+		return false
+	}
+	s.logger.Warn().Str("error", s.secrets().Hide(err.Error())).Msg("discarding a damaged clone")
+	return taken.DiscardClone()
+}
+
+// A source is what a run or a check works on.
+type source struct {
+	check.Checker              // has the place, with its workspace, and the recipe
+	head          git.Change   // the work so far; with none, it has only the base's commit
+	conflicts     git.Conflict // that moving the earlier work left
+}
+
+// fetch settles the base and the recipe, and restores the earlier work, which it moves if it is told to.
+func (s step) fetch(ctx context.Context, at side.Place) (source, error) {
+	p, clone := s.Plan.Project, at.Slot.Clone
+	if err := clone.Guard(ctx, s.Task, s.Kept); err != nil {
+		return source{}, err
+	}
+	branch := git.Source{Repo: p.Repo, Branch: cmp.Or(s.PullBranch, p.Branch), Commit: p.Commit}
+	first := branch
+	if s.From != nil {
+		first.Commit = s.From.Base
+	}
+	base, err := clone.Fetch(ctx, first)
+	if err == nil && s.From != nil && s.Move {
+		base, err = clone.Fetch(ctx, branch)
+	}
+	if err != nil {
+		return source{}, err
+	}
+	checker, err := s.settle(ctx, at, base)
+	if err != nil {
+		return source{}, err
+	}
+	src := source{Checker: checker, head: git.Change{Commit: base.Commit}}
+	if s.From == nil {
+		return src, nil
+	}
+	change, err := s.restore(ctx, checker.Place)
+	if err == nil && s.From.Base != base.Commit {
+		change, src.conflicts, err = carry(ctx, checker.Place.Space, s.From)
+	}
+	if err != nil {
+		return source{}, fmt.Errorf("restore the work of run %d: %w", s.From.Run, err)
+	}
+	src.head = cmp.Or(change, src.head)
+	return src, nil
+}
+
+// settle makes a workspace on a base, with its submodules and LFS files, and finds the recipe there.
+func (s step) settle(ctx context.Context, at side.Place, base git.Base) (check.Checker, error) {
+	base, err := at.Slot.Clone.Complete(ctx, s.Plan.Project.Repo, base)
+	if err != nil {
+		return check.Checker{}, err
+	}
+	if at.Space, err = git.Open(at.Slot.Dir, base); err != nil {
+		return check.Checker{}, err
+	}
+	recipe, err := s.recipes.At(ctx, at.Space, s.Plan.Project)
+	return check.Checker{Host: s.worker.Host, Place: at, Recipe: recipe}, err
+}
+
+// restore takes the step's stored change into the workspace. It fails unless the bundle holds the change's tree.
+func (s step) restore(ctx context.Context, at side.Place) (git.Change, error) {
+	name := filepath.Join(at.Slot.Scratch, "from")
+	defer os.Remove(name)
+	err := withFile(name, func(file *os.File) error {
+		return s.lease.Get(ctx, s.From.Blob(s.Task, messages.BlobBundle), s.From.BundleSum, file)
+	})
+	if err != nil {
+		return git.Change{}, err
+	}
+	return at.Space.Restore(ctx, name, s.From.Tree)
+}
+
+// carry moves a restored change onto the workspace's base. It is the zero Change if the base has all of it.
+func carry(ctx context.Context, space *git.Workspace, from *messages.Change) (git.Change, git.Conflict, error) {
+	var conflicts git.Conflict
+	tree, err := space.Carry(ctx, from.Base, from.Tree, space.Base().Commit)
+	if err != nil && !errors.As(err, &conflicts) {
+		return git.Change{}, nil, err
+	}
+	change, err := space.Commit(ctx, tree)
+	return change, conflicts, err
+}
+
+// withFile creates a file for use, and closes it afterwards. It does not write
+// over one of that name, which may still be on its way to the store.
+func withFile(name string, use func(*os.File) error) error {
+	if err := os.RemoveAll(name); err != nil {
+		return err
+	}
+	file, err := os.OpenFile(name, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	return errors.Join(use(file), file.Close())
+}
