@@ -84,7 +84,7 @@ func TestFinishedTasksGoAfterTheRetentionAndOthersStay(t *testing.T) {
 	up := u.serve("up")
 	u.finish("echo fixed >state")
 	u.finish("echo only an answer", "--key", "k")
-	log := messages.RunID{Task: "2", Run: 1}.Blob(messages.BlobLog)
+	log := messages.RunBlobs("2", 1) + string(messages.BlobLog)
 	operator := u.connect("operator", "op")
 	u.eventually("task 2 and its log to go", func() bool {
 		size, err := operator.Blob(log).CopyTo(u.Context(), new(strings.Builder))
