@@ -17,6 +17,7 @@ var (
 type Checkout struct {
 	Root   string
 	Commit string // that is checked out
+	Branch string // that is checked out; empty if none is
 	Dirty  bool   // it has changes or new files that Commit lacks
 	Origin string // the URL of the remote of that name, if there is one
 }
@@ -44,6 +45,9 @@ func Inspect(ctx context.Context, dir string, env []string) (Checkout, error) {
 	for line := range strings.SplitSeq(status, "\n") {
 		if commit, ok := strings.CutPrefix(line, "# branch.oid "); ok {
 			checkout.Commit = commit
+		}
+		if branch, ok := strings.CutPrefix(line, "# branch.head "); ok && branch != "(detached)" {
+			checkout.Branch = branch
 		}
 		checkout.Dirty = checkout.Dirty || !strings.HasPrefix(line, "#")
 	}

@@ -72,7 +72,7 @@ func TestADayKeepsToItsBudgetAndAnUnknownCostCountsInFull(t *testing.T) {
 	lead.signal(syscall.SIGKILL).exits(-1)
 	u.serve("lead", "--listen", lead.address())
 	u.contains(u.muster("budget"), "$10.00 ($10.00 unknown)", "--today")
-	u.contains(u.start("run", "mend it", "--exec", fix).exits(1), "daily budget")
+	u.contains(u.start("run", "mend it", "--config", u.path("muster.yaml")).exits(1), "daily budget")
 	u.muster("budget", "--today", "15")
 	u.settles(0, 3, 0, "")
 }

@@ -57,7 +57,7 @@ func TestPickBringsBackAChangeThatAReworkUndid(t *testing.T) {
 	u.contains(u.muster("diff", "1", "--run", "1"), "+fixed")
 	u.contains(u.muster("diff", "1", "--run", "1", "--json"), `"run":1`, string(first.Tree), "+fixed")
 	equal(u, "the tasks to approve", u.completions("approve"), "")
-	equal(u, "the tasks to pick from", u.completions("pick"), "1")
+	equal(u, "the tasks to pick from", u.completions("pick"), "--run 1")
 	equal(u, "the runs to pick", u.completions("pick", "1", "--run"), "1")
 
 	for _, command := range []string{"diff", "pick"} {
@@ -107,16 +107,21 @@ func TestACheckThatCannotJudgeNeedsForceUntilItCan(t *testing.T) {
 	// The command brings a worker for a task of `muster run`, and so waits for the result.
 	u.check(os.Mkdir(u.path("tools"), 0o700))
 	u.check(os.Chmod(u.write("tools/judge", "#!/bin/sh\necho judged; "+isFixed+"\n"), 0o700))
+	head := u.sh("git commit -q --allow-empty -m Later; git rev-parse HEAD; git checkout -qb other HEAD~")
 	recheck := u.with("PATH="+u.path("tools")+":"+bin).start("recheck", "1", "--json")
-	equal(u, "the status", recheck.task(0).Verify.Status, messages.Passed)
+	task := recheck.task(0)
+	equal(u, "the status", task.Verify.Status, messages.Passed)
+	equal(u, "the base", string(task.Base)+"\n", head)
 	u.contains(recheck.err.String(), "judged")
+	u.muster("approve", "1", "--publish")
+	equal(u, "the parent of what is published", u.sh("git rev-parse muster/fix-it~"), head)
 }
 
 func TestCtrlCStopsARecheckAndLeavesTheTaskOpen(t *testing.T) {
 	u := newUser(t)
-	u.muster("run", "fix it", "--exec", fix, "--verify", "[ ! -e slow ] || { echo halfway; sleep 600; }")
+	u.muster("run", "fix it", "--exec", fix, "--verify", "[ ! -e slow ] || { echo half$((0+1))way; sleep 600; }")
 	u.sh("echo >slow; git add .; git commit -qm Slow")
-	u.start("recheck", "1").says("halfway").signal(syscall.SIGINT).fails(1, "keeps its change")
+	u.start("recheck", "1").says("half1way").signal(syscall.SIGINT).fails(1, "keeps its change")
 	u.reaches("1", messages.Ready)
 	u.contains(u.muster("diff", "1"), "+fixed")
 }

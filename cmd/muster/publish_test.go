@@ -107,7 +107,7 @@ func TestAResultOutlastsItsLeadAndThenItsWorker(t *testing.T) {
 	u.eventually("the result to be on disk", func() bool {
 		names, _ := filepath.Glob(u.path("w1/workers/w1/outbox/*/manifest.json"))
 		data, _ := os.ReadFile(strings.Join(names, ""))
-		return strings.Contains(string(data), string(messages.VerifyFinished))
+		return strings.Contains(string(data), `"status":"passed"`)
 	})
 	first.signal(syscall.SIGKILL).exits(-1)
 

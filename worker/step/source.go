@@ -105,6 +105,9 @@ func (s step) fetch(ctx context.Context, at side.Place) (source, error) {
 	}
 	base, err := clone.Fetch(ctx, first)
 	if err == nil && s.From != nil && s.Move {
+		if branch.Branch != "" {
+			branch.Commit = "" // that is only where a task of `muster run` began
+		}
 		base, err = clone.Fetch(ctx, branch)
 	}
 	if err != nil {

@@ -40,6 +40,9 @@ func (o *runOptions) ownProject(
 		}
 	}
 	project.Repo, project.Commit = checkout.Root, checkout.Commit
+	if checkout.Commit != "" {
+		project.Branch = checkout.Branch // where a recheck moves the change to
+	}
 	return project, configured, nil
 }
 
