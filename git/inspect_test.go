@@ -13,12 +13,15 @@ func TestInspectTouchesNothing(t *testing.T) {
 	before := sh(t, repo, state)
 	env := append([]string{"GIT_DIR=/nowhere", "GIT_INDEX_FILE=/nowhere"}, userEnv...)
 
-	equal(t, must(Inspect(t.Context(), filepath.Join(repo, "src"), env))(t), Checkout{Root: repo, Commit: head})
+	want := Checkout{Root: repo, Commit: head, Branch: sh(t, repo, "git branch --show-current")}
+	equal(t, must(Inspect(t.Context(), filepath.Join(repo, "src"), env))(t), want)
 	sh(t, repo, "touch ignored.log")
 	equal(t, must(Inspect(t.Context(), repo, env))(t).Dirty, false)
 	sh(t, repo, "touch new")
 	equal(t, must(Inspect(t.Context(), repo, env))(t).Dirty, true)
 	equal(t, sh(t, repo, state), before)
+	sh(t, repo, "git checkout -q --detach")
+	equal(t, must(Inspect(t.Context(), repo, env))(t).Branch, "")
 }
 
 func TestInspectNamesWhatIsMissing(t *testing.T) {
