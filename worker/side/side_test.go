@@ -1,0 +1,98 @@
+package side_test
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+
+	"go.uber.org/goleak"
+
+	"github.com/muster/muster/messages"
+	. "github.com/muster/muster/worker/workertest"
+)
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+func TestWhatARunSees(t *testing.T) {
+	t.Parallel()
+	home := t.TempDir()
+	NoError(t, os.Mkdir(filepath.Join(home, ".rustup"), 0o700))
+	l := NewRig(t, WithEnv("HOME="+home, "SECRET=s", "LISTED=l", "FOR_SETUP=f", "GIT_DIR=/nowhere", "GOCACHE=/shared"))
+	p := NewProject(t, "echo one >a")
+	const show = `echo "[$SECRET$LISTED$FOR_SETUP$GIT_DIR $RUSTUP_HOME $(basename $HOME) $(basename $(dirname $GOCACHE))]"`
+	p.Env, p.SetupEnv, p.Setup, p.Verify = []string{"LISTED"}, []string{"FOR_SETUP"}, show, show
+	e := l.Run(Scripted("7", p, show+`; echo $MUSTER_TASK $MUSTER_RUN $MUSTER_WORKER $MUSTER_BASE; pwd >b
+		git config --global alias.left status; touch $TMPDIR/left $MUSTER_OUT/left`))
+	for _, want := range []string{"[lf %s work.home work.cache]", "[l %s work.home work.cache]", "[lf %s check.home check.cache]", "[l %s check.home check.cache]"} {
+		Has(t, e.Log, fmt.Sprintf(want, filepath.Join(home, ".rustup")))
+	}
+	Has(t, e.Log, "7 1 w1 "+e.Base)
+
+	l = l.Restart()
+	next := l.Run(Scripted("8", p, `pwd >b; git config alias.left || find $TMPDIR $MUSTER_OUT -type f`))
+	Equal(t, next.Patch, e.Patch)
+	Equal(t, strings.HasPrefix(next.Log, "== agent: script\n== check: "), true)
+}
+
+func TestSixteenRunsStartTogetherWithPortsOfTheirOwn(t *testing.T) {
+	Slow(t)
+	l := NewRig(t)
+	p, ports := NewProject(t, "echo one >a"), t.TempDir()
+	p.Write = []string{ports}
+	var runs []messages.Assignment
+	for i := range 16 {
+		runs = append(runs, Scripted(strconv.Itoa(i), p, `echo $MUSTER_TASK >a; git commit -qam mine; mkdir `+ports+`/$MUSTER_PORT || true
+			echo $MUSTER_TASK >>`+ports+`/all; until [ $(wc -l <`+ports+`/all) -eq 16 ]; do sleep 0.1; done`))
+	}
+	l.Assign(runs...)
+	for _, a := range runs {
+		Has(t, l.Ending(a).Patch, "+"+a.Task+"\n")
+	}
+	Equal(t, len(Must(os.ReadDir(ports))(t)), 16+1)
+}
+
+func TestChecksStartPostgreSQLSideBySide(t *testing.T) {
+	Slow(t)
+	found, _ := filepath.Glob("/usr/lib/postgresql/*/bin/initdb")
+	bin := filepath.Dir(NeedProgram(t, append(found, "initdb")[0]))
+	if os.Geteuid() == 0 {
+		asNobody(t) // PostgreSQL refuses root
+		return
+	}
+	l, marks := NewRig(t), t.TempDir()
+	p := NewProject(t, "echo one >a")
+	// Each server is still up when the other answers, and is left for muster to end.
+	p.Write, p.Verify = []string{marks}, `set -e; PATH=`+bin+`:$PATH; export PGDATA=$TMPDIR/db PGPORT=$MUSTER_PORT PGHOST=127.0.0.1 PGUSER=me
+		initdb --no-sync --no-locale -A trust -U me >/dev/null; pg_ctl -w -o "-k ''" start
+		psql -c 'create table once (n int)' postgres; touch `+marks+`/$PGPORT
+		until [ $(ls `+marks+` | wc -l) -eq 2 ]; do sleep 0.05; done; psql -c 'select * from once' postgres`
+	p.NoEvidence = true
+	runs := []messages.Assignment{Scripted("1", p, "touch b"), Scripted("2", p, "touch c")}
+	l.Assign(runs...)
+	for _, a := range runs {
+		e := l.Ending(a)
+		Equal(t, string(e.Status)+e.Output, "passed")
+	}
+}
+
+// asNobody runs the test again as a user without privileges.
+func asNobody(t *testing.T) {
+	dir := Must(os.MkdirTemp("", "nobody"))(t) //nolint:usetesting // another user cannot enter t.TempDir
+	t.Cleanup(func() { NoError(t, os.RemoveAll(dir)) })
+	const nobody = 65534
+	NoError(t, os.Chown(dir, nobody, nobody))
+	self := filepath.Join(dir, "test")
+	// Copied by another process, so that no child of this one inherits it open for writing.
+	NoError(t, exec.Command("cp", Must(os.Executable())(t), self).Run())
+	cmd := exec.Command(self, "-test.run", "^"+t.Name()+"$")
+	cmd.Dir, cmd.Env = dir, []string{"PATH=/usr/local/bin:/usr/bin:/bin", "TMPDIR=" + dir, "CI=true"}
+	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
+	if out, err := cmd.CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, out)
+	}
+}
