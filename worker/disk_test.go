@@ -40,7 +40,8 @@ func TestFullDiskStopsWorkAndIsTidiedUntilThereIsRoom(t *testing.T) {
 	defer cancel()
 
 	declines := func(kind messages.StepKind) string {
-		last, _ := (&member{disk: d}).AtOnce(&messages.Assignment{Kind: kind, Plan: &messages.Plan{}})
+		plan := &messages.Plan{Project: &messages.Project{}}
+		last, _ := (&member{disk: d}).AtOnce(&messages.Assignment{Kind: kind, Plan: plan})
 		return last.Reason
 	}
 	<-changed

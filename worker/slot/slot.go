@@ -123,11 +123,28 @@ func (f *Folder) enter(s *Slot, p *project) (*Slot, error) {
 	s.folder, s.project, s.Shared, s.Clone = f, p, p.dir, p.clone
 	s.uses = append(s.uses, p.cloneDir)
 	f.use(s.uses)
-	if err := os.MkdirAll(s.Scratch, 0o700); err != nil {
+	err := errors.Join(f.makeDir(s.Scratch), f.makeDir(s.Dir))
+	if err == nil && p.clone != nil {
+		err = f.makeDir(filepath.Dir(p.cloneDir))
+	}
+	if err != nil {
 		s.leave(true)
 		return nil, err
 	}
 	return s, nil
+}
+
+// makeDir makes a folder within f, in place of any file that is in its way.
+func (f *Folder) makeDir(dir string) error {
+	if os.MkdirAll(dir, 0o700) == nil {
+		return nil
+	}
+	for name := dir; name != f.dir; name = filepath.Dir(name) {
+		if info, err := os.Lstat(name); err == nil && info.Mode().IsRegular() {
+			_ = os.Remove(name) // the second try says what is wrong
+		}
+	}
+	return os.MkdirAll(dir, 0o700)
 }
 
 // Release frees the slot, unless its scratch cannot be emptied for the next step.

@@ -24,6 +24,7 @@ func (s step) check(ctx context.Context) messages.Update {
 
 func (s step) checkAt(ctx context.Context, at side.Place) messages.Update {
 	ready, err := mending(s, at.Slot, func() (readyCheck, error) { return s.makeReadyToCheck(ctx, at) })
+	defer s.blame(at.Slot, err)
 	if err != nil {
 		s.restFor(ctx, err)
 		last := s.unjudged(ctx, err)

@@ -30,6 +30,7 @@ func (s step) run(ctx context.Context) messages.Update {
 
 func (s step) runAt(ctx context.Context, at side.Place) messages.Update {
 	ready, err := mending(s, at.Slot, func() (readyRun, error) { return s.makeReady(ctx, at) })
+	defer s.blame(at.Slot, err)
 	if err != nil {
 		s.restFor(ctx, err)
 		return s.noted(at, s.unstarted(ctx, err))

@@ -38,7 +38,6 @@ func (s step) inSlot(
 	}
 	log.Learn(s.secrets())
 	last := work(s.placeIn(taken, log))
-	s.blame(taken)
 	hide(log.Secrets(), &last)
 	if last.Result.LogSum, err = log.Close(); err != nil {
 		s.logger.Warn().Err(err).Msg("the log is incomplete")
@@ -51,9 +50,10 @@ func (s step) placeIn(taken *slot.Slot, log *transcript.Log) side.Place {
 }
 
 // blame makes the task answer for any change to the clone's hooks and settings,
-// since setup and the check run its code too.
-func (s step) blame(taken *slot.Slot) {
-	if taken.Clone == nil {
+// since setup and the check run its code too. unready is what kept the step from
+// starting, if anything did: a task that has only met a hold is not to blame for it.
+func (s step) blame(taken *slot.Slot, unready error) {
+	if taken.Clone == nil || git.TroubleOf(unready) == git.HostUnfit {
 		return
 	}
 	if _, err := taken.Clone.Blame(s.lease.Life(), s.Task); err != nil {
