@@ -165,10 +165,15 @@ func (f *fleet) checkDone(ctx context.Context) error {
 	return nil
 }
 
-// latency submits one task at a time to an idle fleet, and times each until a worker starts it.
+// latency submits one task at a time to an idle fleet, and times each until
+// a worker has read its assignment, at which point echo runs.
 func (f *fleet) latency(ctx context.Context, r *Result) error {
 	started := make(chan time.Time, r.Tasks)
-	f.started = func() { started <- time.Now() }
+	f.ordered = func(orders *messages.Orders) {
+		for range orders.Assign {
+			started <- time.Now()
+		}
+	}
 	if err := f.startWorkers(ctx); err != nil {
 		return err
 	}

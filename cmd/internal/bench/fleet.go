@@ -32,7 +32,8 @@ type fleet struct {
 	operator   *client.Client
 	workerURLs []string
 	workers    errgroup.Group
-	started    func() // may be nil
+	// ordered, if set, sees the orders of each worker as they reach it.
+	ordered func(*messages.Orders)
 }
 
 // withFleet calls use with a new fleet, whose data is in a folder under o.Dir until it returns.
@@ -121,10 +122,7 @@ func (f *fleet) startWorkers(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		name := c.Identity().Name
-		w, err := worker.New(c, worker.Options{
-			Name: name, Dir: f.dir.WorkerDir(name), Slots: slots, Unconfined: true, Started: f.started, Log: zerolog.Nop(),
-		})
+		w, err := f.newWorker(c)
 		if err != nil {
 			c.Close()
 			return err
@@ -135,4 +133,17 @@ func (f *fleet) startWorkers(ctx context.Context) error {
 		})
 	}
 	return nil
+}
+
+func (f *fleet) newWorker(c *client.Client) (*worker.Worker, error) {
+	name := c.Identity().Name
+	if f.ordered != nil {
+		// This ends with the connection. The worker subscribes later, and takes over the reconnections.
+		if _, err := c.Orders(name, f.ordered, func() {}); err != nil {
+			return nil, err
+		}
+	}
+	return worker.New(c, worker.Options{
+		Name: name, Dir: f.dir.WorkerDir(name), Slots: slots, Unconfined: true, Log: zerolog.Nop(),
+	})
 }
