@@ -34,12 +34,16 @@ type backupHeader struct {
 // is an operator's. credentials are kept beside the data, and may be empty.
 func Backup(ctx context.Context, c *client.Client, credentials []byte, w io.Writer) error {
 	header := backupHeader{Magic: backupMagic, Format: store.Format, Credentials: credentials}
+	audit, err := expectBlobs(ctx, c) // before the cut, which so holds them all
+	if err != nil {
+		return err
+	}
 	request := api.CutRequest{Backup: rand.Text()}
 	if err := c.Ask(ctx, api.SubjectCut, request, &header.Cut); err != nil {
 		return err
 	}
 	defer endCut(c, request)
-	s, err := store.Open(ctx, c.Conn())
+	s, err := store.Open(ctx, c.Conn(), "")
 	if err != nil {
 		return err
 	}
@@ -52,7 +56,10 @@ func Backup(ctx context.Context, c *client.Client, credentials []byte, w io.Writ
 		if err := encoder.Encode(header); err != nil {
 			return err
 		}
-		return s.Copy(ctx, &header.Cut, encoder)
+		if err := s.Copy(ctx, &header.Cut, &audit.Audit, encoder); err != nil {
+			return err
+		}
+		return audit.check(ctx, c)
 	})
 	group.Go(func() error {
 		for {
@@ -104,7 +111,7 @@ func Restore(ctx context.Context, nc *nats.Conn, r io.Reader) error {
 	if err != nil {
 		return err
 	}
-	s, err := store.Open(ctx, nc)
+	s, err := store.Open(ctx, nc, "")
 	if err != nil {
 		return err
 	}
@@ -129,15 +136,18 @@ func claimEmpty(ctx context.Context, s *store.Store) error {
 		if ends[messages.InboxStream] > 0 {
 			return messages.ErrRefused.Errorf("this fleet has had tasks, which a restore would destroy; restore into a new data directory or server")
 		}
-		var last store.Header
-		err = s.Log.Replay(ctx, 0, func(h store.Header, _ []messages.Event, _ int) error {
-			last = h
+		last, place, err := s.Log.LastSnapshot(ctx)
+		if err != nil {
+			return err
+		}
+		err = s.Log.Replay(ctx, place, func(c *store.Commit) error {
+			last = c.Header
 			return nil
 		})
 		if err != nil {
 			return err
 		}
-		last.Term, last.Snapshot = rand.Text(), ""
+		last.Term, last.Snapshot = rand.Text(), store.Snapshot{}
 		if err := s.Log.Claim(ctx, last); !errors.Is(err, store.ErrDeposed) { // else the lead wrote first
 			return err
 		}

@@ -148,7 +148,8 @@ func (in *intake) setTextAside(ctx context.Context, source string, item *submiss
 		return nil
 	}
 	request.TextBlob, request.Revision = blob, policy.Fold(text)
-	return in.store.Blobs.Write(ctx, blob, strings.NewReader(text))
+	_, err = in.store.Blobs.Write(ctx, blob, strings.NewReader(text))
+	return err
 }
 
 // submissions are one turn of a source. They move the inbox's position, which is committed with their events.

@@ -35,6 +35,8 @@ type Options struct {
 	// ConfigError, if set, is why a passing lead refuses what the configuration
 	// would have to admit. What waited in the inbox before it, it leaves there.
 	ConfigError error
+	// Witness is the file that notes where the streams end; see store.Open. It is empty on an outside server.
+	Witness string
 	// Keyring is nil on an outside server.
 	Keyring api.Keyring
 	// Ended, if set, reports whether the process that had a worker of `muster run` is known to be dead.
@@ -115,9 +117,10 @@ func (l *lead) serveTerm(ctx context.Context) error {
 		return err
 	}
 	current, _ := l.config.get()
-	recovered, err := recoverState(ctx, l.nc, state.New(current.Settings, l.Passing))
+	recovered, err := recoverState(ctx, l.nc, l.Witness, state.New(current.Settings, l.Passing))
 	if err == nil {
-		err = newTerm(l, recovered).run(ctx)
+		err = recovered.store.Blame(ctx, newTerm(l, recovered).run(ctx))
+		recovered.store.Close()
 	}
 	switch {
 	case errors.Is(err, store.ErrUnusable), l.nc.IsClosed():

@@ -106,8 +106,8 @@ func TestADeposedLeadCanWriteNothing(t *testing.T) {
 	f := newFleet(t)
 	logs := make([]*store.Log, 2)
 	for i := range logs {
-		logs[i] = must(store.Open(f.ctx, f.operator.Conn()))(t).Log
-		f.check(logs[i].Replay(f.ctx, 0, func(store.Header, []messages.Event, int) error { return nil }))
+		logs[i] = must(store.Open(f.ctx, f.operator.Conn(), ""))(t).Log
+		f.check(logs[i].Replay(f.ctx, 0, func(*store.Commit) error { return nil }))
 		f.check(logs[i].Claim(f.ctx, store.Header{Term: fmt.Sprint(i)}))
 	}
 	for range 2 {
@@ -259,8 +259,10 @@ func TestLookingWithABrokenConfigurationRefusesNoTaskThatWaits(t *testing.T) {
 
 func TestWhatNobodyWillReadIsDropped(t *testing.T) {
 	f := newFleet(t)
-	s := must(store.Open(f.ctx, f.operator.Conn()))(t)
-	f.check(s.Blobs.Write(f.ctx, "snapshot.half", strings.NewReader("a lead died here")))
+	stopFirst, _ := f.startLead()
+	stopFirst()
+	s := must(store.Open(f.ctx, f.operator.Conn(), ""))(t)
+	must(s.Blobs.Write(f.ctx, "snapshot.half", strings.NewReader("a lead died here")))(t)
 	f.check(s.Replies.Send(f.ctx, []messages.Reply{{Task: messages.Task{Source: "chat"}, Seq: 1}}))
 	f.config.Settings.Retention = time.Second
 	f.startLead()

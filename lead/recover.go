@@ -4,14 +4,11 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"fmt"
-	"io"
 
 	"github.com/nats-io/nats.go"
 
 	"github.com/muster/muster/lead/state"
 	"github.com/muster/muster/lead/store"
-	"github.com/muster/muster/messages"
 )
 
 // recovered is what a term starts from.
@@ -24,85 +21,63 @@ type recovered struct {
 	unsaved  int          // bytes of log since then
 }
 
-// recoverState fills a new Machine from the archive, the last snapshot and the log, and claims the log.
-func recoverState(ctx context.Context, nc *nats.Conn, machine *state.Machine) (*recovered, error) {
-	r := &recovered{machine: machine}
-	var err error
-	if r.store, err = store.Open(ctx, nc); err != nil {
-		return nil, err
-	}
-	var place uint64
-	if r.header, place, err = r.store.Log.LastSnapshot(ctx); err != nil {
-		return nil, err
-	}
-	// After the snapshot's record: the archive must have all that the snapshot lacks.
-	r.archive, err = r.store.OpenArchive(ctx, func(e store.Entry) {
-		if len(e.Key) == len(state.Key{}) {
-			machine.Remember(state.Key(e.Key), e.Number)
-		}
-	})
+// recoverState fills a new machine from the archive, the last snapshot and the
+// log, and claims the log. It writes nothing to damaged data. The caller closes the store.
+func recoverState(ctx context.Context, nc *nats.Conn, witness string, machine *state.Machine) (*recovered, error) {
+	s, err := store.Open(ctx, nc, witness)
 	if err != nil {
 		return nil, err
 	}
-	r.snapshot = r.header.Snapshot
+	r := &recovered{store: s, machine: machine}
+	if err = s.Blame(ctx, r.read(ctx)); err == nil {
+		r.header.Term, r.header.Snapshot = rand.Text(), store.Snapshot{}
+		r.header.Inbox = s.Inbox.Resume(r.header.Inbox)
+		err = s.Claim(ctx, r.header, r.snapshot)
+	}
+	if err != nil {
+		s.Close()
+		return nil, err
+	}
+	return r, nil
+}
+
+func (r *recovered) read(ctx context.Context) error {
+	header, place, err := r.store.Log.LastSnapshot(ctx)
+	if err != nil {
+		return err
+	}
+	r.header, r.snapshot = header, header.Blob
+	r.archive, err = r.store.OpenArchive(ctx, header.Snapshot, func(e store.Entry) {
+		if len(e.Key) == len(state.Key{}) {
+			r.machine.Remember(state.Key(e.Key), e.Number)
+		}
+	})
+	if err != nil {
+		return err
+	}
 	if r.snapshot != "" {
-		err := pipe(func(w io.Writer) error { return r.store.Blobs.Read(ctx, r.snapshot, w) }, machine.ReadSnapshot)
-		if err != nil {
-			return nil, err
+		if err := r.store.ReadSnapshot(ctx, header.Snapshot, r.machine.ReadSnapshot); err != nil {
+			return err
 		}
 	}
 	if err := r.store.Log.Replay(ctx, place, r.replay); err != nil {
-		return nil, err
+		return err
 	}
-	machine.Forget(r.archive.Has)
-	r.header.Term, r.header.Snapshot = rand.Text(), ""
-	r.header.Inbox = r.store.Inbox.Resume(r.header.Inbox)
-	return r, r.claim(ctx)
+	r.machine.Forget(r.archive.Has)
+	return r.store.Check(ctx, r.header)
 }
 
-// claim takes the log, and drops the snapshots that earlier leads left unrecorded or
-// outdated. It lists them first: none of those can be recorded once the claim holds.
-func (r *recovered) claim(ctx context.Context) error {
-	snapshots, err := r.store.Blobs.Names(ctx, snapshotPrefix)
-	if err == nil {
-		err = r.store.Log.Claim(ctx, r.header)
-	}
-	for _, name := range snapshots {
-		if err == nil && name != r.snapshot {
-			err = r.store.Blobs.Delete(ctx, name)
+func (r *recovered) replay(c *store.Commit) error {
+	for i := range c.Events {
+		if err := r.machine.Apply(&c.Events[i]); err != nil {
+			return store.Damaged("%v", err)
 		}
 	}
-	return err
-}
-
-func (r *recovered) replay(header store.Header, events []messages.Event, size int) error {
-	for i := range events {
-		if err := r.machine.Apply(&events[i]); err != nil {
-			return fmt.Errorf("%w: %w", store.ErrUnusable, err)
-		}
+	if c.Seq != r.machine.Seq {
+		return store.Damaged("the log has a gap between events %d and %d", r.machine.Seq, c.Seq)
 	}
-	if header.Seq != r.machine.Seq {
-		return fmt.Errorf("%w: the log has a gap between events %d and %d", store.ErrUnusable, r.machine.Seq, header.Seq)
-	}
-	r.machine.Sent(header.Replied)
-	r.header, r.unsaved = header, r.unsaved+size
-	r.snapshot = cmp.Or(header.Snapshot, r.snapshot) // the last lead may have saved since this one began to read
+	r.machine.Sent(c.Replied)
+	r.header, r.unsaved = c.Header, r.unsaved+c.Size
+	r.snapshot = cmp.Or(c.Blob, r.snapshot) // the last lead may have saved since this one began to read
 	return nil
-}
-
-// pipe streams what write writes into read.
-func pipe(write func(io.Writer) error, read func(io.Reader) error) error {
-	r, w := io.Pipe()
-	done := make(chan error)
-	go func() {
-		err := write(w)
-		_ = w.CloseWithError(err) // always nil
-		done <- err
-	}()
-	err := read(r)
-	_ = r.CloseWithError(err)
-	if writeErr := <-done; err == nil {
-		return writeErr
-	}
-	return err
 }

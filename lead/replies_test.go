@@ -15,7 +15,7 @@ import (
 // backlog stores that many replies for the bridge named chat.
 func (f *fleet) backlog(n int) *store.Replies {
 	f.Helper()
-	s := must(store.Open(f.ctx, f.operator.Conn()))(f)
+	s := must(store.Open(f.ctx, f.operator.Conn(), ""))(f)
 	replies := make([]messages.Reply, n)
 	for i := range replies {
 		replies[i] = messages.Reply{Task: messages.Task{Source: "chat"}, Seq: uint64(i + 1)}

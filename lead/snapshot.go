@@ -2,8 +2,6 @@ package lead
 
 import (
 	"context"
-	"crypto/rand"
-	"io"
 	"time"
 
 	"github.com/muster/muster/lead/state"
@@ -11,8 +9,6 @@ import (
 )
 
 const (
-	snapshotPrefix = "snapshot."
-
 	// A snapshot is due once the log since the last one would take longer to
 	// replay than a few snapshots to load, so its cost for each task is constant.
 	snapshotAfter   = 64 << 20
@@ -24,6 +20,7 @@ const (
 // snapshots saves the state when that is due. Only the loop calls it.
 type snapshots struct {
 	store   *store.Store
+	archive *store.Archive
 	backups *backups
 	horizon func() time.Time // the log keeps what is later
 
@@ -48,17 +45,12 @@ func (s *snapshots) dueAtStop() bool { return s.unsaved >= snapshotAtStop && !s.
 // save writes a snapshot, and drops what that makes needless. Call it only
 // while the state matches the log.
 func (s *snapshots) save(ctx context.Context, m *state.Machine, header store.Header) error {
-	header.Snapshot = snapshotPrefix + rand.Text()
-	err := pipe(m.WriteSnapshot, func(r io.Reader) error { return s.store.Blobs.Write(ctx, header.Snapshot, r) })
-	if err != nil {
-		return err
-	}
-	place, err := s.store.Log.MarkSnapshot(ctx, header)
+	blob, place, err := s.store.SaveSnapshot(ctx, header, s.archive, m.WriteSnapshot)
 	if err != nil {
 		return err
 	}
 	old := s.last
-	s.last, s.unsaved, s.expired = header.Snapshot, 0, false
+	s.last, s.unsaved, s.expired = blob, 0, false
 	if old != "" {
 		if err := s.store.Blobs.Delete(ctx, old); err != nil {
 			return err

@@ -39,7 +39,8 @@ func newTerm(l *lead, r *recovered) *term {
 	t.intake = newIntake(r.store, r.header.Inbox, l.config, inputs, t.replies, t.trimmer)
 	t.retention = newRetention(r.store, r.archive, l.config, inputs, backups, l.Passing)
 	t.snapshots = &snapshots{
-		store: r.store, backups: backups, horizon: t.retention.horizon, last: r.snapshot, unsaved: r.unsaved,
+		store: r.store, archive: r.archive, backups: backups, horizon: t.retention.horizon,
+		last: r.snapshot, unsaved: r.unsaved,
 	}
 	t.loop = &loop{
 		machine: r.machine, store: r.store, config: l.config, ended: l.Ended, passing: l.Passing,

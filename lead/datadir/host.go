@@ -90,6 +90,7 @@ func (h *host) lead(ctx context.Context, o lead.Options) error {
 	ready := o.Ready
 	var announceErr error
 	o.Keyring, o.Ended = &Keyring{dir: h.dir, public: h.public, apply: h.server.SetUsers}, h.dir.ownEnded
+	o.Witness = h.dir.file("nats/ends")
 	o.Ready = func() {
 		if announceErr = os.WriteFile(h.dir.file(addressFile), messages.Encode(h.private), 0o600); announceErr != nil {
 			fail(announceErr)

@@ -62,6 +62,9 @@ func Start(o Options) (*Server, error) {
 	if err := probe(o.Dir, roomToStart); err != nil {
 		return nil, fmt.Errorf("start the server: %w", err)
 	}
+	if err := unseal(o.Dir); err != nil {
+		return nil, err
+	}
 	s := &Server{options: o, stuck: make(chan error, 1)}
 	if err := s.start(); err != nil {
 		return nil, err
@@ -210,4 +213,5 @@ func (s *Server) Stop() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.stop()
+	seal(s.options.Dir)
 }

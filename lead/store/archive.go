@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 	"github.com/tidwall/btree"
 
@@ -38,6 +39,10 @@ type Archive struct {
 
 	mu     sync.RWMutex
 	places btree.Map[uint64, place] // by task number
+	// segments are in the order of their manifests.
+	segments []*segment
+	// texts counts the tasks that name each blob of text. The copies of a fan-out share one.
+	texts map[string]int
 
 	// recent holds the segments that were read last. Tasks are often asked for in order,
 	// but they are stored as they finish, so neighbours lie in several segments.
@@ -45,13 +50,20 @@ type Archive struct {
 	loads  atomic.Uint64
 }
 
+type segment struct {
+	blob  string
+	sum   messages.Sum
+	tasks int
+	gone  atomic.Bool // it is expiring, so its blob may be missing
+}
+
 type loaded struct {
-	segment *string
+	segment *segment
 	lines   [][]byte
 }
 
 type place struct {
-	segment *string // the name of its blob
+	segment *segment
 	line    int
 }
 
@@ -65,38 +77,85 @@ type Entry struct {
 
 // A manifest, one message of the archive's stream, lists the lines of a segment.
 type manifest struct {
-	Blob    string    `json:"blob"`
-	Newest  time.Time `json:"newest"` // when the last of its tasks finished
-	Entries []Entry   `json:"entries"`
+	Blob    string       `json:"blob"`
+	Sum     messages.Sum `json:"sum,omitempty"`
+	Newest  time.Time    `json:"newest"` // when the last of its tasks finished
+	Entries []Entry      `json:"entries"`
+	// Expiring makes it a note that an earlier manifest's blob is about to be dropped, so that its absence is no damage.
+	Expiring bool `json:"expiring,omitempty"`
 }
 
 func decodeManifest(data []byte) (m manifest, err error) {
 	if err := messages.Decode(data, &m); err != nil {
-		return m, fmt.Errorf("%w: the archive's index is damaged: %w", ErrUnusable, err)
+		return m, Damaged("the archive's index cannot be read: %v", err)
 	}
 	return m, nil
 }
 
-// OpenArchive reads the archive's index, and calls each for every entry.
-func (s *Store) OpenArchive(ctx context.Context, each func(Entry)) (*Archive, error) {
-	a := &Archive{stream: &s.archive, blobs: s.Blobs}
+// OpenArchive reads the archive's index, and calls each for every entry. The
+// index must have all that the snapshot lacks, so read the snapshot's record first.
+func (s *Store) OpenArchive(ctx context.Context, snapshot Snapshot, each func(Entry)) (*Archive, error) {
+	a := &Archive{stream: &s.archive, blobs: s.Blobs, texts: map[string]int{}}
+	unseen := map[string]bool{snapshot.OldestSegment: true, snapshot.NewestSegment: true}
+	delete(unseen, "")
 	_, err := s.archive.scan(ctx, 1, func(msg jetstream.Msg) error {
 		m, err := decodeManifest(msg.Data())
-		a.note(m.Blob, m.Entries)
+		if m.Expiring {
+			a.forget(m.Blob)
+			return err
+		}
+		delete(unseen, m.Blob)
+		a.note(&m)
 		for _, entry := range m.Entries {
 			each(entry)
 		}
 		return err
 	})
-	return a, err
+	if err != nil {
+		return nil, err
+	}
+	for blob := range unseen { // a segment that expires loses its blob before its manifest
+		chunk, err := s.Blobs.Get(ctx, messages.ChunkQuery{Blob: blob})
+		if err != nil {
+			return nil, err
+		} else if chunk.Cursor != 0 {
+			return nil, Damaged("stream ARCHIVE has lost the list of the finished tasks in %s", blob)
+		}
+	}
+	return a, nil
 }
 
-func (a *Archive) note(blob string, entries []Entry) {
+func (a *Archive) note(m *manifest) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	for line, entry := range entries {
-		a.places.Load(entry.Number, place{&blob, line})
+	segment := &segment{blob: m.Blob, sum: m.Sum, tasks: len(m.Entries)}
+	a.segments = append(a.segments, segment)
+	for line, entry := range m.Entries {
+		a.places.Load(entry.Number, place{segment, line})
+		if entry.Text != "" {
+			a.texts[entry.Text]++
+		}
 	}
+}
+
+// forget drops a segment from memory, if it is the oldest.
+func (a *Archive) forget(blob string) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if len(a.segments) > 0 && a.segments[0].blob == blob {
+		a.segments[0].gone.Store(true)
+		a.segments = a.segments[1:]
+	}
+}
+
+// bounds returns the blobs of the oldest and the newest segment, if there are any.
+func (a *Archive) bounds() (oldest, newest string) {
+	a.mu.RLock()
+	defer a.mu.RUnlock()
+	if len(a.segments) == 0 {
+		return "", ""
+	}
+	return a.segments[0].blob, a.segments[len(a.segments)-1].blob
 }
 
 // Add stores finished tasks. One goroutine at a time may call it.
@@ -115,23 +174,31 @@ func (a *Archive) Add(ctx context.Context, tasks []messages.Task, entryOf func(*
 			continue
 		}
 		m.Blob = "archive." + rand.Text()
-		if err := a.blobs.Write(ctx, m.Blob, lines); err != nil {
+		var err error
+		if m.Sum, err = a.blobs.Write(ctx, m.Blob, lines); err != nil {
 			return err
 		}
-		if _, err := a.stream.js.Publish(ctx, archiveSubject, messages.Encode(m)); err != nil {
-			return fmt.Errorf("add to the archive: %w", err)
+		if err := a.publish(ctx, &m); err != nil {
+			return err
 		}
-		a.note(m.Blob, m.Entries)
+		a.note(&m)
 		m = manifest{}
 	}
 	return nil
 }
 
+func (a *Archive) publish(ctx context.Context, m *manifest) error {
+	if _, err := a.stream.publish(ctx, &nats.Msg{Subject: archiveSubject, Data: messages.Encode(m)}); err != nil {
+		return fmt.Errorf("add to the archive: %w", err)
+	}
+	return nil
+}
+
 // Expire drops the oldest segment, if all of its tasks finished before the given
-// time, and reports whether it did. First it calls drop with their entries. A
-// crash at any point leaves the segment for the next call.
+// time, and reports whether it did. First it calls drop with their entries, which name only
+// the texts that no other task in the archive shares. A crash at any point leaves the segment for the next call.
 func (a *Archive) Expire(ctx context.Context, before time.Time, drop func([]Entry) error) (bool, error) {
-	msg, err := a.stream.next(ctx, archiveSubject, 1)
+	msg, err := a.stream.at(ctx, 1)
 	if msg == nil {
 		return false, err
 	}
@@ -139,18 +206,34 @@ func (a *Archive) Expire(ctx context.Context, before time.Time, drop func([]Entr
 	if err != nil || !m.Newest.Before(before) {
 		return false, err
 	}
+	if !m.Expiring {
+		if err := a.dropSegment(ctx, &m, drop); err != nil {
+			return false, err
+		}
+	}
+	return true, a.stream.Purge(ctx, jetstream.WithPurgeSequence(msg.Sequence+1))
+}
+
+func (a *Archive) dropSegment(ctx context.Context, m *manifest, drop func([]Entry) error) error {
+	if err := a.publish(ctx, &manifest{Blob: m.Blob, Expiring: true}); err != nil {
+		return err
+	}
+	a.forget(m.Blob)
 	a.mu.Lock()
-	for _, entry := range m.Entries {
+	for i, entry := range m.Entries {
 		a.places.Delete(entry.Number)
+		if a.texts[entry.Text] > 1 {
+			a.texts[entry.Text]--
+			m.Entries[i].Text = ""
+		} else {
+			delete(a.texts, entry.Text)
+		}
 	}
 	a.mu.Unlock()
 	if err := drop(m.Entries); err != nil {
-		return false, err
+		return err
 	}
-	if err := a.blobs.Delete(ctx, m.Blob); err != nil {
-		return false, err
-	}
-	return true, a.stream.Purge(ctx, jetstream.WithPurgeSequence(msg.Sequence+1))
+	return a.blobs.Delete(ctx, m.Blob)
 }
 
 // Has reports whether the archive holds the task.
@@ -241,7 +324,7 @@ func sieve(q *messages.ListQuery) func(line []byte) bool {
 // read returns the task at each place, or nil if the place is empty, its line is not
 // wanted or its segment has just expired. It reads each segment once.
 func (a *Archive) read(ctx context.Context, places []place, wanted func(line []byte) bool) ([]*messages.Task, error) {
-	bySegment := map[*string][]int{}
+	bySegment := map[*segment][]int{}
 	for i, p := range places {
 		if p.segment != nil {
 			bySegment[p.segment] = append(bySegment[p.segment], i)
@@ -256,7 +339,7 @@ func (a *Archive) read(ctx context.Context, places []place, wanted func(line []b
 		for _, i := range indexes {
 			if line := places[i].line; line < len(lines) && wanted(lines[line]) {
 				if err := messages.Decode(lines[line], &tasks[i]); err != nil {
-					return nil, fmt.Errorf("%s is damaged at line %d: %w", *segment, line+1, err)
+					return nil, Damaged("line %d of %s cannot be read: %v", line+1, segment.blob, err)
 				}
 			}
 		}
@@ -264,7 +347,7 @@ func (a *Archive) read(ctx context.Context, places []place, wanted func(line []b
 	return tasks, nil
 }
 
-func (a *Archive) lines(ctx context.Context, segment *string) ([][]byte, error) {
+func (a *Archive) lines(ctx context.Context, segment *segment) ([][]byte, error) {
 	for i := range a.recent {
 		if l := a.recent[i].Load(); l != nil && l.segment == segment {
 			return l.lines, nil
@@ -272,10 +355,16 @@ func (a *Archive) lines(ctx context.Context, segment *string) ([][]byte, error) 
 	}
 	var content bytes.Buffer
 	content.Grow(segmentBytes + 2*messages.MaxAnswer) // its last line runs over
-	if err := a.blobs.Read(ctx, *segment, &content); err != nil {
+	err := a.blobs.Read(ctx, segment.blob, segment.sum, &content)
+	if segment.gone.Load() {
+		return nil, nil
+	} else if err != nil {
 		return nil, err
 	}
 	l := &loaded{segment, slices.Collect(bytes.Lines(content.Bytes()))}
+	if len(l.lines) < segment.tasks { // which no sum has shown, if it has none
+		return nil, Damaged("%s holds %d tasks, and should hold %d", segment.blob, len(l.lines), segment.tasks)
+	}
 	a.recent[a.loads.Add(1)%keptSegments].Store(l)
 	return l.lines, nil
 }

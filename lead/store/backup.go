@@ -1,7 +1,6 @@
 package store
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/gob"
@@ -55,53 +54,126 @@ type record struct {
 	Data            []byte
 }
 
-// Copy writes the messages up to the cut. The lead must trim nothing meanwhile.
-func (s *Store) Copy(ctx context.Context, cut *Cut, to *gob.Encoder) error {
+// Copy writes the messages up to the cut, and fails on damage. The lead must trim nothing
+// meanwhile. It checks the snapshot and the archive; the audit's other blobs are the caller's to ask about.
+func (s *Store) Copy(ctx context.Context, cut *Cut, audit *Audit, to *gob.Encoder) error {
+	header, err := s.checkSnapshot(ctx, cut)
+	if err != nil {
+		return err
+	}
+	c := copier{audit: audit, to: to, own: map[string]bool{}}
+	if header.Blob != "" {
+		c.expect(header.Blob, header.Sum)
+	}
 	for _, stream := range s.streams() {
-		var seq uint64
-		if stream == &s.Inbox.stream {
-			seq = cut.Inbox.Seq
+		last := cut.Last[stream.name()]
+		switch stream {
+		case &s.Inbox.stream:
+			err = c.copyInbox(ctx, stream, last, cut.Inbox)
+		case &s.Blobs.stream:
+			err = stream.walk(ctx, last, c.copyChunk)
+		case &s.archive:
+			err = stream.walk(ctx, last, c.copyManifest)
+		default:
+			err = stream.walk(ctx, last, func(msg *jetstream.RawStreamMsg) error { return c.copy(stream.name(), msg) })
 		}
-		for {
-			msg, err := stream.next(ctx, ">", seq)
-			if err != nil {
-				return fmt.Errorf("read stream %s: %w", stream.name(), err)
-			}
-			if stream == &s.Inbox.stream {
-				if err := fillGap(to, seq, msg, cut.Last[stream.name()]); err != nil {
-					return err
-				}
-			}
-			if msg == nil || msg.Sequence > cut.Last[stream.name()] {
-				break
-			}
-			// The server would act on its own headers a second time.
-			maps.DeleteFunc(msg.Header, func(name string, _ []string) bool { return !strings.HasPrefix(name, "Muster-") })
-			if err := to.Encode(record{stream.name(), msg.Subject, msg.Header, msg.Data}); err != nil {
-				return err
-			}
-			seq = msg.Sequence + 1
+		if err == nil && (stream == &s.archive || stream == &s.Log.stream) {
+			_, err = stream.whole(ctx)
+		}
+		if err != nil {
+			return err
 		}
 	}
-	if header, _, err := s.Log.LastSnapshot(ctx); err != nil || header.Snapshot != cut.Snapshot {
-		return cmp.Or(err, errors.New("another lead took over and trimmed the log during the backup; try again"))
+	if _, err := s.checkSnapshot(ctx, cut); err != nil {
+		return err
+	}
+	for blob := range c.own {
+		if err := audit.Result(blob); err != nil {
+			return err
+		}
 	}
 	return to.Encode(record{})
 }
 
-// fillGap writes a message with no task for each that the inbox has dropped, from seq
-// until the next one or the last. A restore thus gives each message its old number.
-func fillGap(to *gob.Encoder, seq uint64, next *jetstream.RawStreamMsg, last uint64) error {
-	if next != nil {
-		last = min(last, next.Sequence-1)
+// A copier writes the messages of a backup.
+type copier struct {
+	to    *gob.Encoder
+	audit *Audit
+	own   map[string]bool // the blobs of the snapshot and the archive
+}
+
+func (c *copier) expect(blob string, sum messages.Sum) {
+	c.own[blob] = true
+	c.audit.Expect(blob, sum)
+}
+
+func (c *copier) copy(stream string, msg *jetstream.RawStreamMsg) error {
+	// The server would act on its own headers a second time.
+	maps.DeleteFunc(msg.Header, func(name string, _ []string) bool { return !strings.HasPrefix(name, "Muster-") })
+	return c.to.Encode(record{stream, msg.Subject, msg.Header, msg.Data})
+}
+
+func (c *copier) copyChunk(msg *jetstream.RawStreamMsg) error {
+	c.audit.take(messages.ReadChunk(msg.Header, msg.Data))
+	return c.copy(blobsStream, msg)
+}
+
+func (c *copier) copyManifest(msg *jetstream.RawStreamMsg) error {
+	m, err := decodeManifest(msg.Data)
+	if err != nil {
+		return err
 	}
-	for seq = max(seq, 1); seq <= last; seq++ {
-		filler := record{Stream: messages.InboxStream, Subject: messages.SubjectSubmit.Of("_"), Data: []byte("[]")}
-		if err := to.Encode(filler); err != nil {
+	if m.Expiring {
+		delete(c.own, m.Blob)
+	} else {
+		c.expect(m.Blob, m.Sum)
+	}
+	return c.copy(archiveStream, msg)
+}
+
+// copyInbox writes a message with no task for each that was taken out of turn and
+// dropped. A restore thus gives each message its old number.
+func (c *copier) copyInbox(ctx context.Context, inbox *stream, last uint64, taken Position) error {
+	next := max(taken.Seq, 1)
+	fillUntil := func(end uint64) error {
+		for ; next < end; next++ {
+			if next >= taken.End() {
+				return inbox.lacks(next)
+			}
+			filler := record{Stream: inbox.name(), Subject: messages.SubjectSubmit.Of("_"), Data: []byte("[]")}
+			if err := c.to.Encode(filler); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	err := inbox.walk(ctx, last, func(msg *jetstream.RawStreamMsg) error {
+		if msg.Sequence < next {
+			return nil
+		}
+		if err := fillUntil(msg.Sequence); err != nil {
 			return err
 		}
+		next++
+		return c.copy(inbox.name(), msg)
+	})
+	if err != nil {
+		return err
 	}
-	return nil
+	return fillUntil(last + 1)
+}
+
+// checkSnapshot returns the record of the cut's snapshot, if that is still the last.
+func (s *Store) checkSnapshot(ctx context.Context, cut *Cut) (Header, error) {
+	header, place, err := s.Log.LastSnapshot(ctx)
+	switch {
+	case err != nil, header.Blob == cut.Snapshot:
+		return header, err
+	case place > cut.Last[s.Log.stream.name()]:
+		return header, errors.New("another lead took over and trimmed the log during the backup; try again")
+	default:
+		return header, Damaged("stream LOG has lost the record of %s", cut.Snapshot)
+	}
 }
 
 const (
@@ -126,7 +198,8 @@ func (s *Store) Replace(ctx context.Context, cut *Cut, from *gob.Decoder) error 
 		if stream == &s.Inbox.stream {
 			// A backup may hold more than the limit, which the next lead sets again.
 			config.MaxMsgsPerSubject, config.DiscardNewPerSubject = -1, false
-			config.FirstSeq, config.Subjects = cut.Inbox.Seq, []string{messages.SubjectSubmit.Of("*"), subjectRestored.Of("*")}
+			config.FirstSeq = cut.Inbox.Seq
+			config.Subjects = []string{messages.SubjectSubmit.Of("*"), subjectRestored.Of("*")}
 		}
 		config.Metadata = map[string]string{formatKey: strconv.Itoa(Format), epochKey: epoch}
 		configs = append(configs, config)
@@ -181,7 +254,7 @@ func publishRecords(ctx context.Context, nc *nats.Conn, from *gob.Decoder) error
 		}
 		var r record
 		if err := from.Decode(&r); err != nil {
-			return damaged(err)
+			return badBackup(err)
 		}
 		if r.Stream == "" {
 			ended = true
@@ -205,12 +278,12 @@ func CheckRecords(from *gob.Decoder) error {
 	for {
 		var r record
 		if err := from.Decode(&r); err != nil || r.Stream == "" {
-			return damaged(err)
+			return badBackup(err)
 		}
 	}
 }
 
-func damaged(err error) error {
+func badBackup(err error) error {
 	if errors.Is(err, io.EOF) {
 		err = io.ErrUnexpectedEOF
 	}

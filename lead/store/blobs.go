@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"regexp"
@@ -36,7 +37,8 @@ func (b *Blobs) Put(ctx context.Context, chunk messages.Chunk) error {
 	if err != nil {
 		return err
 	}
-	if _, err := b.stream.js.PublishMsg(ctx, &nats.Msg{Subject: subject, Header: chunk.Header(), Data: chunk.Data}); err != nil {
+	msg := &nats.Msg{Subject: subject, Header: chunk.Header(), Data: chunk.Data}
+	if _, err := b.stream.publish(ctx, msg); err != nil {
 		return fmt.Errorf("store %s: %w", chunk.Blob, err)
 	}
 	return nil
@@ -57,16 +59,24 @@ func (b *Blobs) Get(ctx context.Context, query messages.ChunkQuery) (messages.Ch
 	return chunk, nil
 }
 
-// Write stores a whole blob.
-func (b *Blobs) Write(ctx context.Context, name string, r io.Reader) error {
-	_, err := messages.WriteChunks(name, 0, r, func(chunk messages.Chunk) error { return b.Put(ctx, chunk) })
-	return err
+// Write stores a whole blob, and returns its sum.
+func (b *Blobs) Write(ctx context.Context, name string, r io.Reader) (messages.Sum, error) {
+	var summer messages.Summer
+	put := func(chunk messages.Chunk) error { return b.Put(ctx, chunk) }
+	_, err := messages.WriteChunks(name, 0, io.TeeReader(r, &summer), put)
+	return summer.Sum(), err
 }
 
-// Read copies a whole blob to w.
-func (b *Blobs) Read(ctx context.Context, name string, w io.Writer) error {
+// Read copies a whole blob to w, and checks it against its sum, which may be unknown.
+func (b *Blobs) Read(ctx context.Context, name string, sum messages.Sum, w io.Writer) error {
 	reader := messages.BlobReader{Query: messages.ChunkQuery{Blob: name}}
 	_, err := reader.CopyTo(w, func(query messages.ChunkQuery) (messages.Chunk, error) { return b.Get(ctx, query) })
+	if err == nil {
+		err = reader.Check(sum)
+	}
+	if errors.Is(err, messages.ErrDamaged) {
+		return damage{err}
+	}
 	return err
 }
 

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/cenkalti/backoff/v4"
@@ -50,6 +52,7 @@ func (s *stream) follow(ctx context.Context, seq uint64, handle follower) error 
 				return errSkipped
 			}
 			seq = meta.Sequence.Stream + 1
+			s.mark.note(meta.Sequence.Stream)
 			if more, err := handle(meta, msg); !more || err != nil {
 				return backoff.Permanent(err)
 			}
@@ -75,21 +78,67 @@ func (s *stream) consume(ctx context.Context, seq uint64) (jetstream.MessagesCon
 	return consumer.Messages(jetstream.PullMaxMessagesWithBytesLimit(512, limit), jetstream.PullHeartbeat(time.Second))
 }
 
-const scanPatience = 10 * time.Second
+const (
+	// scanPatience ends the wait of a consumer, which has no end of its own, for a node that is cut off.
+	scanPatience = 10 * time.Second
+	// scanQuiet is how long a scan waits for a message before it asks whether the server can read it.
+	scanQuiet = 250 * time.Millisecond
+)
 
 // scan calls handle for each message from seq to the present end, which it returns.
+// It is for a stream that is only ever trimmed at its start, and fails at a hole.
 func (s *stream) scan(ctx context.Context, seq uint64, handle func(msg jetstream.Msg) error) (uint64, error) {
-	state, err := s.state(ctx)
+	state, err := s.whole(ctx)
 	if err != nil || state.Msgs == 0 || state.LastSeq < seq {
 		return state.LastSeq, err
 	}
-	// A consumer waits without end for a node that is cut off.
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	stall := time.AfterFunc(scanPatience, cancel)
-	defer stall.Stop()
-	return state.LastSeq, s.follow(ctx, seq, func(meta *jetstream.MsgMetadata, msg jetstream.Msg) (bool, error) {
-		stall.Reset(scanPatience)
+	var next atomic.Uint64
+	next.Store(max(seq, state.FirstSeq))
+
+	var watching sync.WaitGroup
+	defer watching.Wait()
+	ctx, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
+	watching.Go(func() { fail(s.watch(ctx, &next)) })
+
+	err = s.follow(ctx, next.Load(), func(meta *jetstream.MsgMetadata, msg jetstream.Msg) (bool, error) {
+		if wanted := next.Swap(meta.Sequence.Stream + 1); meta.Sequence.Stream != wanted {
+			if _, err := s.at(ctx, wanted); err != nil {
+				return false, err
+			}
+			return false, fmt.Errorf("stream %s was trimmed while it was read", s.name())
+		}
 		return meta.Sequence.Stream < state.LastSeq, handle(msg)
 	})
+	if errors.Is(err, context.Canceled) {
+		err = context.Cause(ctx)
+	}
+	return state.LastSeq, err
+}
+
+// watch returns why a scan does not get past the message at next. A consumer
+// waits in silence at one that the server cannot read.
+func (s *stream) watch(ctx context.Context, next *atomic.Uint64) error {
+	ticker := time.NewTicker(scanQuiet)
+	defer ticker.Stop()
+	for awaited, since := next.Load(), time.Now(); ; {
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-ticker.C:
+		}
+		if seq := next.Load(); seq != awaited {
+			awaited, since = seq, time.Now()
+			continue
+		}
+		msg, err := s.at(ctx, awaited)
+		switch {
+		case errors.Is(err, ErrUnusable):
+			return err
+		case msg == nil && err == nil && awaited <= s.CachedInfo().State.LastSeq:
+			return s.lacks(awaited)
+		case time.Since(since) > scanPatience:
+			return fmt.Errorf("the server has not sent message %d of stream %s in %v", awaited, s.name(), scanPatience)
+		}
+	}
 }

@@ -35,7 +35,7 @@ func (l *Log) History(ctx context.Context, query messages.HistoryQuery) (page me
 		return e.Seq <= query.After || e.Time.Before(query.Since.Truncate(time.Millisecond)) || query.Task != "" && e.Task != query.Task
 	}
 	for size, scanned, n := 0, 0, 0; ; n++ {
-		msg, err := l.stream.next(ctx, logSubjects, page.Cursor)
+		msg, err := l.stream.at(ctx, page.Cursor)
 		if msg == nil {
 			return page, err
 		}
@@ -91,7 +91,7 @@ func mentioning(lines []byte, task string) (found []byte) {
 
 // search returns the place of the first message for which reached holds, as it must for all later ones.
 func (l *Log) search(ctx context.Context, reached func(*jetstream.RawStreamMsg, Header) bool) (uint64, error) {
-	state, err := l.stream.state(ctx)
+	state, err := l.stream.whole(ctx)
 	if err != nil {
 		return 0, err
 	}

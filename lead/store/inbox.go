@@ -71,17 +71,13 @@ type Letter struct {
 // Follow calls take for each message from a position's Seq on, until ctx ends or take fails.
 func (in *Inbox) Follow(ctx context.Context, from Position, take func(Letter) error) error {
 	opened := in.stream.CachedInfo().State.LastSeq
-	if end := from.End(); end > opened+1 {
-		// Read the bounds again: the last lead may have gone on since they were cached.
-		if state, err := in.stream.state(ctx); err != nil {
-			return err
-		} else if end > state.LastSeq+1 {
-			const short = "%w: the inbox ends at message %d, but the log has taken it up to %d"
-			return fmt.Errorf(short, ErrUnusable, state.LastSeq, end-1)
-		}
-	}
+	due := max(from.End(), 1) // from here on, none has been dropped
 	return in.stream.follow(ctx, from.Seq, func(meta *jetstream.MsgMetadata, msg jetstream.Msg) (bool, error) {
 		seq := meta.Sequence.Stream
+		if seq > due {
+			return false, in.stream.lacks(due)
+		}
+		due = max(due, seq+1)
 		return true, take(Letter{seq, meta.Timestamp, messages.Party(msg.Subject()), msg.Data(), seq <= opened})
 	})
 }

@@ -35,11 +35,12 @@ var ErrDeposed = errors.New("another lead has written to the log")
 
 // A Header is the lead's place in its inputs and outputs, as of a commit.
 type Header struct {
-	Term     string   `json:"term"` // random for each time that a lead takes over
-	Seq      uint64   `json:"seq"`  // of the last event, up to the end of this message
-	Inbox    Position `json:"inbox"`
-	Replied  uint64   `json:"replied,omitempty"`  // the replies to events up to this are stored
-	Snapshot string   `json:"snapshot,omitempty"` // the blob that holds the state as of this record
+	Term    string   `json:"term"` // random for each time that a lead takes over
+	Seq     uint64   `json:"seq"`  // of the last event, up to the end of this message
+	Inbox   Position `json:"inbox"`
+	Replied uint64   `json:"replied,omitempty"` // the replies to events up to this are stored
+
+	Snapshot // in the record of one
 }
 
 // The Log is the truth: the lead's state is a fold of it. One goroutine at a
@@ -47,42 +48,38 @@ type Header struct {
 type Log struct {
 	stream  stream
 	last    uint64 // the message that the next write must follow
+	written uint64 // the last that was written through this Log
 	message bytes.Buffer
 	packed  []byte
 }
 
-// LastSnapshot returns the latest record that names a snapshot, and its place
-// in the log. Both are zero if there is none.
-func (l *Log) LastSnapshot(ctx context.Context) (Header, uint64, error) {
-	msg, err := l.stream.GetLastMsgForSubject(ctx, subjectSnapshot)
-	if errors.Is(err, jetstream.ErrMsgNotFound) {
-		return Header{}, 0, nil
-	} else if err != nil {
-		return Header{}, 0, err
-	}
-	header, _, err := decodeHeader(msg.Data)
-	return header, msg.Sequence, err
+// A Commit is what one write to the log stored, in however many messages.
+type Commit struct {
+	Header
+	Events []messages.Event // valid until the next commit is read
+	Size   int              // of its events, in bytes
 }
 
-// Replay calls apply for each whole commit after the message at place, with its size in bytes.
-func (l *Log) Replay(ctx context.Context, place uint64, apply func(h Header, events []messages.Event, size int) error) (err error) {
-	var events []messages.Event
-	var term string
-	var size int
+// Replay calls apply for each whole commit after the message at place.
+func (l *Log) Replay(ctx context.Context, place uint64, apply func(*Commit) error) (err error) {
+	if first := l.stream.CachedInfo().State.FirstSeq; first > place+1 {
+		return Damaged("stream LOG starts at message %d, and no snapshot tells what came before", first)
+	}
+	var c Commit
 	l.last, err = l.stream.scan(ctx, place+1, func(msg jetstream.Msg) error {
 		header, lines, err := decodeMessage(msg.Data())
 		if err != nil {
 			return err
 		}
-		if header.Term != term { // what a lead began and never finished does not count
-			term, events, size = header.Term, events[:0], 0
+		if header.Term != c.Term { // what a lead began and never finished does not count
+			c.Events, c.Size = c.Events[:0], 0
 		}
-		size += len(lines)
-		if events, err = appendEvents(events, lines); err != nil || msg.Subject() == subjectPart {
+		c.Header, c.Size = header, c.Size+len(lines)
+		if c.Events, err = appendEvents(c.Events, lines); err != nil || msg.Subject() == subjectPart {
 			return err
 		}
-		err = apply(header, events, size)
-		events, size = events[:0], 0
+		err = apply(&c)
+		c.Events, c.Size = c.Events[:0], 0
 		return err
 	})
 	return err
@@ -91,7 +88,7 @@ func (l *Log) Replay(ctx context.Context, place uint64, apply func(h Header, eve
 func decodeHeader(data []byte) (header Header, rest []byte, err error) {
 	line, rest, _ := bytes.Cut(data, newline)
 	if err := messages.Decode(line, &header); err != nil {
-		return header, nil, fmt.Errorf("%w: a record of the log is damaged: %w", ErrUnusable, err)
+		return header, nil, Damaged("a record of the log cannot be read: %v", err)
 	}
 	return header, rest, nil
 }
@@ -102,7 +99,7 @@ func decodeMessage(data []byte) (header Header, lines []byte, err error) {
 		return header, nil, err
 	}
 	if lines, err = s2.Decode(nil, packed); err != nil {
-		err = fmt.Errorf("%w: a record of the log is damaged: %w", ErrUnusable, err)
+		err = Damaged("a record of the log cannot be read: %v", err)
 	}
 	return header, lines, err
 }
@@ -111,7 +108,7 @@ func appendEvents(events []messages.Event, lines []byte) ([]messages.Event, erro
 	for line := range bytes.Lines(lines) {
 		events = append(events, messages.Event{})
 		if err := messages.Decode(line, &events[len(events)-1]); err != nil {
-			return nil, fmt.Errorf("%w: an event of the log is damaged: %w", ErrUnusable, err)
+			return nil, Damaged("an event of the log cannot be read: %v", err)
 		}
 	}
 	return events, nil
@@ -143,12 +140,6 @@ func (l *Log) Commit(ctx context.Context, header Header, lines []byte) error {
 
 var newline = []byte("\n")
 
-// MarkSnapshot records that the header's blob holds the state, and returns the record's place.
-func (l *Log) MarkSnapshot(ctx context.Context, header Header) (uint64, error) {
-	err := l.write(ctx, subjectSnapshot, header, nil)
-	return l.last, err
-}
-
 // write sends one message, fenced by the last. Never have two in flight: after
 // a takeover, a stale lead's second message can match the new sequence.
 func (l *Log) write(ctx context.Context, subject string, header Header, lines []byte) error {
@@ -158,13 +149,15 @@ func (l *Log) write(ctx context.Context, subject string, header Header, lines []
 	messages.EncodeLine(&l.message, &header)
 	l.packed = s2.Encode(l.packed[:cap(l.packed)], lines)
 	l.message.Write(l.packed)
-	ack, err := l.stream.js.PublishMsg(ctx, &nats.Msg{Subject: subject, Data: l.message.Bytes()}, jetstream.WithExpectLastSequence(l.last))
-	if api, ok := errors.AsType[*jetstream.APIError](err); ok && api.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequence {
+	msg := &nats.Msg{Subject: subject, Data: l.message.Bytes()}
+	seq, err := l.stream.publish(ctx, msg, jetstream.WithExpectLastSequence(l.last))
+	api, refused := errors.AsType[*jetstream.APIError](err)
+	if refused && api.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequence {
 		return ErrDeposed
 	} else if err != nil {
 		return fmt.Errorf("write to the log: %w", err)
 	}
-	l.last = ack.Sequence
+	l.last, l.written = seq, seq
 	return nil
 }
 

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/muster/muster/messages"
@@ -58,7 +59,8 @@ func (r *Replies) Send(ctx context.Context, replies []messages.Reply) error {
 		reply := &replies[i]
 		// The id drops most repeats after a change of lead.
 		id := jetstream.WithMsgID(strconv.FormatUint(reply.Seq, 10))
-		if _, err := r.stream.js.Publish(ctx, messages.SubjectReply.Of(reply.Source), messages.Encode(reply), id); err != nil {
+		msg := &nats.Msg{Subject: messages.SubjectReply.Of(reply.Source), Data: messages.Encode(reply)}
+		if _, err := r.stream.publish(ctx, msg, id); err != nil {
 			return fmt.Errorf("store a reply to %s: %w", reply.Source, err)
 		}
 	}

@@ -5,6 +5,7 @@ package store
 import (
 	"context"
 	"errors"
+	"os"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -18,6 +19,13 @@ import (
 const Format = 1
 
 const formatKey = "muster.format"
+
+// The streams that only the lead reads.
+const (
+	logStream     = "LOG"
+	blobsStream   = "BLOBS"
+	archiveStream = "ARCHIVE"
+)
 
 // ErrUnusable marks stored data that this version must not touch. Trying again does not help.
 var ErrUnusable = errors.New("the stored data cannot be used")
@@ -38,29 +46,62 @@ type Store struct {
 	Replies *Replies
 
 	archive stream
+	witness *os.File // nil if there is none
 }
 
-// Open finds the streams, and makes those that are missing.
-func Open(ctx context.Context, nc *nats.Conn) (*Store, error) {
+// Open finds the streams, and makes them for a new fleet. The file at witness, unless
+// that is empty, notes where they end; it belongs beside the server's own files. Close closes it.
+func Open(ctx context.Context, nc *nats.Conn, witness string) (*Store, error) {
 	js, err := jetstream.New(nc)
 	if err != nil {
 		return nil, err
 	}
 	s := &Store{Inbox: &Inbox{}, Log: &Log{}, Blobs: &Blobs{}, Replies: &Replies{}}
-	var group errgroup.Group
-	for into, config := range map[*stream]jetstream.StreamConfig{
-		// All sources share one space of message ids, so one could suppress
-		// another's task: the window is the shortest that the server allows.
-		&s.Inbox.stream: {Name: messages.InboxStream, Subjects: []string{messages.SubjectSubmit.Of("*")}},
-		&s.Log.stream:   {Name: "LOG", Subjects: []string{logSubjects}},
-		&s.Blobs.stream: {Name: "BLOBS", Subjects: []string{blobPrefix + ">"}},
-		&s.archive:      {Name: "ARCHIVE", Subjects: []string{archiveSubject}},
-		&s.Replies.stream: {
-			Name: messages.RepliesStream, Subjects: []string{messages.SubjectReply.Of("*")},
-			Retention: jetstream.WorkQueuePolicy, Duplicates: 2 * time.Minute,
-		},
-	} {
-		group.Go(func() error { return into.open(ctx, js, config) })
+	// All sources share one space of message ids, so one could suppress
+	// another's task: the window is the shortest that the server allows.
+	s.Inbox.stream.config = jetstream.StreamConfig{
+		Name: messages.InboxStream, Subjects: []string{messages.SubjectSubmit.Of("*")},
 	}
-	return s, group.Wait()
+	s.Log.stream.config = jetstream.StreamConfig{Name: logStream, Subjects: []string{logSubjects}}
+	s.Blobs.stream.config = jetstream.StreamConfig{Name: blobsStream, Subjects: []string{blobPrefix + ">"}}
+	s.archive.config = jetstream.StreamConfig{Name: archiveStream, Subjects: []string{archiveSubject}}
+	s.Replies.stream.config = jetstream.StreamConfig{
+		Name: messages.RepliesStream, Subjects: []string{messages.SubjectReply.Of("*")},
+		Retention: jetstream.WorkQueuePolicy, Duplicates: 2 * time.Minute,
+	}
+	marks, err := readWitness(witness)
+	if err != nil {
+		return nil, err
+	}
+	find := func(stream *stream) error { return stream.find(ctx, js) }
+	if err := s.eachStream(find); err != nil {
+		return nil, err
+	}
+	used := len(marks) > 0 || s.used()
+	err = s.eachStream(func(stream *stream) error {
+		if stream.Stream == nil && !used {
+			return stream.create(ctx)
+		}
+		// Another process may have made it, and begun to lead, while the others were found.
+		if stream.Stream == nil {
+			if err := find(stream); err != nil || stream.Stream != nil {
+				return err
+			}
+			return Damaged("stream %s is missing, or the server cannot read it", stream.name())
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return s, s.openWitness(witness, marks)
+}
+
+// eachStream calls do for all the streams at once.
+func (s *Store) eachStream(do func(*stream) error) error {
+	var group errgroup.Group
+	for _, stream := range s.streams() {
+		group.Go(func() error { return do(stream) })
+	}
+	return group.Wait()
 }

@@ -1,0 +1,60 @@
+package lead
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/muster/muster/lead/store"
+	"github.com/muster/muster/messages"
+	"github.com/muster/muster/messages/client"
+)
+
+// A taskAudit checks that a backup holds the blobs that tasks name, whole.
+type taskAudit struct {
+	store.Audit
+	owners map[string]string // the task that names each blob
+}
+
+// blobsOf returns the blobs that a task names, with their sums where those are known.
+func blobsOf(task *messages.Task) map[string]messages.Sum {
+	blobs := map[string]messages.Sum{}
+	if task.Patch != "" {
+		blobs[task.Patch] = ""
+		blobs[strings.Replace(task.Patch, string(messages.BlobPatch), string(messages.BlobBundle), 1)] = ""
+	}
+	return blobs
+}
+
+func expectBlobs(ctx context.Context, c *client.Client) (*taskAudit, error) {
+	a := &taskAudit{owners: map[string]string{}}
+	for task, err := range c.List(ctx, messages.ListQuery{All: true}) {
+		if err != nil {
+			return nil, err
+		}
+		for blob, sum := range blobsOf(task) {
+			a.Expect(blob, sum)
+			a.owners[blob] = task.ID
+		}
+	}
+	return a, nil
+}
+
+// check returns the first damage. A blob is not missed if its task has since expired, or replaced it.
+func (a *taskAudit) check(ctx context.Context, c *client.Client) error {
+	for blob, id := range a.owners {
+		damage := a.Result(blob)
+		if damage == nil {
+			continue
+		}
+		var task messages.Task
+		err := c.Ask(ctx, messages.SubjectQuery, messages.Query{Show: id}, &task)
+		if err != nil && !errors.Is(err, messages.ErrNotFound) {
+			return err
+		}
+		if _, named := blobsOf(&task)[blob]; named {
+			return damage
+		}
+	}
+	return nil
+}
