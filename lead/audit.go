@@ -19,6 +19,9 @@ type taskAudit struct {
 // blobsOf returns the blobs that a task names, with their sums where those are known.
 func blobsOf(task *messages.Task) map[string]messages.Sum {
 	blobs := map[string]messages.Sum{}
+	if task.TextBlob != "" {
+		blobs[task.TextBlob] = ""
+	}
 	if task.Patch != "" {
 		blobs[task.Patch] = ""
 		blobs[strings.Replace(task.Patch, string(messages.BlobPatch), string(messages.BlobBundle), 1)] = ""
@@ -29,6 +32,9 @@ func blobsOf(task *messages.Task) map[string]messages.Sum {
 func expectBlobs(ctx context.Context, c *client.Client) (*taskAudit, error) {
 	a := &taskAudit{owners: map[string]string{}}
 	for task, err := range c.List(ctx, messages.ListQuery{All: true}) {
+		if err == nil && strings.HasSuffix(task.Text, "…") { // a list leaves out the blob of a long text
+			task, err = showStored(ctx, c, task.ID)
+		}
 		if err != nil {
 			return nil, err
 		}
@@ -47,14 +53,23 @@ func (a *taskAudit) check(ctx context.Context, c *client.Client) error {
 		if damage == nil {
 			continue
 		}
-		var task messages.Task
-		err := c.Ask(ctx, messages.SubjectQuery, messages.Query{Show: id}, &task)
-		if err != nil && !errors.Is(err, messages.ErrNotFound) {
+		task, err := showStored(ctx, c, id)
+		if err != nil {
 			return err
 		}
-		if _, named := blobsOf(&task)[blob]; named {
+		if _, named := blobsOf(task)[blob]; named {
 			return damage
 		}
 	}
 	return nil
+}
+
+// showStored returns a task without fetching its text. It is empty if the task has expired.
+func showStored(ctx context.Context, c *client.Client, id string) (*messages.Task, error) {
+	var task messages.Task
+	err := c.Ask(ctx, messages.SubjectQuery, messages.Query{Show: id}, &task)
+	if err != nil && !errors.Is(err, messages.ErrNotFound) {
+		return nil, err
+	}
+	return &task, nil
 }

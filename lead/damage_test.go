@@ -29,6 +29,8 @@ type site struct {
 	server   *server.Server
 	operator *client.Client
 	stopLead func()
+
+	configErr error // makes the next lead leave the inbox alone
 }
 
 func openSite(t *testing.T, dir string) (*site, error) {
@@ -58,7 +60,7 @@ func (s *site) lead() error {
 	ready, ended := make(chan struct{}), make(chan error, 1)
 	o := lead.Options{
 		Config: must(config.Load("", config.Options{}))(s), Passing: true, Log: zerolog.Nop(),
-		Witness: filepath.Join(s.dir, "ends"), Ready: func() { close(ready) },
+		ConfigError: s.configErr, Witness: filepath.Join(s.dir, "ends"), Ready: func() { close(ready) },
 	}
 	nc := s.connect("operator.op").Conn()
 	go func() {
@@ -115,7 +117,7 @@ func (s *site) fill() {
 		}
 		must(s.operator.Do(ctx, messages.Command{Verb: messages.Issue, Identity: new(bridge.Identity())}))(s)
 		must(bridge.Submit(ctx, messages.Submission{Text: "from chat"}))(s)
-		add(fmt.Sprint("long", round), 1, strings.Repeat("a long text. ", 50000))
+		add(fmt.Sprint("long", round), 1, strings.Repeat("a long text. ", 5000))
 		if round < 2 { // enough for a snapshot and a segment
 			cancel(add(fmt.Sprint("big", round), 6, strings.Repeat("x", messages.MaxInlineText)))
 			add(fmt.Sprint("open", round), 16, strings.Repeat("y", messages.MaxInlineText))
@@ -127,6 +129,11 @@ func (s *site) fill() {
 	for i := range 3 {
 		must(s.operator.Submit(ctx, messages.Submission{Key: fmt.Sprint("waiting", i), Text: "not yet taken"}))(s)
 	}
+	s.configErr = errors.New("no configuration")
+	if err := s.lead(); err != nil {
+		s.Fatal(err)
+	}
+	s.stopLead()
 }
 
 // contents returns all that a user can see of the fleet.
@@ -192,7 +199,7 @@ var harms = map[string]func(block string) error{
 	"no-settings":  func(block string) error { return os.Truncate(filepath.Join(block, "..", "..", "meta.inf"), 9) },
 	"first-length": flip(func(int) int { return 1 }),
 	"first-seq":    flip(func(int) int { return 4 }),
-	"first-body":   flip(func(int) int { return 50 }),
+	"first-body":   flip(func(int) int { return 80 }),
 	"middle":       flip(func(size int) int { return size / 2 }),
 	"last-body":    flip(func(size int) int { return size - 12 }),
 	"last-sum":     flip(func(size int) int { return size - 1 }),
@@ -226,12 +233,19 @@ func TestDamageIsNamedOrHarmless(t *testing.T) {
 	s.fill()
 	dirs := map[string]string{"killed": copyDir(t, s.dir), "stopped": s.dir}
 	s.close()
+	dirs["killed-at-rest"] = copyDir(t, s.dir) // the server's own index is up to date
+	if err := os.Remove(filepath.Join(dirs["killed-at-rest"], "seal.json")); err != nil {
+		t.Fatal(err)
+	}
 	want, err, backupErr := inspect(t, copyDir(t, s.dir))
 	if err != nil || backupErr != nil {
 		t.Fatal(err, backupErr)
 	}
 	for end, whole := range dirs {
 		for _, stream := range []string{"LOG", "BLOBS", "ARCHIVE", "INBOX", "REPLIES"} {
+			if end == "killed-at-rest" && stream == "REPLIES" {
+				continue // the server then keeps the stream's end, so a lost reply looks like one that a bridge has taken
+			}
 			for name, harm := range harms {
 				t.Run(end+"/"+stream+"/"+name, func(t *testing.T) {
 					t.Parallel()
@@ -247,7 +261,7 @@ func TestDamageIsNamedOrHarmless(t *testing.T) {
 						}
 						for _, err := range []error{err, backupErr} {
 							if !errors.Is(err, messages.ErrDamaged) || !strings.Contains(err.Error(), "muster restore") {
-								t.Fatalf("try %d: got %v, and %d of %d lines", try, err, len(got), len(want))
+								t.Fatalf("try %d: got %v, and lacks %q", try, err, without(want, got))
 							}
 						}
 					}
@@ -255,6 +269,10 @@ func TestDamageIsNamedOrHarmless(t *testing.T) {
 			}
 		}
 	}
+}
+
+func without(all, some []string) []string {
+	return slices.DeleteFunc(slices.Clone(all), func(line string) bool { return slices.Contains(some, line) })
 }
 
 func TestATornWriteOpensByItself(t *testing.T) {

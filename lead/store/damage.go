@@ -44,36 +44,57 @@ const checkedAtOpen = 1000
 // Check looks for the damage that a replay of the log, which ended at last, would
 // not meet. The contents of blobs and of old history are checked when they are read.
 func (s *Store) Check(ctx context.Context, last Header) error {
-	for _, stream := range []*stream{&s.Inbox.stream, &s.Replies.stream} {
-		state := stream.CachedInfo().State
-		if state.Msgs == 0 || state.Msgs > checkedAtOpen {
-			continue
-		}
-		if err := stream.walk(ctx, state.LastSeq, func(*jetstream.RawStreamMsg) error { return nil }); err != nil {
+	if s.Log.stream.CachedInfo().State.Msgs == 0 && s.used() {
+		return Damaged("stream LOG is empty")
+	}
+	if err := s.Inbox.check(ctx, last.Inbox); err != nil {
+		return err
+	}
+	if replies := s.Replies.stream.CachedInfo().State; replies.Msgs > 0 && replies.Msgs <= checkedAtOpen {
+		if err := s.Replies.stream.walk(ctx, replies.LastSeq, ignore); err != nil {
 			return err
 		}
 	}
-	for _, stream := range s.streams() {
+	return s.eachStream(func(stream *stream) error {
 		state, err := stream.state(ctx) // afresh: reading a block may have made the server cut it
 		if err != nil {
 			return err
 		}
 		end := stream.witnessed
-		if stream == &s.Inbox.stream && last.Inbox.End() > 0 {
-			end = max(end, last.Inbox.End()-1)
+		if stream == &s.Inbox.stream {
+			end = max(end, max(last.Inbox.End(), 1)-1)
 		}
 		if state.LastSeq < end {
-			return Damaged("stream %s ends at message %d, but had acknowledged message %d",
-				stream.name(), state.LastSeq, end)
+			const short = "stream %s ends at message %d, but had acknowledged message %d"
+			return Damaged(short, stream.name(), state.LastSeq, end)
 		}
+		stream.mark.note(state.LastSeq)
+		return nil
+	})
+}
+
+func ignore(*jetstream.RawStreamMsg) error { return nil }
+
+// check fails if a message that has not been taken is missing.
+func (in *Inbox) check(ctx context.Context, taken Position) error {
+	state, due := in.stream.CachedInfo().State, max(taken.End(), 1)
+	if state.FirstSeq > due {
+		return Damaged("stream INBOX starts at message %d, and the log does not tell of all before that", state.FirstSeq)
 	}
-	if first := s.Inbox.stream.CachedInfo().State.FirstSeq; first > max(last.Inbox.End(), 1) {
-		return Damaged("stream INBOX starts at message %d, and the log does not tell of all before that", first)
+	if state.LastSeq < due || state.Msgs > checkedAtOpen { // Follow checks as it reads
+		return nil
 	}
-	if s.Log.stream.CachedInfo().State.Msgs == 0 && s.used() {
-		return Damaged("stream LOG is empty")
+	err := in.stream.walk(ctx, state.LastSeq, func(msg *jetstream.RawStreamMsg) error {
+		if msg.Sequence > due {
+			return in.stream.lacks(due)
+		}
+		due = max(due, msg.Sequence+1)
+		return nil
+	})
+	if err == nil && due <= state.LastSeq {
+		return in.stream.lacks(due)
 	}
-	return nil
+	return err
 }
 
 // Blame returns err, unless it tells of damage and another lead has written since
