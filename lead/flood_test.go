@@ -239,4 +239,4 @@ func TestAFloodOfRequestsDelaysNoOtherParty(t *testing.T) {
 	must(f.operator.Status(soon))(t)
 }
 
-func (f *fleet) openStore() *store.Store { return must(store.Open(f.ctx, f.operator.Conn()))(f) }
+func (f *fleet) openStore() *store.Store { return must(store.Open(f.ctx, f.operator.Conn(), ""))(f) }
