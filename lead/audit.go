@@ -20,11 +20,25 @@ type taskAudit struct {
 func blobsOf(task *messages.Task) map[string]messages.Sum {
 	blobs := map[string]messages.Sum{}
 	if task.TextBlob != "" {
-		blobs[task.TextBlob] = ""
+		blobs[task.TextBlob] = task.TextSum
+	}
+	change := func(patch string, sum messages.Sum) {
+		blobs[patch] = sum
+		blobs[strings.Replace(patch, string(messages.BlobPatch), string(messages.BlobBundle), 1)] = ""
 	}
 	if task.Patch != "" {
-		blobs[task.Patch] = ""
-		blobs[strings.Replace(task.Patch, string(messages.BlobPatch), string(messages.BlobBundle), 1)] = ""
+		change(task.Patch, task.PatchSum)
+	}
+	for _, run := range task.History {
+		if run.LogSum != "" {
+			blobs[messages.RunBlobs(task.ID, run.Number)+string(messages.BlobLog)] = run.LogSum
+		}
+		if run.Change != nil {
+			change(run.Change.Patch, run.Change.PatchSum)
+		}
+	}
+	for _, check := range task.Rechecks {
+		blobs[check.Log] = check.LogSum
 	}
 	return blobs
 }
@@ -57,7 +71,7 @@ func (a *taskAudit) check(ctx context.Context, c *client.Client) error {
 		if err != nil {
 			return err
 		}
-		if _, named := blobsOf(task)[blob]; named {
+		if sum, named := blobsOf(task)[blob]; named && sum == a.Expected(blob) {
 			return damage
 		}
 	}

@@ -27,9 +27,9 @@ func (l *loop) commit(ctx context.Context) {
 	out, turn := l.machine.TakeOutput(), &l.turn
 	turn.setEvents(out.Events)
 	l.noteReplies()
-	l.header.Seq = l.machine.Seq
-	if len(turn.events) > 0 || out.Doubt || l.moved {
-		l.committed, l.moved = l.header, false
+	l.header.Seq = l.machine.Seq()
+	if len(turn.events) > 0 || out.Fence || l.mustCommit {
+		l.committed, l.mustCommit = l.header, false
 		l.snapshots.logged(turn.lines.Len())
 		header, stored := l.header, make(chan error, 1)
 		turn.stored = stored
@@ -40,7 +40,7 @@ func (l *loop) commit(ctx context.Context) {
 	for worker, orders := range out.Orders {
 		turn.order(worker, orders)
 	}
-	turn.replies, l.collected = l.machine.Unsent(l.collected), l.machine.Seq
+	turn.replies, l.collected = l.machine.Replies.Unsent(l.collected), l.machine.Seq()
 	held := l.waiting[:0]
 	for _, in := range l.waiting {
 		if in.look(l) {
@@ -59,7 +59,7 @@ func (l *loop) commit(ctx context.Context) {
 // noteReplies takes in how far the replies have been sent. That rides with the next commit.
 func (l *loop) noteReplies() {
 	l.header.Replied = l.replies.sentUpTo()
-	l.machine.Sent(l.header.Replied)
+	l.machine.Replies.Sent(l.header.Replied)
 }
 
 // land takes the result of the commit in flight.
@@ -94,8 +94,11 @@ func (l *loop) announce() {
 	clear(turn.inputs)
 	turn.orders, turn.inputs, turn.replies = turn.orders[:0], turn.inputs[:0], nil
 
-	if _, finished := l.machine.Size(); finished >= archiveBatch {
+	if _, finished := l.machine.Archive.Size(); finished >= archiveBatch {
 		signal(l.toArchive)
+	}
+	if l.machine.Blobs.Unswept() {
+		signal(l.toSweep)
 	}
 }
 
@@ -127,11 +130,10 @@ func (turn *turn) order(worker string, orders *messages.Orders) {
 
 // halve takes half of the work out of the orders and returns it, or nil if they hold one piece.
 func halve(orders *messages.Orders) *messages.Orders {
-	if len(orders.Assign)+len(orders.Jobs) < 2 {
+	if len(orders.Assign) < 2 {
 		return nil
 	}
-	runs, jobs, rest := (len(orders.Assign)+1)/2, len(orders.Jobs)/2, *orders
-	orders.Assign, rest.Assign = orders.Assign[:runs], orders.Assign[runs:]
-	orders.Jobs, rest.Jobs = orders.Jobs[:jobs], orders.Jobs[jobs:]
+	half, rest := (len(orders.Assign)+1)/2, *orders
+	orders.Assign, rest.Assign = orders.Assign[:half], orders.Assign[half:]
 	return &rest
 }

@@ -3,7 +3,7 @@
 // Package state decides; this package does the I/O around it. Its loop gathers
 // the inputs that are waiting, stores their events as one commit, and only then
 // answers, assigns and publishes. Beside the loop run the intake, the trimmer, the
-// replies and retention, and package api, which answers requests.
+// replies, retention and the sweeper, and package api, which answers requests.
 package lead
 
 import (
@@ -39,8 +39,8 @@ type Options struct {
 	Witness string
 	// Keyring is nil on an outside server.
 	Keyring api.Keyring
-	// Ended, if set, reports whether the process that had a worker of `muster run` is known to be dead.
-	Ended func(worker string) bool
+	// Lives, if set, reports whether the process of a command that brought a worker lives, if that is known.
+	Lives func(worker string) (lives, known bool)
 	// Ready, if set, is called once: when the lead first leads, or finds that another does.
 	Ready    func()
 	Observer Observer // may be nil
@@ -81,8 +81,8 @@ func Run(ctx context.Context, nc *nats.Conn, o Options) error {
 		o.Ready = func() {}
 	}
 	l.Ready = sync.OnceFunc(o.Ready)
-	if o.Ended == nil {
-		l.Ended = func(string) bool { return false }
+	if o.Lives == nil {
+		l.Lives = func(string) (bool, bool) { return false, false }
 	}
 
 	var watching sync.WaitGroup

@@ -21,41 +21,45 @@ type loop struct {
 	machine *state.Machine
 	store   *store.Store
 	config  *configuration
-	ended   func(worker string) bool
 	passing bool
 
 	inputs    inputs
 	replies   *replies
+	commands  *commandWorkers
 	snapshots *snapshots
 	toArchive chan<- struct{}
+	toSweep   chan<- struct{}
 	announcer announcer
 
-	header    store.Header // as of the inputs so far
-	committed store.Header // as of the last commit, which may be in flight
-	moved     bool         // their places in the inbox differ
-	halted    bool         // the rest of the inbox is left for another lead
-	collected uint64       // the replies to events up to this are in a turn, or past it
-	waiting   []input      // for the end of the turn
-	turn      turn         // the last that has ended
+	header     store.Header // as of the inputs so far
+	committed  store.Header // as of the last commit, which may be in flight
+	mustCommit bool         // also with no events
+	halted     bool         // the rest of the inbox is left for another lead
+	collected  uint64       // the replies to events up to this are in a turn, or past it
+	waiting    []input      // for the end of the turn
+	turn       turn         // the last that has ended
 }
 
 // run calls ready once its first turn is stored. When ctx ends, it stores all that it has decided and returns nil.
 func (l *loop) run(ctx context.Context, ready func()) error {
 	l.machine.SetTime(time.Now())
-	l.machine.EnterEpoch(l.store.Epoch())
-	l.machine.RenewLeases()
-	l.machine.Expire(l.ended)
+	if l.passing {
+		l.machine.Blobs.TakeSweeps() // a command does not wait for a look at what earlier leads left
+	}
+	l.machine.Leases.EnterEpoch(l.store.Epoch())
+	l.machine.Leases.Renew()
+	l.expire()
 	if !l.passing {
 		l.configure()
 	}
-	l.announcer.began(l.machine.Seq)
+	l.announcer.began(l.machine.Seq())
 	defer l.announcer.ended()
 	l.take(start(ready))
 
 	ticker := time.NewTicker(tickEvery)
 	defer ticker.Stop()
 	for lastTick := time.Now(); ; {
-		more := l.machine.Schedule()
+		more := l.machine.Scheduler.Run()
 		l.commit(ctx)
 		if err := l.saveIfDue(ctx); err != nil {
 			return err
@@ -104,7 +108,7 @@ func (l *loop) workAhead() (took bool, err error) {
 			l.machine.SetTime(time.Now())
 			l.take(in)
 			l.gather()
-			l.machine.Schedule()
+			l.machine.Scheduler.Run()
 		}
 	}
 	return false, nil
@@ -132,12 +136,14 @@ func (l *loop) tick(last time.Time) time.Time {
 	now := time.Now()
 	l.machine.SetTime(now)
 	if now.Sub(last) > messages.HeartbeatEvery { // the silence was the lead's own
-		l.machine.RenewLeases()
+		l.machine.Leases.Renew()
 	}
-	l.machine.Expire(l.ended)
-	l.machine.TellOverdue()
+	l.expire()
+	l.machine.Scheduler.TellOverdue()
 	return now
 }
+
+func (l *loop) expire() { l.machine.Leases.Expire(l.commands.ended(l.machine.Leases.Suspended())) }
 
 func (l *loop) configure() {
 	current, err := l.config.get()
@@ -149,7 +155,7 @@ func (l *loop) configure() {
 
 // saveIfDue is called as a turn ends.
 func (l *loop) saveIfDue(ctx context.Context) error {
-	tasks, _ := l.machine.Size()
+	tasks, _ := l.machine.Archive.Size()
 	if !l.snapshots.due(tasks) {
 		return nil
 	}

@@ -49,7 +49,7 @@ func (r *recovered) read(ctx context.Context) error {
 	r.header, r.snapshot = header, header.Blob
 	r.archive, err = r.store.OpenArchive(ctx, header.Snapshot, func(e store.Entry) {
 		if len(e.Key) == len(state.Key{}) {
-			r.machine.Remember(state.Key(e.Key), e.Number)
+			r.machine.Archive.Remember(state.Key(e.Key), e.Number)
 		}
 	})
 	if err != nil {
@@ -63,7 +63,7 @@ func (r *recovered) read(ctx context.Context) error {
 	if err := r.store.Log.Replay(ctx, place, r.replay); err != nil {
 		return err
 	}
-	r.machine.Forget(r.archive.Has)
+	r.machine.Archive.Forget(r.archive.Has)
 	return r.store.Check(ctx, r.header)
 }
 
@@ -73,10 +73,10 @@ func (r *recovered) replay(c *store.Commit) error {
 			return store.Damaged("%v", err)
 		}
 	}
-	if c.Seq != r.machine.Seq {
-		return store.Damaged("the log has a gap between events %d and %d", r.machine.Seq, c.Seq)
+	if c.Seq != r.machine.Seq() {
+		return store.Damaged("the log has a gap between events %d and %d", r.machine.Seq(), c.Seq)
 	}
-	r.machine.Sent(c.Replied)
+	r.machine.Replies.Sent(c.Replied)
 	r.header, r.unsaved = c.Header, r.unsaved+c.Size
 	r.snapshot = cmp.Or(c.Blob, r.snapshot) // the last lead may have saved since this one began to read
 	return nil

@@ -79,10 +79,10 @@ func (r *retention) horizon() time.Time {
 func (r *retention) archiveFinished(ctx context.Context, least int) error {
 	for {
 		err := r.loop.Read(ctx, func(m *state.Machine) {
-			m.Forget(r.archive.Has)
+			m.Archive.Forget(r.archive.Has)
 			r.leaving = r.leaving[:0]
-			if _, finished := m.Size(); finished >= least {
-				r.leaving = m.AppendFinished(r.leaving, archiveBatch)
+			if _, finished := m.Archive.Size(); finished >= least {
+				r.leaving = m.Archive.AppendFinished(r.leaving, archiveBatch)
 			}
 		})
 		if err != nil || len(r.leaving) == 0 {
@@ -99,11 +99,11 @@ func (r *retention) archiveFinished(ctx context.Context, least int) error {
 
 // archiveAll is for the state of a loop that has stopped.
 func (r *retention) archiveAll(ctx context.Context, m *state.Machine) error {
-	m.Forget(r.archive.Has)
-	if err := r.archive.Add(ctx, m.AppendFinished(nil, math.MaxInt), archiveEntry); err != nil {
+	m.Archive.Forget(r.archive.Has)
+	if err := r.archive.Add(ctx, m.Archive.AppendFinished(nil, math.MaxInt), archiveEntry); err != nil {
 		return err
 	}
-	m.Forget(r.archive.Has)
+	m.Archive.Forget(r.archive.Has)
 	return nil
 }
 
@@ -140,12 +140,12 @@ func (r *retention) dropTasks(ctx context.Context, entries []store.Entry) error 
 	err := r.loop.change(ctx, func(l *loop) {
 		for _, entry := range entries {
 			if len(entry.Key) == len(state.Key{}) {
-				l.machine.Expunge(state.Key(entry.Key), entry.Number)
+				l.machine.Archive.Expunge(state.Key(entry.Key), entry.Number)
 			}
 		}
-		l.machine.Prune(r.archive.Has)
+		l.machine.Archive.Prune(r.archive.Has)
 		l.snapshots.noteExpiry()
-		shared = l.machine.FannedTexts()
+		shared = l.machine.Archive.FannedTexts()
 	})
 	for _, entry := range entries {
 		if err == nil && entry.Blobs {

@@ -56,7 +56,7 @@ func (c *credentials) issue(ctx context.Context, by string, id *messages.Identit
 		err = errNoKeyring
 	}
 	if err == nil && id.Role == messages.RoleMember {
-		err = c.loop.Decide(ctx, func(m *state.Machine) { m.AddMember(by, id.Name) })
+		err = c.loop.Decide(ctx, func(m *state.Machine) { m.Admin.AddMember(by, id.Name) })
 	}
 	if err != nil || id.Role != messages.RoleBridge {
 		return effect, err
@@ -64,7 +64,7 @@ func (c *credentials) issue(ctx context.Context, by string, id *messages.Identit
 	if err := c.replies.AddBridge(ctx, id.Name); err != nil {
 		return effect, err
 	}
-	return effect, c.loop.Decide(ctx, func(m *state.Machine) { m.AddBridge(by, id.Name) })
+	return effect, c.loop.Decide(ctx, func(m *state.Machine) { m.Admin.AddBridge(by, id.Name) })
 }
 
 // revoke is the reverse of issue.
@@ -84,7 +84,7 @@ func (c *credentials) revoke(ctx context.Context, by string, id *messages.Identi
 	if err != nil && !errors.Is(err, messages.ErrNotFound) || id.Role != messages.RoleBridge {
 		return effect, err
 	}
-	if err := c.loop.Decide(ctx, func(m *state.Machine) { m.RemoveBridge(by, id.Name) }); err != nil {
+	if err := c.loop.Decide(ctx, func(m *state.Machine) { m.Admin.RemoveBridge(by, id.Name) }); err != nil {
 		return effect, err
 	}
 	if err := c.replies.RemoveBridge(ctx, id.Name); err != nil {
@@ -114,7 +114,7 @@ func (c *credentials) enrol(ctx context.Context, join string, e *messages.Enrolm
 	if c.keyring == nil {
 		return effect, errNoKeyring
 	}
-	live, err := read(ctx, c.loop, (*state.Machine).Present)
+	live, err := view(ctx, c.loop, (*state.Views).Present)
 	if err != nil {
 		return effect, err
 	}

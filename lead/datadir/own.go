@@ -51,9 +51,10 @@ func (d *Dir) OwnWorker() (*Own, error) {
 // Release frees the folder for the next `muster run`.
 func (o *Own) Release() { _ = o.lock.Unlock() }
 
-// ownEnded reports whether the worker had a folder here that no process holds.
-func (d *Dir) ownEnded(worker string) bool {
+// ownLives reports whether a process holds the worker's folder, and whether it had one here.
+func (d *Dir) ownLives(worker string) (lives, known bool) {
 	folder, _, _ := strings.Cut(strings.TrimPrefix(worker, messages.OwnPrefix), "-")
 	name, _ := os.ReadFile(d.file(ownFolder, folder+".name"))
-	return string(name) == worker && !held(d.lock(ownFolder, folder+".lock"))
+	known = string(name) == worker
+	return known && held(d.lock(ownFolder, folder+".lock")), known
 }

@@ -43,3 +43,6 @@ func (a *Audit) Result(name string) error {
 	}
 	return b.reader.Check(b.sum)
 }
+
+// Expected returns the sum that was given for a blob.
+func (a *Audit) Expected(name string) messages.Sum { return a.blobs[name].sum }

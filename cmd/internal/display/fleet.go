@@ -18,7 +18,8 @@ func (p *Printer) Workers(workers []messages.Worker) {
 		if w.Claiming {
 			style = Green
 		}
-		table.Row(w.Name, style.Of(w.State), fmt.Sprintf("%d/%d", w.Running, w.Slots), w.Load, strings.Join(w.Agents, ","), cmp.Or(w.Sandbox, "-"), notes(w))
+		table.Row(w.Name, style.Of(w.State), fmt.Sprintf("%d/%d", w.Running, w.Slots), w.Load,
+			strings.Join(w.Agents, ","), cmp.Or(w.Sandbox, "-"), notes(w))
 	}
 	p.Table(table)
 	for _, w := range workers {
@@ -27,6 +28,9 @@ func (p *Printer) Workers(workers []messages.Worker) {
 		}
 		for _, agent := range slices.Sorted(maps.Keys(w.Resting)) {
 			p.Printf("%s %s\n", Yellow.Of(agent+" is unavailable on "+w.Name+":"), w.Resting[agent])
+		}
+		for _, project := range slices.Sorted(maps.Keys(w.RestingProjects)) {
+			p.Printf("%s %s\n", Yellow.Of(w.Name+" takes no work on "+project+":"), w.RestingProjects[project])
 		}
 	}
 }
@@ -73,5 +77,6 @@ func (p *Printer) Budgets(b messages.Budgets) {
 		table.Row(budget.Name, limit, spent, Dollars(budget.Reserved), left, running, waiting.Of(budget.Held))
 	}
 	p.Table(table)
-	p.Printf("\nA run starts only if %s is left, and is charged that much if its cost is unknown.\n", Dollars(b.RunBudget))
+	p.Printf("\nA run starts only if %s is left, and is charged that much if its cost is unknown.\n",
+		Dollars(b.RunBudget))
 }

@@ -37,7 +37,8 @@ func (p *Printer) Task(t *messages.Task) {
 func answer(t *messages.Task) string {
 	lines := strings.Split(strings.TrimRight(string(t.Answer), "\n"), "\n")
 	if t.Stat != nil && len(lines) > answerLines+1 {
-		lines = append(lines[:answerLines], fmt.Sprintf("(and %d more lines, which --json prints)", len(lines)-answerLines))
+		lines = append(lines[:answerLines],
+			fmt.Sprintf("(and %d more lines, which --json prints)", len(lines)-answerLines))
 	}
 	return strings.Join(lines, "\n")
 }
@@ -74,8 +75,18 @@ func summary(t *messages.Task) string {
 	switch {
 	case len(t.Copies) > 0:
 		return "fanned out to " + Count(len(t.Copies), "worker")
+	case t.MayHaveLanded && t.State.Final():
+		return "its push may have landed, and the remote never said"
+	case t.Publishing && t.Waits():
+		return "its publication waits"
 	case t.Publishing:
 		return "it is being published"
+	case t.State == messages.Verifying && t.Waits():
+		return "its change waits to be checked"
+	case t.State == messages.Ready && t.Tree == "":
+		return "it has no change now, and the earlier ones are kept"
+	case t.State == messages.Ready && t.Verify.Outdated:
+		return "its verdict is not of the check that the project has now"
 	case t.State == messages.Ready && t.Flagged(messages.FlagLeak):
 		return "the change holds a secret, so it cannot be approved"
 	case t.State == messages.Ready && t.Verify.Status == messages.Passed && t.Flagged(messages.FlagChecksChanged):
@@ -86,7 +97,7 @@ func summary(t *messages.Task) string {
 		return summaries[t.State]
 	case t.Runs == 0:
 		return "no agent ran"
-	case t.Tree == "" || t.State == messages.Discarded:
+	case t.Tree == "":
 		return "it leaves no change"
 	default:
 		return "its work so far is kept"
@@ -94,7 +105,7 @@ func summary(t *messages.Task) string {
 }
 
 var summaries = map[messages.State]string{
-	messages.Queued:    "it waits for its turn",
+	messages.Queued:    "it waits to run",
 	messages.Running:   "the agent is at work",
 	messages.Verifying: "its change is being checked",
 	messages.Done:      "the agent answered, and nothing changed",
@@ -104,12 +115,14 @@ var summaries = map[messages.State]string{
 	messages.Merged:    "its pull request was merged",
 	messages.Closed:    "its pull request was closed without a merge",
 	messages.Rejected:  "a reviewer turned it down",
+	messages.Discarded: "it was closed, and its change was not taken",
 }
 
 var verdicts = map[messages.Status]string{
 	messages.Passed:      "the change passed its check",
 	messages.CheckFailed: "the change failed its check",
 	messages.TimedOut:    "the change's check timed out",
+	messages.Unable:      "the check could not judge the change",
 	messages.NoCheck:     "the change has no check",
 }
 
@@ -134,6 +147,8 @@ func status(s messages.Status) Span {
 		return Green.Of(s)
 	case messages.CheckFailed, messages.TimedOut:
 		return Red.Of(s)
+	case messages.Unable:
+		return Yellow.Of(s)
 	default:
 		return Dim.Of("-")
 	}
@@ -141,6 +156,9 @@ func status(s messages.Status) Span {
 
 // checked is the status of a task's check, with a mark for any flag.
 func checked(t *messages.Task) Span {
+	if t.Verify.Outdated {
+		return Yellow.Of("outdated")
+	}
 	if len(t.Flags) > 0 && t.Verify.Status != messages.CheckFailed && t.Verify.Status != messages.TimedOut {
 		return Yellow.Of(string(t.Verify.Status) + ", flagged")
 	}
@@ -154,7 +172,8 @@ func Caption(t *messages.Task) string { return oneLine(string(t.State) + ": " + 
 func (p *Printer) Tasks(tasks []*messages.Task) {
 	table := NewTable("ID", "STATE", "CHECK", "PROJECT", "WORKER", "AGE", "TEXT")
 	for _, t := range tasks {
-		table.Row(t.ID, state(t), checked(t), cmp.Or(t.Project, "-"), cmp.Or(t.Worker, "-"), age(time.Since(t.Created)), headline(t.Text))
+		table.Row(t.ID, state(t), checked(t), cmp.Or(t.Project, "-"), cmp.Or(t.Worker, "-"),
+			age(time.Since(t.Created)), headline(t.Text))
 	}
 	p.Table(table)
 }
@@ -163,7 +182,8 @@ func (p *Printer) Tasks(tasks []*messages.Task) {
 func (p *Printer) Results(tasks []*messages.Task) {
 	table := NewTable("ID", "STATE", "CHECK", "WORKER", "RESULT")
 	for _, t := range tasks {
-		table.Row(t.ID, state(t), checked(t), cmp.Or(t.Worker, "-"), join("; ", changed(t.Stat), headline(string(cmp.Or(t.Reason, t.Answer)))))
+		table.Row(t.ID, state(t), checked(t), cmp.Or(t.Worker, "-"),
+			join("; ", changed(t.Stat), headline(string(cmp.Or(t.Reason, t.Answer)))))
 	}
 	p.Table(table)
 }
