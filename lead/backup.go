@@ -7,27 +7,19 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
-	"slices"
 	"time"
 
 	"github.com/klauspost/compress/s2"
 	"github.com/nats-io/nats.go"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/muster/muster/lead/state"
+	"github.com/muster/muster/lead/api"
 	"github.com/muster/muster/lead/store"
 	"github.com/muster/muster/messages"
 	"github.com/muster/muster/messages/client"
 )
 
-const (
-	// subjectCut is answered with a store.Cut, after which the lead trims nothing for cutHolds.
-	subjectCut messages.Subject = "muster.cut"
-	cutHolds                    = 30 * time.Second
-
-	backupMagic = "muster backup"
-)
+const backupMagic = "muster backup"
 
 // A backup is a stream of gob values, compressed with S2, which also sums it:
 // this header, and then the messages of the streams.
@@ -38,33 +30,20 @@ type backupHeader struct {
 	Credentials []byte
 }
 
-// cut reads where the streams end. It holds up the loop meanwhile, so that nothing is committed.
-func (t *term) cut(ctx context.Context, _ string, _ *struct{}) (*store.Cut, error) {
-	t.expiring.Lock() // an expiry under way would leave the archive's index without its segment
-	defer t.expiring.Unlock()
-	var cut store.Cut
-	var endsErr error
-	err := t.call(ctx, input{
-		look: func(m *state.Machine) {
-			t.untrimmed = time.Now().Add(cutHolds)
-			cut = store.Cut{Inbox: t.committed.Inbox, Snapshot: t.snapshot, Bridges: slices.Collect(maps.Keys(m.Bridges))}
-		},
-		done: func() { cut.Last, endsErr = t.store.Ends(ctx) },
-	})
-	if err != nil {
-		return nil, err
-	}
-	return &cut, endsErr
-}
-
 // Backup writes the fleet as it is now, while it goes on working. The client
 // is an operator's. credentials are kept beside the data, and may be empty.
 func Backup(ctx context.Context, c *client.Client, credentials []byte, w io.Writer) error {
 	header := backupHeader{Magic: backupMagic, Format: store.Format, Credentials: credentials}
-	if err := c.Ask(ctx, subjectCut, struct{}{}, &header.Cut); err != nil {
+	audit, err := expectBlobs(ctx, c) // before the cut, which so holds them all
+	if err != nil {
 		return err
 	}
-	s, err := store.Open(ctx, c.Conn())
+	request := api.CutRequest{Backup: rand.Text()}
+	if err := c.Ask(ctx, api.SubjectCut, request, &header.Cut); err != nil {
+		return err
+	}
+	defer endCut(c, request)
+	s, err := store.Open(ctx, c.Conn(), "")
 	if err != nil {
 		return err
 	}
@@ -77,21 +56,30 @@ func Backup(ctx context.Context, c *client.Client, credentials []byte, w io.Writ
 		if err := encoder.Encode(header); err != nil {
 			return err
 		}
-		return s.Copy(ctx, &header.Cut, encoder)
+		if err := s.Copy(ctx, &header.Cut, &audit.Audit, encoder); err != nil {
+			return err
+		}
+		return audit.check(ctx, c)
 	})
 	group.Go(func() error {
 		for {
 			select {
 			case <-copied:
 				return nil
-			case <-time.After(cutHolds / 3):
-				if err := c.Ask(ctx, subjectCut, struct{}{}, new(store.Cut)); err != nil {
+			case <-time.After(cutLasts / 3):
+				if err := c.Ask(ctx, api.SubjectCut, request, new(store.Cut)); err != nil {
 					return err
 				}
 			}
 		}
 	})
 	return errors.Join(group.Wait(), compressed.Close())
+}
+
+// endCut lets the lead drop things again. If it is lost, the lead does so after cutLasts.
+func endCut(c *client.Client, request api.CutRequest) {
+	request.Ended = true
+	_ = c.Conn().Publish(api.SubjectCut.Of(messages.SourceCLI), messages.Encode(request))
 }
 
 func openBackup(r io.Reader) (*backupHeader, *gob.Decoder, error) {
@@ -123,7 +111,7 @@ func Restore(ctx context.Context, nc *nats.Conn, r io.Reader) error {
 	if err != nil {
 		return err
 	}
-	s, err := store.Open(ctx, nc)
+	s, err := store.Open(ctx, nc, "")
 	if err != nil {
 		return err
 	}
@@ -148,15 +136,18 @@ func claimEmpty(ctx context.Context, s *store.Store) error {
 		if ends[messages.InboxStream] > 0 {
 			return messages.ErrRefused.Errorf("this fleet has had tasks, which a restore would destroy; restore into a new data directory or server")
 		}
-		var last store.Header
-		err = s.Log.Replay(ctx, 0, func(h store.Header, _ []messages.Event, _ int) error {
-			last = h
+		last, place, err := s.Log.LastSnapshot(ctx)
+		if err != nil {
+			return err
+		}
+		err = s.Log.Replay(ctx, place, func(c *store.Commit) error {
+			last = c.Header
 			return nil
 		})
 		if err != nil {
 			return err
 		}
-		last.Term, last.Snapshot = rand.Text(), ""
+		last.Term, last.Snapshot = rand.Text(), store.Snapshot{}
 		if err := s.Log.Claim(ctx, last); !errors.Is(err, store.ErrDeposed) { // else the lead wrote first
 			return err
 		}

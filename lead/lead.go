@@ -2,7 +2,8 @@
 //
 // Package state decides; this package does the I/O around it. Its loop gathers
 // the inputs that are waiting, stores their events as one commit, and only then
-// answers, assigns and publishes.
+// answers, assigns and publishes. Beside the loop run the intake, the trimmer, the
+// replies, retention and the sweeper, and package api, which answers requests.
 package lead
 
 import (
@@ -16,7 +17,9 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/rs/zerolog"
 
+	"github.com/muster/muster/lead/api"
 	"github.com/muster/muster/lead/config"
+	"github.com/muster/muster/lead/state"
 	"github.com/muster/muster/lead/store"
 	"github.com/muster/muster/messages"
 )
@@ -32,10 +35,12 @@ type Options struct {
 	// ConfigError, if set, is why a passing lead refuses what the configuration
 	// would have to admit. What waited in the inbox before it, it leaves there.
 	ConfigError error
+	// Witness is the file that notes where the streams end; see store.Open. It is empty on an outside server.
+	Witness string
 	// Keyring is nil on an outside server.
-	Keyring Keyring
-	// Ended, if set, reports whether the process that had a worker of `muster run` is known to be dead.
-	Ended func(worker string) bool
+	Keyring api.Keyring
+	// Lives, if set, reports whether the process of a command that brought a worker lives, if that is known.
+	Lives func(worker string) (lives, known bool)
 	// Ready, if set, is called once: when the lead first leads, or finds that another does.
 	Ready    func()
 	Observer Observer // may be nil
@@ -71,13 +76,13 @@ type lead struct {
 // log; it gives up only on data that it must not touch, or a server that has no
 // JetStream.
 func Run(ctx context.Context, nc *nats.Conn, o Options) error {
-	l := &lead{Options: o, nc: nc, config: newConfiguration(o.Config)}
+	l := &lead{Options: o, nc: nc, config: newConfiguration(o.Config, o.ConfigError)}
 	if o.Ready == nil {
 		o.Ready = func() {}
 	}
 	l.Ready = sync.OnceFunc(o.Ready)
-	if o.Ended == nil {
-		l.Ended = func(string) bool { return false }
+	if o.Lives == nil {
+		l.Lives = func(string) (bool, bool) { return false, false }
 	}
 
 	var watching sync.WaitGroup
@@ -91,7 +96,8 @@ func Run(ctx context.Context, nc *nats.Conn, o Options) error {
 	var last string
 	err := backoff.RetryNotify(func() error { return l.serveTerm(ctx) },
 		backoff.WithContext(backoff.NewExponentialBackOff(
-			backoff.WithInitialInterval(20*time.Millisecond), backoff.WithMaxInterval(standbyEvery), backoff.WithMaxElapsedTime(0),
+			backoff.WithInitialInterval(20*time.Millisecond), backoff.WithMaxInterval(standbyEvery),
+			backoff.WithMaxElapsedTime(0),
 		), ctx),
 		func(err error, _ time.Duration) {
 			if err.Error() != last {
@@ -110,15 +116,18 @@ func (l *lead) serveTerm(ctx context.Context) error {
 	if err := l.checkVacant(ctx); err != nil {
 		return err
 	}
-	t, err := openTerm(ctx, l)
+	current, _ := l.config.get()
+	recovered, err := recoverState(ctx, l.nc, l.Witness, state.New(current.Settings, l.Passing))
 	if err == nil {
-		err = t.run(ctx)
+		err = recovered.store.Blame(ctx, newTerm(l, recovered).run(ctx))
+		recovered.store.Close()
 	}
 	switch {
 	case errors.Is(err, store.ErrUnusable), l.nc.IsClosed():
 		return backoff.Permanent(err)
 	case store.NoJetStream(err):
-		return backoff.Permanent(fmt.Errorf("the server has no JetStream for this user; start it with `jetstream { sync_interval: always }`: %w", err))
+		const advice = "start it with `jetstream { sync_interval: always }`"
+		return backoff.Permanent(fmt.Errorf("the server has no JetStream for this user; %s: %w", advice, err))
 	case ctx.Err() == nil && !errors.Is(err, store.ErrDeposed) && l.nc.IsConnected() && len(l.nc.Servers()) > 1:
 		_ = l.nc.ForceReconnect() // this node of the cluster may be cut off from the rest
 	}

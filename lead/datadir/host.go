@@ -89,7 +89,8 @@ func (h *host) lead(ctx context.Context, o lead.Options) error {
 	defer fail(nil)
 	ready := o.Ready
 	var announceErr error
-	o.Keyring, o.Ended = &Keyring{dir: h.dir, public: h.public, apply: h.server.SetUsers}, h.dir.ownEnded
+	o.Keyring, o.Lives = &Keyring{dir: h.dir, public: h.public, apply: h.server.SetUsers}, h.dir.ownLives
+	o.Witness = h.dir.file("nats/ends")
 	o.Ready = func() {
 		if announceErr = os.WriteFile(h.dir.file(addressFile), messages.Encode(h.private), 0o600); announceErr != nil {
 			fail(announceErr)

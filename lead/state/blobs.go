@@ -49,11 +49,11 @@ func (b *Blobs) TakeSweeps() []string {
 	return slices.Sorted(maps.Keys(b.sweeps))
 }
 
-// Unneeded returns those of a task's blobs that nothing will ever read.
-func (b *Blobs) Unneeded(id string, blobs []string) []string {
+// Unneeded returns those of a task's blobs that nothing will ever read, if the task is in memory.
+func (b *Blobs) Unneeded(id string, blobs []string) (unneeded []string, inMemory bool) {
 	t := b.tasks.get(id)
-	if t == nil { // they go when it expires
-		return nil
+	if t == nil {
+		return nil, false
 	}
-	return slices.DeleteFunc(slices.Clone(blobs), t.Needs)
+	return slices.DeleteFunc(slices.Clone(blobs), t.Needs), true
 }

@@ -22,6 +22,12 @@ func (s *state) Member(name string) flow.Caller {
 	return flow.Caller{Name: name, Source: name, Tier: s.settings.Member(name).MaxTier}
 }
 
+// Reviewer returns the person whose decision a bridge passes on.
+func (s *state) Reviewer(source string, r *messages.Review) flow.Caller {
+	sender := messages.Head(r.Sender, messages.MaxField)
+	return flow.Caller{Name: source + ":" + sender, Source: source, Sender: sender, Tier: s.settings.Tier(source, r.Tier)}
+}
+
 // Do carries out a command about a task. For one that is not in memory it returns
 // messages.ErrNotFound: if the archive has it, ask CommandOnFinal. A command whose
 // effect already holds does nothing.
@@ -141,9 +147,7 @@ func (c *Commands) Review(source string, r *messages.Review) error {
 	case !slices.Contains(bridgeVerbs, r.Action):
 		return messages.ErrInvalid.Errorf("action must be approve, reject, rework or cancel, not %.40q", r.Action)
 	}
-	sender := messages.Head(r.Sender, messages.MaxField)
-	who := flow.Caller{Name: source + ":" + sender, Source: source, Sender: sender, Tier: c.settings.Tier(source, r.Tier)}
-	return c.decide(who, &messages.Command{
+	return c.decide(c.Reviewer(source, r), &messages.Command{
 		Verb: r.Action, Task: r.Task, Tree: r.Tree, Feedback: r.Feedback, Key: r.Key, Publish: r.Action == messages.Approve,
 	})
 }

@@ -66,8 +66,14 @@ var anyTeam = policy.Defaults()
 
 // bridgeActions returns what a person who may review could do with the task from a chat.
 func bridgeActions(t *Task) []messages.Verb {
-	actions := flow.Actions(&t.Task, anyTeam, flow.Caller{Source: t.Source, Tier: messages.Team})
-	return slices.DeleteFunc(actions, func(verb messages.Verb) bool { return !slices.Contains(bridgeVerbs, verb) && verb != messages.Publish })
+	return inChat(flow.Actions(&t.Task, anyTeam, flow.Caller{Source: t.Source, Tier: messages.Team}))
+}
+
+// inChat drops the actions that a bridge cannot pass on.
+func inChat(actions []messages.Verb) []messages.Verb {
+	return slices.DeleteFunc(actions, func(verb messages.Verb) bool {
+		return !slices.Contains(bridgeVerbs, verb) && verb != messages.Publish
+	})
 }
 
 func describe(t *messages.Task, before messages.State, reason string) string {

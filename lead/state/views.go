@@ -43,6 +43,9 @@ func (v *Views) show(who flow.Caller, t *Task) messages.Task {
 	}
 	settings := v.settingsOf(t)
 	view.Actions, view.Verify.Outdated = flow.Actions(&t.Task, settings, who), t.Outdated(settings)
+	if who.Sender != "" {
+		view.Actions = inChat(view.Actions)
+	}
 	if failed := v.readings.pulls[t.ID].failed; failed != "" && view.State == messages.PROpen {
 		view.Reason = messages.Nullable("its pull request cannot be read: " + failed)
 	} else if why := v.whyWaiting(t); why != "" {

@@ -57,6 +57,15 @@ func TestASpentBudgetLeavesTimeToFinish(t *testing.T) {
 	}
 }
 
+func TestASuspendedWorkerDoesNotFindItsAgentIdle(t *testing.T) {
+	w, later := watched(t, "claude", 3), time.Now().Add(time.Hour)
+	w.resumed(later)
+	_, atOnce := w.look(later, proxy.Status{})
+	if _, stop := w.look(later.Add(w.idle), proxy.Status{}); atOnce || !stop {
+		t.Errorf("stopped at once: %t; after a silence: %t", atOnce, stop)
+	}
+}
+
 func TestResuming(t *testing.T) {
 	const (
 		begin = `echo '{"type":"system","session_id":"s1"}'; `
@@ -77,6 +86,9 @@ func TestResuming(t *testing.T) {
 		"not a name":            {"sleep 600", func(j *Job) { j.Session = "../sessions/s1" }, "ok: all"},
 	} {
 		t.Run(name, func(t *testing.T) {
+			if testing.Short() && name == "silent" {
+				t.Skip("it waits for the idle timeout")
+			}
 			t.Parallel()
 			j := scripted(t, "claude", `cat >>"$MUSTER_OUT/answer"; `+begin+
 				`case "$*" in *--resume=s1) `+tc.resumed+`;; *) `+succeed+`;; esac`)
