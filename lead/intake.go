@@ -150,8 +150,9 @@ func (in *intake) setTextAside(ctx context.Context, source string, item *submiss
 	if err != nil || item.refusal != nil { // no task would own the blob
 		return err
 	}
-	request.TextBlob, request.TextSum = blob, messages.SumOf([]byte(text))
-	return in.store.Blobs.Write(ctx, blob, strings.NewReader(text))
+	request.TextBlob = blob
+	request.TextSum, err = in.store.Blobs.Write(ctx, blob, strings.NewReader(text))
+	return err
 }
 
 // submissions are one turn of a source. They move the inbox's position, which is committed with their events.
