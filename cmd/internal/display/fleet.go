@@ -56,9 +56,11 @@ func notes(w messages.Worker) string {
 	return strings.Join(notes, ", ")
 }
 
-// Budgets prints one row for today, and one for each batch.
+// Budgets prints one row for today, and one for each batch. It gives the rule of
+// reservations where that explains a figure.
 func (p *Printer) Budgets(b messages.Budgets) {
 	table := NewTable("BUDGET", "LIMIT", "SPENT", "RESERVED", "LEFT", "RUNNING", "WAITING")
+	explain := false
 	b.Today.Name = labelled("today,", b.Today.Name)
 	for _, budget := range slices.Insert(slices.Clone(b.Batches), 0, b.Today) {
 		limit, left, spent, running, waiting := "none", "-", Dollars(budget.Spent), fmt.Sprint(budget.Running), Plain
@@ -74,9 +76,12 @@ func (p *Printer) Budgets(b messages.Budgets) {
 		if budget.Held > 0 {
 			waiting = Yellow
 		}
+		explain = explain || budget.Held > 0 || budget.Unknown > 0 || budget.Reserved > 0
 		table.Row(budget.Name, limit, spent, Dollars(budget.Reserved), left, running, waiting.Of(budget.Held))
 	}
 	p.Table(table)
-	p.Printf("\nA run starts only if %s is left, and is charged that much if its cost is unknown.\n",
-		Dollars(b.RunBudget))
+	if explain {
+		p.Printf("\nA run starts only if %s is left, and is charged that much if its cost is unknown.\n",
+			Dollars(b.RunBudget))
+	}
 }
