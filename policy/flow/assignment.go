@@ -13,6 +13,9 @@ const maxNotes = 4 * messages.MaxFeedback
 // Assignment returns what a worker needs for the task's open step, but for the settings.
 func (t *Task) Assignment(s *Step) messages.Assignment {
 	a := messages.Assignment{StepID: messages.StepID{Task: t.ID, Step: s.Number}, Kind: s.Kind, Run: s.Run}
+	if t.Withdrawn(s) { // the worker only has to end it
+		return a
+	}
 	c := t.unpublished()
 	if c != nil {
 		a.From = new(c.Change)

@@ -1,0 +1,178 @@
+package state_test
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/muster/muster/messages"
+	"github.com/muster/muster/policy"
+	"github.com/muster/muster/policy/flow"
+)
+
+const batchBudget, dailyBudget = 9, 40
+
+var (
+	publishModes = []string{"publish: push", "publish: push", "publish: pr", "publish: pr, review: forge", "publish: branch"}
+	channels     = []string{"a", "b"}
+)
+
+// A simulatedConfig is what people edit in muster.yaml.
+type simulatedConfig struct {
+	verify, publish, model string
+	runBudget              int
+	dropped                bool // the project is gone
+}
+
+func (c *simulatedConfig) edit(s *simulation) {
+	// A reply that a replay makes under other settings may name another worker. These count as sent.
+	s.replied = uint64(len(s.log))
+	s.Replies.Sent(s.replied)
+	c.dropped = false
+	switch s.rand.IntN(8) {
+	case 0, 1, 2:
+		c.verify = pick(s, "test", "lint")
+	case 3, 4:
+		c.publish = pick(s, publishModes...)
+	case 5:
+		c.model = pick(s, "big", "bigger")
+	case 6:
+		c.runBudget = 2 + s.rand.IntN(2)
+	default:
+		c.dropped = true
+	}
+}
+
+func (c simulatedConfig) digest() string { return fmt.Sprint(c) }
+
+var loaded = map[simulatedConfig]*policy.Settings{}
+
+func (c simulatedConfig) load(s *simulation) *policy.Settings {
+	project := fmt.Sprintf("api: {repo: /api, verify: %s, %s}", c.verify, c.publish)
+	if c.dropped {
+		project = ""
+	}
+	if loaded[c] == nil {
+		loaded[c] = load(s, fmt.Sprintf(`
+admit: [owner, team, guest]
+projects: {%s}
+sources: {chat: {default_tier: team, review: true}, guest: {default_tier: guest}}
+presets: {cheap: {agent: codex, escalate: strong}, strong: {agent: codex, model: %s}}
+limits: {run_budget: %d, batch_budget: %d, daily_budget: %d}
+routing:
+  allow_delegation: true
+  rules:
+    - {match: {access_tier: guest}, only: w3}
+    - {match: {room_name: docs}, exclude: w1, policy: round-robin}
+`, project, c.model, c.runBudget, batchBudget, dailyBudget)).Settings
+	}
+	return loaded[c]
+}
+
+func (s *simulation) submitAny() {
+	batch := pick(s, "", "", "b1", "b2")
+	submission := messages.Submission{
+		Text: fmt.Sprint(s.rand.IntN(200)), Key: fmt.Sprint(s.rand.IntN(400)), Batch: batch, MaxParallel: len(batch) * 3 / 2,
+		Preset: pick(s, "", "cheap"), Agent: pick(s, "", "", "echo"), Project: pick(s, "", "", "", "", messages.NoProject),
+		Priority: pick(s, messages.Priorities...), Tier: pick(s, "", "", messages.Team, messages.Guest),
+		Channel: pick(s, "", "a", "b"), RoomName: pick(s, "", "", "docs"), Target: pick(s, "", "", "", "w1", "w9"),
+	}
+	submission.FanOut = submission.Target == "" && s.oneIn(15)
+	if s.oneIn(8) {
+		submission.Item = &messages.Item{Title: pick(s, "one", "two"), Line: 1}
+	}
+	s.Intake.Submit(pick(s, "cli", "cli", "chat", "ann"), &messages.Request{Submission: submission}, s.now, nil)
+}
+
+// bringWorker starts the worker of a command, or returns one that runs.
+func (s *simulation) bringWorker() string {
+	if last := s.workers[len(s.workers)-1]; last.own && s.oneIn(2) {
+		return last.name
+	} else if last.own {
+		last.kill()
+	}
+	return s.startWorker(s.unique(messages.OwnPrefix)).name
+}
+
+// runOwn is `muster run`.
+func (s *simulation) runOwn() {
+	plan := messages.Plan{
+		Project: &messages.Project{Name: "local", Repo: "/local", Verify: "test"},
+		Agent:   s.settings.Agents["codex"], Limits: s.settings.Limits.Limits,
+	}
+	own := &messages.OwnRun{Worker: s.bringWorker(), Plan: plan, Escalate: pick(s, nil, &plan)}
+	s.Intake.Submit("cli", &messages.Request{Submission: messages.Submission{Text: "own", Own: own}}, s.now, nil)
+}
+
+func (s *simulation) administer(worker string) {
+	_ = s.Admin.Do("operator", &messages.Command{ // many are refused
+		Verb: pick(s, messages.Delegate, messages.Delegate, messages.Pause, messages.Resume, messages.Resume,
+			messages.SetPin, messages.Unpin, messages.SetBudget),
+		Task: fmt.Sprint(s.lastID() - s.rand.IntN(4)), Worker: worker,
+		Pin:   &messages.Pin{Channel: pick(s, channels...), Workers: []string{worker}, Dedicated: s.oneIn(4)},
+		Raise: &messages.Raise{Batch: pick(s, "", "b1"), USD: float64(5 + s.rand.IntN(60))},
+	})
+	request := &messages.ReadRequest{ID: s.unique("r"), Kind: pick(s, messages.StepTodo, messages.StepPreflight), Project: "api"}
+	_ = s.Readings.Ask(flow.Operator("operator"), request, "")
+}
+
+var noes = []messages.Verb{messages.Reject, messages.Discard, messages.Cancel, messages.Rework}
+
+// decideAny has somebody give a command about a task. They prefer those that await them, or are being published.
+func (s *simulation) decideAny() {
+	open := s.tasks(s.Machine, messages.ListQuery{})
+	if len(open) == 0 {
+		return
+	}
+	task := pick(s, open...)
+	for i := 0; i < 4 && task.State.Active(); i++ {
+		task = pick(s, open...)
+	}
+	c := &messages.Command{
+		Verb: pick(s, messages.Approve, messages.Approve, messages.Approve, messages.Approve, messages.Publish,
+			messages.Rework, messages.Rework, messages.Pick, messages.Pick, messages.CheckAgain, pick(s, noes...)),
+		Task: task.ID, Force: s.oneIn(2), Feedback: "more", Run: 1 + s.rand.IntN(task.Runs+1),
+	}
+	if task.Publishing && s.oneIn(2) {
+		c.Verb = pick(s, noes...)
+	}
+	c.Publish = c.Verb == messages.Approve && !s.oneIn(3)
+	who := pick(s, flow.Operator("operator"), flow.Operator("operator"), s.Views.Member("ann"), s.Views.Member("guest"))
+	if local := s.audit.tasks[task.ID].request.Own != nil; who.Operator && (local || s.passing || s.oneIn(10)) {
+		c.Own = s.bringWorker()
+	}
+	s.settle()
+	if shown := s.Views.Show(who, task.ID); !shown.State.Final() {
+		s.decide(who, c, shown)
+	}
+}
+
+func (s *simulation) decide(who flow.Caller, c *messages.Command, shown *messages.Task) {
+	before := s.Seq()
+	err := s.Commands.Do(who, c)
+	no := slices.Contains(noes, c.Verb)
+	if err != nil && no && shown.MayHaveLanded {
+		s.audit.seen["a no came too late"]++
+	}
+	if err != nil && s.Seq() != before {
+		s.audit.fail(c.Task, "%s is refused, and has an effect: %v", c.Verb, err)
+	}
+	if s.Seq() == before {
+		return
+	}
+	// Actions leave out what only force or a command's worker makes possible, and picking a failed task's own change.
+	offered := shown.May(c.Verb) || c.Publish && shown.May(messages.Publish) ||
+		c.Own != "" || no && c.Force && shown.MayHaveLanded || c.Verb == messages.Pick && shown.State == messages.Failed
+	switch {
+	case !offered:
+		s.audit.fail(c.Task, "%s may %s, and is offered only %v", who.Name, c.Verb, shown.Actions)
+	case who.Name == "guest":
+		s.audit.fail(c.Task, "a guest may %s", c.Verb)
+	case no && shown.MayHaveLanded && !who.Operator:
+		s.audit.fail(c.Task, "%s, who is no owner, closes it while it may land", who.Name)
+	case c.Verb == messages.Approve && shown.Approval == nil && shown.Verify.Outdated:
+		s.audit.fail(c.Task, "it is approved on the verdict of an earlier check")
+	case c.Verb == messages.Approve && shown.Approval == nil && !c.Force && strings.Contains("failed unable", string(shown.Verify.Status)):
+		s.audit.fail(c.Task, "it is approved without force, though its check is %s", shown.Verify.Status)
+	}
+}

@@ -1,0 +1,107 @@
+package state_test
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/muster/muster/messages"
+)
+
+const projectBranch = "main"
+
+// A modelRemote is a git host and its forge. A branch moves only by compare-and-swap, and never back.
+type modelRemote struct {
+	down     bool
+	branches map[string][]string // the commits of each
+	commits  map[string]*modelCommit
+	pulls    []modelPull // by number, less one
+}
+
+type modelCommit struct {
+	task, tree string
+	step       int            // that prepared it
+	refusal    messages.Fault // with refused: whether that is unsure
+	refused    bool
+}
+
+type modelPull struct {
+	branch string
+	state  messages.State
+}
+
+func newModelRemote() *modelRemote {
+	return &modelRemote{branches: map[string][]string{projectBranch: {"root"}}, commits: map[string]*modelCommit{}}
+}
+
+func (r *modelRemote) head(branch string) string {
+	if commits := r.branches[branch]; len(commits) > 0 {
+		return commits[len(commits)-1]
+	}
+	return ""
+}
+
+// change is what others do to the remote.
+func (r *modelRemote) change(s *simulation) {
+	r.down = !r.down && s.oneIn(5)
+	if s.oneIn(2) {
+		r.branches[projectBranch] = append(r.branches[projectBranch], s.unique("c"))
+	}
+	if len(r.pulls) > 0 && s.oneIn(2) {
+		if pull := &r.pulls[s.rand.IntN(len(r.pulls))]; pull.state == messages.PROpen {
+			pull.state = pick(s, messages.Merged, messages.Closed)
+		}
+	}
+}
+
+// prepare makes the commit of an assignment, and writes nothing to a branch.
+func (r *modelRemote) prepare(s *simulation, a *messages.Assignment) *messages.Push {
+	push := &messages.Push{Branch: cmp.Or(a.PullBranch, "muster/"+a.Task), Commit: s.unique("c")}
+	switch mode := a.Plan.Project.Publish; {
+	case a.PullBranch != "" || mode == messages.PublishPR:
+		push.PullInto = projectBranch
+	case mode == messages.PublishPush:
+		push.Branch = projectBranch
+	}
+	push.From = r.head(push.Branch)
+	r.commits[push.Commit] = &modelCommit{
+		task: a.Task, tree: a.From.Tree, step: a.Step, refused: s.mishap(10), refusal: pick(s, "", messages.FaultUnsure),
+	}
+	return push
+}
+
+// push returns the last update of a step that pushes.
+func (r *modelRemote) push(s *simulation, worker string, a *messages.Assignment) messages.Update {
+	push := a.Publication.Push
+	commit := r.commits[push.Commit]
+	switch {
+	case r.down:
+		return faulted(messages.OutcomeFailed, messages.FaultSure)
+	case slices.Contains(r.branches[push.Branch], push.Commit):
+	case r.head(push.Branch) != push.From:
+		return endedAs(messages.OutcomeMoved)
+	case commit.refused && commit.refusal != "":
+		return faulted(messages.OutcomeFailed, commit.refusal)
+	case commit.refused:
+		return endedAs(messages.OutcomeFailed)
+	default:
+		r.branches[push.Branch] = append(r.branches[push.Branch], push.Commit)
+		s.audit.lands(worker, a, commit)
+	}
+	u := endedAs(messages.OutcomeOK)
+	u.Published = &messages.Published{Commit: push.Commit, Branch: push.Branch}
+	if push.PullInto != "" {
+		i := slices.IndexFunc(r.pulls, func(pull modelPull) bool { return pull.branch == push.Branch })
+		if i < 0 {
+			i, r.pulls = len(r.pulls), append(r.pulls, modelPull{push.Branch, messages.PROpen})
+		}
+		u.Published.Pull = &messages.PullRequest{Number: int64(i + 1), State: messages.PROpen}
+	}
+	return u
+}
+
+func (r *modelRemote) pullStates(asked []messages.PullRequest) (pulls []messages.PullRequest) {
+	for _, pull := range asked {
+		pulls = append(pulls, messages.PullRequest{Number: pull.Number, State: r.pulls[pull.Number-1].state})
+	}
+	return pulls
+}

@@ -1,0 +1,422 @@
+package state_test
+
+import (
+	"bytes"
+	"flag"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"reflect"
+	"slices"
+	"strconv"
+	"testing"
+	"time"
+
+	"github.com/muster/muster/lead/state"
+	"github.com/muster/muster/messages"
+	"github.com/muster/muster/policy/flow"
+)
+
+var seeds = flag.Int("seeds", 20, "how many simulations to run")
+
+// movesPerSimulation is how many things happen before the simulation lets all work end.
+const movesPerSimulation = 1500
+
+// A simulation runs a fleet around a Machine. It loses, repeats and delays messages, freezes
+// and kills workers and the lead, and edits the configuration, while people decide at random.
+// The workers and the remote are models. The audit judges by the events and the remote alone.
+type simulation struct {
+	*rig
+	rand    *rand.Rand
+	config  simulatedConfig
+	passing bool
+	workers []*modelWorker
+	remote  *modelRemote
+	audit   *audit
+	late    []func() // reports that arrive again
+	strays  []func() // pushes that have outlived their worker
+	calm    bool     // nothing fails any more
+
+	saved    []byte // the last snapshot
+	replied  uint64
+	archived map[uint64]messages.Task
+	blobs    map[string][]string // by task
+}
+
+func simulate(t *testing.T, seed uint64) *simulation {
+	s := &simulation{
+		rig: newRig(t, ""), rand: rand.New(rand.NewPCG(seed, 0)), remote: newModelRemote(),
+		archived: map[uint64]messages.Task{}, blobs: map[string][]string{},
+	}
+	s.audit = newAudit(s)
+	s.config = simulatedConfig{verify: "test", publish: pick(s, publishModes...), runBudget: 2, model: "big"}
+	s.configure()
+	s.Admin.AddBridge("operator", "chat")
+	s.Admin.AddMember("operator", "ann")
+	s.Admin.AddMember("operator", "guest")
+	for _, name := range []string{"w1", "w2", "w3", "w4"} {
+		s.startWorker(name)
+	}
+	for range movesPerSimulation {
+		s.move()
+		s.settle()
+	}
+	s.drain()
+	for _, push := range s.strays {
+		push()
+	}
+	s.compareReplay()
+	s.audit.close()
+	return s
+}
+
+func TestNoAccidentDecidesATasksFate(t *testing.T) {
+	count, ran, seen := *seeds, 0, map[string]int{}
+	if testing.Short() {
+		count = 2
+	}
+	for seed := range uint64(count) {
+		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
+			ran++
+			for what, n := range simulate(t, seed).audit.seen {
+				seen[what] += n
+			}
+		})
+	}
+	t.Log(seen)
+	if ran < 20 || t.Failed() {
+		return
+	}
+	for _, what := range mustOccur {
+		if seen[what] == 0 {
+			t.Errorf("no simulation came to %q", what)
+		}
+	}
+}
+
+// mustOccur keeps the simulation from passing by doing nothing.
+var mustOccur = []string{
+	"publish.finished", "publish.failed", "pull.merged", "review.picked", "review.comments", "verify.requested",
+	"task.changed", "task.escalated", "task.fanned", "run.resumed", "run.charged", "task.waiting",
+	"a no withdrew a publication", "a no came too late", "closed as may have landed", "landed from a lost step",
+	"archived", "swept",
+}
+
+func TestASeedGivesOneRun(t *testing.T) {
+	if testing.Short() {
+		t.Skip("slow")
+	}
+	first, second := simulate(t, 1).log, simulate(t, 1).log
+	for i := range min(len(first), len(second)) {
+		if !bytes.Equal(first[i], second[i]) {
+			t.Fatalf("the runs part at\n%s\n%s", first[i], second[i])
+		}
+	}
+	if len(first) != len(second) {
+		t.Fatalf("the runs have %d and %d events", len(first), len(second))
+	}
+}
+
+func pick[T any](s *simulation, from ...T) T { return from[s.rand.IntN(len(from))] }
+
+func (s *simulation) oneIn(n int) bool { return s.rand.IntN(n) == 0 }
+
+// mishap is oneIn, until the simulation is calm.
+func (s *simulation) mishap(n int) bool { return !s.calm && s.oneIn(n) }
+
+func (s *simulation) move() {
+	w := pick(s, s.workers...)
+	switch n := s.rand.IntN(1000); {
+	case w.pushing() && s.oneIn(4): // where a mishap matters most
+		s.harm(w)
+		s.settle()
+		s.decideAny()
+	case len(s.strays) > 0 && s.oneIn(20):
+		s.strays[0]()
+		s.strays = s.strays[1:]
+	case n < 40:
+		s.submitAny()
+	case n < 690:
+		w.work()
+		w.report(s.oneIn(3))
+	case n < 830:
+		s.decideAny()
+	case n < 840:
+		s.administer(w.name)
+	case n < 890:
+		s.passTime()
+	case n < 915:
+		s.harm(w)
+	case n < 930 && len(s.late) > 0:
+		pick(s, s.late...)()
+	case n < 945:
+		s.remote.change(s)
+	case n < 955:
+		s.config.edit(s)
+		s.configure()
+	case n < 963:
+		s.runOwn()
+	case n < 975:
+		s.sweep()
+	case n < 983:
+		s.archive()
+	case n < 988:
+		s.compareReplay()
+		s.saved = s.snapshot(s.Machine)
+	case n < 993 || s.passing:
+		s.replaceLead()
+	}
+}
+
+func (s *simulation) passTime() {
+	step := time.Duration(s.rand.IntN(4000)) * time.Millisecond
+	s.pass(step)
+	for _, w := range s.workers {
+		if !s.oneIn(4) {
+			w.report(true)
+		}
+	}
+	s.expire()
+	s.Scheduler.TellOverdue()
+	if s.oneIn(15) {
+		s.pass(10 * time.Hour)
+		s.Leases.Renew()
+	}
+}
+
+func (s *simulation) expire() {
+	s.Leases.Expire(func(name string) bool {
+		return !slices.ContainsFunc(s.workers, func(w *modelWorker) bool { return w.name == name })
+	})
+}
+
+func (s *simulation) harm(w *modelWorker) {
+	switch {
+	case w.frozen:
+		w.frozen = false
+	case s.oneIn(2):
+		w.frozen = true
+		if s.oneIn(2) { // for longer than its lease
+			s.pass(messages.LostAfter + time.Second)
+			for _, other := range s.workers {
+				other.report(true)
+			}
+			s.expire()
+		}
+	default:
+		w.kill()
+	}
+	if thawed := pick(s, s.workers...); thawed != w {
+		thawed.frozen = false
+	}
+}
+
+// replaceLead has the lead die with a commit that is not stored. The next may find the configuration edited.
+func (s *simulation) replaceLead() {
+	s.submitAny()
+	s.Scheduler.Run()
+	if s.oneIn(3) {
+		s.config.edit(s)
+	}
+	s.settings, s.passing = s.config.load(s), !s.passing && s.mishap(5)
+	s.Machine = s.recovered(s.saved)
+	s.Leases.Renew()
+	s.expire()
+	s.configure()
+}
+
+func (s *simulation) configure() {
+	if !s.passing {
+		s.settings = s.config.load(s)
+		s.audit.config = s.config
+		s.Configure(s.settings, s.config.digest())
+	}
+}
+
+// recovered opens the state as a new lead does.
+func (s *simulation) recovered(snapshot []byte) *state.Machine {
+	m := state.New(s.settings, s.passing)
+	for number, task := range s.archived {
+		if task.Key != "" {
+			m.Archive.Remember(state.KeyOf(task.Source, string(task.Key)), number)
+		}
+	}
+	if snapshot != nil {
+		s.must(m.ReadSnapshot(bytes.NewReader(snapshot)))
+	}
+	for _, line := range s.log[m.Seq():] {
+		var e messages.Event
+		s.must(messages.Decode(line, &e))
+		s.must(m.Apply(&e))
+	}
+	m.Replies.Sent(s.replied)
+	m.Archive.Forget(s.isArchived)
+	m.SetTime(s.now)
+	return m
+}
+
+func (s *simulation) isArchived(number uint64) bool {
+	_, has := s.archived[number]
+	return has
+}
+
+// archive leaves the tasks in memory until its next call, as the lead does while it writes them.
+func (s *simulation) archive() {
+	s.Archive.Forget(s.isArchived)
+	for _, task := range s.Archive.AppendFinished(nil, 1+s.rand.IntN(10)) {
+		number, _ := state.Number(task.ID)
+		s.archived[number] = task
+		s.audit.seen["archived"]++
+	}
+	s.replied = max(s.replied, s.Seq()-min(s.Seq(), uint64(s.rand.IntN(50))))
+	s.Replies.Sent(s.replied)
+}
+
+func (s *simulation) sweep() {
+	for _, id := range s.Blobs.TakeSweeps() {
+		unneeded, _ := s.Blobs.Unneeded(id, s.blobs[id])
+		s.blobs[id] = slices.DeleteFunc(s.blobs[id], func(blob string) bool { return slices.Contains(unneeded, blob) })
+		s.audit.seen["swept"] += len(unneeded)
+	}
+}
+
+func (s *simulation) mustHave(task, blob string) {
+	s.Helper()
+	if !slices.Contains(s.blobs[task], blob) {
+		s.audit.fail(task, "%s is needed, and the store has only %v", blob, s.blobs[task])
+	}
+}
+
+// settle commits, audits the events and pushes the orders that are not lost.
+func (s *simulation) settle() {
+	out := s.commit()
+	for i := range out.Events {
+		s.audit.check(&out.Events[i])
+	}
+	for _, w := range s.workers {
+		if orders := out.Orders[w.name]; orders != nil && !s.mishap(6) {
+			w.pushed = append(w.pushed, orders)
+		}
+	}
+	for _, w := range s.Views.Fleet() {
+		idle := w.Claiming && w.Running < w.Slots
+		if w.Running > w.Slots || w.Load > w.Running && (idle || !w.Claiming && w.State != "no lead") {
+			s.Fatalf("slots are overfull, or idle beside work: %+v", w)
+		}
+	}
+}
+
+// tasks returns those in memory, newest first.
+func (s *simulation) tasks(m *state.Machine, q messages.ListQuery) []messages.Task {
+	return m.Views.List(flow.Operator("operator"), 0, q.Matcher(), 1<<30)
+}
+
+// drain ends all mishaps, and lets every worker work until nothing is left.
+func (s *simulation) drain() {
+	s.calm, s.remote.down, s.config.dropped = true, false, false
+	s.replaceLead()
+	s.config.dropped = false
+	s.configure()
+	for _, w := range slices.Clone(s.workers) {
+		w.frozen = false
+		if w.own {
+			w.kill()
+		}
+	}
+	for range 500 {
+		s.clearTheWay()
+		for _, w := range s.workers {
+			w.work()
+			w.report(true)
+		}
+		s.pass(24 * time.Hour)
+		s.Leases.Renew()
+		s.expire()
+		s.settle()
+		held := slices.ContainsFunc(slices.Collect(maps.Keys(s.audit.open)), func(id messages.StepID) bool { return id.Task != "" })
+		if !held && !slices.ContainsFunc(s.tasks(s.Machine, messages.ListQuery{}), busy) {
+			return
+		}
+	}
+	for _, task := range s.tasks(s.Machine, messages.ListQuery{}) {
+		if busy(task) {
+			s.audit.fail(task.ID, "it is stuck as %s: %s", task.State, task.Reason)
+		}
+	}
+	s.Fatalf("steps stay open: %v", s.audit.open)
+}
+
+func busy(task messages.Task) bool { return task.State.Active() || task.Publishing }
+
+// clearTheWay does what only an operator can.
+func (s *simulation) clearTheWay() {
+	for _, channel := range channels {
+		_ = s.Admin.Do("operator", &messages.Command{Verb: messages.Unpin, Pin: &messages.Pin{Channel: channel}})
+	}
+	for _, w := range s.workers {
+		_ = s.Admin.Do("operator", &messages.Command{Verb: messages.Resume, Worker: w.name})
+	}
+	for _, b := range s.Views.Budgets().Batches {
+		if b.Held > 0 {
+			raise := &messages.Raise{Batch: b.Name, USD: b.Spent + batchBudget}
+			s.must(s.Admin.Do("operator", &messages.Command{Verb: messages.SetBudget, Raise: raise}))
+		}
+	}
+	for _, task := range s.tasks(s.Machine, messages.ListQuery{}) {
+		if task.MayHaveLanded && s.audit.tasks[task.ID].request.Own != nil { // no worker of the fleet has its repository
+			_ = s.Commands.Do(flow.Operator("operator"), &messages.Command{Verb: messages.Discard, Task: task.ID, Force: true})
+		}
+	}
+}
+
+// compareReplay checks that the whole log, and the last snapshot with the rest of the log, give the live state.
+func (s *simulation) compareReplay() {
+	s.Archive.Forget(s.isArchived)
+	if s.passing { // it may have other settings than the log has been routed by
+		return
+	}
+	for _, from := range [][]byte{nil, s.saved} {
+		replayed := s.recovered(from)
+		replayed.Configure(s.settings, s.config.digest())
+		if events := replayed.TakeOutput().Events; len(events) > 0 {
+			s.audit.fail(events[0].Task, "a new lead would go on with %s", messages.Encode(events[0]))
+		}
+		got, want := bytes.Split(s.snapshot(replayed), newline), bytes.Split(s.snapshot(s.Machine), newline)
+		for i := range min(len(got), len(want)) {
+			if !bytes.Equal(got[i], want[i]) {
+				var task struct{ ID string }
+				_ = messages.Decode(want[i], &task) // the ledger has no id
+				s.audit.fail(task.ID, "the replay differs from the live state:\n%s\n%s", got[i], want[i])
+			}
+		}
+		if got, want := s.derived(replayed), s.derived(s.Machine); !reflect.DeepEqual(got, want) {
+			s.Fatalf("the replay's indexes differ:\n%+v\n%+v", got, want)
+		}
+	}
+}
+
+var newline = []byte("\n")
+
+// derived returns what a Machine knows that is not in its snapshot.
+func (s *simulation) derived(m *state.Machine) []any {
+	keys := map[string]string{}
+	for _, id := range slices.Sorted(maps.Keys(s.audit.tasks)) {
+		task := s.audit.tasks[id]
+		keys[id], _ = m.Intake.TaskOfKey(task.source, task.request.Key)
+	}
+	inMemory, finished := m.Archive.Size()
+	return []any{m.Views.Fleet(), m.Views.Status(), m.Views.Budgets(), inMemory, finished, keys}
+}
+
+func (s *simulation) unique(prefix string) string {
+	return prefix + strconv.FormatUint(1<<40+s.rand.Uint64N(1<<40), 36)
+}
+
+// viewOf returns a task from memory or the archive.
+func (s *simulation) viewOf(id string) messages.Task {
+	if task := s.show(id); task != nil {
+		return *task
+	}
+	number, _ := state.Number(id)
+	return s.archived[number]
+}
