@@ -42,7 +42,8 @@ func newTerm(l *lead, r *recovered) *term {
 	t.sweeper = newSweeper(r.store.Blobs, r.archive, inputs, backups, l.Log)
 	t.commands = &commandWorkers{nc: l.nc, loop: inputs, lives: l.Lives}
 	snapshots := &snapshots{
-		store: r.store, backups: backups, horizon: t.retention.horizon, last: r.snapshot, unsaved: r.unsaved,
+		store: r.store, archive: r.archive, backups: backups, horizon: t.retention.horizon,
+		last: r.snapshot, unsaved: r.unsaved,
 	}
 	t.loop = &loop{
 		machine: r.machine, store: r.store, config: l.config, passing: l.Passing,
