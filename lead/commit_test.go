@@ -10,7 +10,7 @@ import (
 )
 
 func TestNobodyHearsOfATurnBeforeItsCommitIsStored(t *testing.T) {
-	f := newFleet(t)
+	f := newFleet(slow(t))
 	l := f.newLink()
 	f.leadOn(f.connectAt(l.address, "operator.op"))
 	events := must(f.operator.Conn().SubscribeSync("muster.event.task.>"))(t)

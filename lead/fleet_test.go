@@ -13,6 +13,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/muster/muster/lead"
+	"github.com/muster/muster/lead/api"
 	"github.com/muster/muster/lead/config"
 	"github.com/muster/muster/lead/server"
 	"github.com/muster/muster/messages"
@@ -25,8 +26,10 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 type fleet struct {
 	*testing.T
 	ctx      context.Context
+	dir      string // the server's
 	server   *server.Server
 	config   *config.Config
+	keyring  api.Keyring
 	operator *client.Client
 }
 
@@ -45,19 +48,25 @@ func startFleet(t *testing.T) *fleet {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
 	t.Cleanup(cancel)
-	f := &fleet{T: t, ctx: ctx}
-	o := server.Options{Dir: t.TempDir(), Listen: "127.0.0.1:0", Log: zerolog.Nop()}
+	f := &fleet{T: t, ctx: ctx, dir: t.TempDir()}
+	o := server.Options{Dir: f.dir, Listen: "127.0.0.1:0", Log: zerolog.Nop()}
 	for _, user := range users {
 		id, _ := messages.ParseUser(user)
 		o.Users = append(o.Users, server.User{Identity: id, Password: "secret"})
 	}
 	f.server = must(server.Start(o))(t)
 	t.Cleanup(f.server.Stop)
-	path := filepath.Join(t.TempDir(), "muster.yaml")
-	f.check(os.WriteFile(path, []byte("sources: {chat: {default_tier: team}}\npresets: {p: {agent: echo}}\ndefault_preset: p\n"), 0o600))
-	f.config = must(config.Load(path, config.Options{}))(t)
+	f.configure("")
 	f.operator = f.connect("operator.op")
 	return f
+}
+
+// configure gives the leads that start from now on these settings too.
+func (f *fleet) configure(more string) {
+	const usual = "sources: {chat: {default_tier: team, review: true}}\npresets: {p: {agent: echo}}\ndefault_preset: p\n"
+	path := filepath.Join(f.TempDir(), "muster.yaml")
+	f.check(os.WriteFile(path, []byte(usual+more), 0o600))
+	f.config = must(config.Load(path, config.Options{}))(f)
 }
 
 func must[T any](v T, err error) func(testing.TB) T {
@@ -100,7 +109,9 @@ func (f *fleet) leadOn(c *client.Client) (stop, crash func()) {
 	ctx, cancel := context.WithCancel(f.ctx)
 	ready, ended := make(chan struct{}), make(chan error, 1)
 	go func() {
-		ended <- lead.Run(ctx, c.Conn(), lead.Options{Config: f.config, Log: zerolog.Nop(), Ready: func() { close(ready) }})
+		ended <- lead.Run(ctx, c.Conn(), lead.Options{
+			Config: f.config, Keyring: f.keyring, Log: zerolog.Nop(), Ready: func() { close(ready) },
+		})
 	}()
 	select {
 	case <-ready:

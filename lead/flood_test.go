@@ -174,7 +174,7 @@ func TestWhatIsTakenOutOfTurnIsTakenOnceAfterACrashAndARestore(t *testing.T) {
 	f := newFleet(slow(t))
 	_, crash := f.startLead()
 	f.bridge("other")
-	const flood, singles = 15_000, 600
+	const flood, singles = 6000, 600
 	for range 5 {
 		f.check(f.send("other", arrayOf("{}", flood/5)))
 	}

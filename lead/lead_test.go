@@ -20,7 +20,7 @@ import (
 )
 
 func TestTasksSurviveTheArchiveSnapshotsAndCrashes(t *testing.T) {
-	f := newFleet(t)
+	f := newFleet(slow(t))
 	stop, _ := f.startLead()
 	f.submit(700, "a")
 	f.work(700)
@@ -64,7 +64,7 @@ func TestTasksSurviveTheArchiveSnapshotsAndCrashes(t *testing.T) {
 }
 
 func TestShowAllGivesWhatShowDoes(t *testing.T) {
-	f := newFleet(t)
+	f := newFleet(slow(t))
 	stop, _ := f.startLead()
 	f.submit(600, "a")
 	f.work(600)
@@ -258,7 +258,7 @@ func TestLookingWithABrokenConfigurationRefusesNoTaskThatWaits(t *testing.T) {
 }
 
 func TestWhatNobodyWillReadIsDropped(t *testing.T) {
-	f := newFleet(t)
+	f := newFleet(slow(t))
 	stopFirst, _ := f.startLead()
 	stopFirst()
 	s := must(store.Open(f.ctx, f.operator.Conn(), ""))(t)

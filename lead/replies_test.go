@@ -27,7 +27,7 @@ func (f *fleet) backlog(n int) *store.Replies {
 
 func TestAQuickBridgeGetsAWholeBacklogInOrder(t *testing.T) {
 	const count = 2000
-	f := newFleet(t)
+	f := newFleet(slow(t))
 	f.backlog(count)
 	var last uint64
 	enough := errors.New("enough")
@@ -43,7 +43,7 @@ func TestAQuickBridgeGetsAWholeBacklogInOrder(t *testing.T) {
 }
 
 func TestAReplyThatIsLongOnItsWayKeepsItsPlace(t *testing.T) {
-	f := newFleet(t)
+	f := newFleet(slow(t))
 	f.backlog(3)
 	l := f.newLink()
 	time.AfterFunc(4*time.Second, l.holdNext("muster.reply.chat", true).release) // by then the client has given up on its request

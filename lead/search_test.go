@@ -9,7 +9,7 @@ import (
 )
 
 func TestASearchGoesOnPastPagesThatFindNothing(t *testing.T) {
-	f := newFleet(t)
+	f := newFleet(slow(t))
 	stop, _ := f.startLead()
 	rare := []messages.Submission{{Text: "rare", Agent: "echo"}}
 	must(f.operator.SubmitAll(f.ctx, rare))(t)

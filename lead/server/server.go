@@ -27,6 +27,9 @@ const (
 	// maxStore leaves the limit to the disk. The server's default is three quarters
 	// of what is free at its start, which would outlast a shortage.
 	maxStore = 1 << 60
+	// compactEvery is how often the server rewrites the files that hold mostly dropped messages.
+	// It does so on the timer of its syncs, for which it has no other use here.
+	compactEvery = 10 * time.Second
 	// startTimeout allows for recovering large streams after a crash.
 	startTimeout = 2 * time.Minute
 	// loginSeconds allows for a whole fleet that reconnects at once to a busy host.
@@ -151,7 +154,7 @@ func (s *Server) natsOptions(core *nats.Account) (*nats.Options, error) {
 	options.ServerName, options.NoSigs, options.MaxPayload = "muster", true, maxPayload
 	options.TLSConfig, options.TLSTimeout, options.AuthTimeout = o.TLS, loginSeconds, loginSeconds
 	options.JetStream, options.StoreDir, options.SyncAlways, options.JetStreamMaxStore = s.refusal == nil, o.Dir, true, maxStore
-	options.DisableJetStreamBanner = true
+	options.SyncInterval, options.DisableJetStreamBanner = compactEvery, true
 	options.NoSublistCache = true // each event has a subject of its own, so a cache would only churn
 	return options, nil
 }

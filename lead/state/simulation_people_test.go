@@ -124,6 +124,11 @@ func (s *simulation) decideAny() {
 	if len(open) == 0 {
 		return
 	}
+	for _, task := range open {
+		if task.Approval != nil && s.audit.patches[string(task.Tree)] != s.audit.tasks[task.ID].approved {
+			s.audit.fail(task.ID, "its approval has outlasted the patch that was approved")
+		}
+	}
 	task := pick(s, open...)
 	for i := 0; i < 4 && task.State.Active(); i++ {
 		task = pick(s, open...)
@@ -135,6 +140,8 @@ func (s *simulation) decideAny() {
 	}
 	if task.Publishing && s.oneIn(2) {
 		c.Verb = pick(s, noes...)
+	} else if task.Approval != nil && s.oneIn(2) {
+		c.Verb = pick(s, messages.CheckAgain, messages.Pick, messages.Publish)
 	}
 	c.Publish = c.Verb == messages.Approve && !s.oneIn(3)
 	who := pick(s, flow.Operator("operator"), flow.Operator("operator"), s.Views.Member("ann"), s.Views.Member("guest"))
