@@ -37,7 +37,8 @@ func TestEachCallerIsShownWhatItMayDo(t *testing.T) {
 			t.Errorf("in %s, a member may %v", task.Project, task.Actions)
 		}
 	}
-	if _, err := ann.Do(f.ctx, messages.Command{Verb: messages.CheckAgain, Task: "1"}); !errors.Is(err, messages.ErrRefused) {
+	recheck := messages.Command{Verb: messages.CheckAgain, Task: "1"}
+	if _, err := ann.Do(f.ctx, recheck); !errors.Is(err, messages.ErrRefused) {
 		t.Errorf("a member rechecks where she is not admitted: %v", err)
 	}
 	if _, err := ann.Read(f.ctx, messages.StepTodo, "core", ""); !errors.Is(err, messages.ErrRefused) {

@@ -63,7 +63,8 @@ func startFleet(t *testing.T) *fleet {
 
 // configure gives the leads that start from now on these settings too.
 func (f *fleet) configure(more string) {
-	const usual = "sources: {chat: {default_tier: team, review: true}}\npresets: {p: {agent: echo}}\ndefault_preset: p\n"
+	const usual = "sources: {chat: {default_tier: team, review: true}}\n" +
+		"presets: {p: {agent: echo}}\ndefault_preset: p\n"
 	path := filepath.Join(f.TempDir(), "muster.yaml")
 	f.check(os.WriteFile(path, []byte(usual+more), 0o600))
 	f.config = must(config.Load(path, config.Options{}))(f)

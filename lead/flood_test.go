@@ -227,7 +227,8 @@ func TestAFloodOfRequestsDelaysNoOtherParty(t *testing.T) {
 	f.startLead()
 	ann := f.connect("member.ann").Conn()
 	answers := must(ann.SubscribeSync(ann.NewInbox()))(t)
-	never := messages.Encode(messages.Query{Keys: &messages.KeysQuery{Source: "ann", Keys: []string{"k"}, After: 1 << 40}})
+	keys := &messages.KeysQuery{Source: "ann", Keys: []string{"k"}, After: 1 << 40}
+	never := messages.Encode(messages.Query{Keys: keys})
 	for range 2000 { // each waits for a message that does not come
 		f.check(ann.PublishRequest(messages.SubjectQuery.Of("ann"), answers.Subject, never))
 	}

@@ -91,7 +91,8 @@ func (in *intake) takeTurn(ctx context.Context, letter *letter, taken int) error
 			item.refusal = cmp.Or(item.refusal, in.config.unread)
 		}
 		if len(parsed.Text) > messages.MaxInlineText {
-			if err := in.setTextAside(ctx, letter.Source, &item, fmt.Sprintf("text.%d.%d", letter.Seq, taken)); err != nil {
+			blob := fmt.Sprintf("text.%d.%d", letter.Seq, taken)
+			if err := in.setTextAside(ctx, letter.Source, &item, blob); err != nil {
 				return err
 			}
 		}

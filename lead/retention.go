@@ -28,9 +28,9 @@ type retention struct {
 	leaving []messages.Task // room for those on their way to the archive
 }
 
-func newRetention(s *store.Store, a *store.Archive, c *configuration, loop inputs, b *backups, passing bool) *retention {
+func newRetention(r *recovered, c *configuration, loop inputs, b *backups, passing bool) *retention {
 	return &retention{
-		store: s, archive: a, config: c, loop: loop, backups: b, passing: passing,
+		store: r.store, archive: r.archive, config: c, loop: loop, backups: b, passing: passing,
 		began: time.Now(), due: make(chan struct{}, 1),
 	}
 }

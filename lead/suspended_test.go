@@ -23,5 +23,7 @@ func TestASilentCommandKeepsItsRunUntilItsConnectionEnds(t *testing.T) {
 		t.Fatalf("the task is %s: %s", task.State, task.Reason)
 	}
 	w.Close()
-	f.eventually("the task has failed", func() bool { return must(f.operator.Show(f.ctx, "1"))(t).State == messages.Failed })
+	f.eventually("the task has failed", func() bool {
+		return must(f.operator.Show(f.ctx, "1"))(t).State == messages.Failed
+	})
 }

@@ -120,7 +120,8 @@ func (s *sweeper) find(ctx context.Context, judge judge) error {
 		if err != nil {
 			return err
 		} else if task := archived[0]; task != nil {
-			unneeded = append(unneeded, slices.DeleteFunc(names, func(blob string) bool { return shows(task, blob) })...)
+			names = slices.DeleteFunc(names, func(blob string) bool { return shows(task, blob) })
+			unneeded = append(unneeded, names...)
 		}
 	}
 	s.unneeded = append(s.unneeded, unneeded...)
@@ -132,7 +133,8 @@ func (s *sweeper) find(ctx context.Context, judge judge) error {
 func shows(task *messages.Task, blob string) bool {
 	patch := strings.Replace(blob, string(messages.BlobBundle), string(messages.BlobPatch), 1)
 	holds := func(run messages.Run) bool { return run.Change != nil && run.Change.Patch == patch }
-	return strings.HasSuffix(blob, string(messages.BlobLog)) || patch == task.Patch || slices.ContainsFunc(task.History, holds)
+	return strings.HasSuffix(blob, string(messages.BlobLog)) ||
+		patch == task.Patch || slices.ContainsFunc(task.History, holds)
 }
 
 func (s *sweeper) drop(ctx context.Context) error {

@@ -38,7 +38,7 @@ func newTerm(l *lead, r *recovered) *term {
 	t.replies = newReplies(r.store.Replies, r.header.Replied)
 	t.trimmer = newTrimmer(r.store, r.header.Inbox, backups, l.Log)
 	t.intake = newIntake(r.store, r.header.Inbox, l.config, inputs, t.replies, t.trimmer)
-	t.retention = newRetention(r.store, r.archive, l.config, inputs, backups, l.Passing)
+	t.retention = newRetention(r, l.config, inputs, backups, l.Passing)
 	t.sweeper = newSweeper(r.store.Blobs, r.archive, inputs, backups, l.Log)
 	t.commands = &commandWorkers{nc: l.nc, loop: inputs, lives: l.Lives}
 	snapshots := &snapshots{

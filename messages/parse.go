@@ -54,8 +54,6 @@ func SplitSubmissions(data []byte, limit int) Submissions {
 	case !startsArrayOfObjects(body):
 		plain := Submission{Text: strings.ToValidUTF8(string(data), "\ufffd")}
 		return one(Parsed{plain, plain.Check()})
-	case !json.Valid(body):
-		return one(badJSON(body, json.Unmarshal(body, new(struct{}))))
 	}
 	var items [][]byte
 	count := 0
@@ -68,8 +66,12 @@ func SplitSubmissions(data []byte, limit int) Submissions {
 	if count > limit {
 		// It is answered where the first would have been. It has no key, so that the first can be sent again.
 		first := parseObject(items[0])
-		to := Submission{Text: Head(first.Text, MaxField), Channel: first.Channel, Sender: first.Sender, ReplyTo: first.ReplyTo}
+		to := Submission{Channel: first.Channel, Sender: first.Sender, ReplyTo: first.ReplyTo}
+		to.Text = Head(first.Text, MaxField)
 		return one(Parsed{to, CheckCount(count)})
+	}
+	if !json.Valid(body) {
+		return one(badJSON(body, json.Unmarshal(body, new(struct{}))))
 	}
 	return Submissions{items: items}
 }

@@ -38,7 +38,7 @@ func TestNoShapeOfSubmissionTakesMuchMoreMemoryThanItsSize(t *testing.T) {
 			t.Errorf("%.40q, of %d bytes, took %d", body, len(body), used)
 		}
 		if len(got) != 1 || !strings.Contains(fmt.Sprint(got[0].Err), cause) {
-			t.Errorf("%.40q gives %d results, the first %.200v; want a refusal for %q", body, len(got), got[0].Err, cause)
+			t.Errorf("%.40q gives %d results, the first %.200v; want %q", body, len(got), got[0].Err, cause)
 		}
 	}
 }
@@ -66,7 +66,7 @@ func TestARequestIsBoundedBeforeItIsDecoded(t *testing.T) {
 			asQuery = messages.DecodeRequest(data, new(messages.Query))
 			_, asReport = messages.DecodeReport(data)
 		})
-		if !strings.Contains(fmt.Sprint(asQuery), cause) || !strings.Contains(fmt.Sprint(asReport), cause) || used > 1<<20 {
+		if strings.Count(fmt.Sprint(asQuery, asReport), cause) != 2 || used > 1<<20 {
 			t.Errorf("%.30q took %d bytes: %v; %v", body, used, asQuery, asReport)
 		}
 	}

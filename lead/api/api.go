@@ -36,7 +36,7 @@ type Loop interface {
 	// AwaitInbox is Read once a source's messages up to seq have been taken, or cannot be.
 	AwaitInbox(ctx context.Context, source string, seq uint64, look func(m *state.Machine, taken bool)) error
 	// Report returns at once. Unless it or the term fails, the loop calls answer when the report is stored.
-	Report(ctx context.Context, worker string, report *messages.Report, answer func(receipt []byte, refusal error)) error
+	Report(ctx context.Context, worker string, r *messages.Report, answer func(receipt []byte, refusal error)) error
 }
 
 // Options are what the answers come from.

@@ -80,7 +80,8 @@ func (s *queries) ids(ctx context.Context, q *messages.KeysQuery) ([]string, err
 		const behind = "it is stored, behind tasks that wait for `muster up` or `muster lead`: %v"
 		return nil, messages.ErrRefused.Errorf(behind, problem)
 	default:
-		return nil, messages.ErrNotFound.Errorf("source %.80s has no task with the key %.80q", q.Source, q.Keys[missing])
+		const none = "source %.80s has no task with the key %.80q"
+		return nil, messages.ErrNotFound.Errorf(none, q.Source, q.Keys[missing])
 	}
 }
 

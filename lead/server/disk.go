@@ -62,7 +62,8 @@ func (s *Server) guard(ctx context.Context, dir string, log zerolog.Logger) {
 			}
 			return err
 		}, backoff.WithContext(backoff.NewExponentialBackOff(
-			backoff.WithInitialInterval(100*time.Millisecond), backoff.WithMaxInterval(time.Second), backoff.WithMaxElapsedTime(0),
+			backoff.WithInitialInterval(100*time.Millisecond), backoff.WithMaxInterval(time.Second),
+			backoff.WithMaxElapsedTime(0),
 		), ctx))
 		if err == nil {
 			log.Info().Str("dir", dir).Msg("the disk takes writes again")
@@ -90,11 +91,13 @@ type refusal struct {
 }
 
 func newRefusal(cause error) *refusal {
-	return &refusal{cause, User{messages.Identity{Role: messages.RoleOperator, Name: rand.Text()}, rand.Text()}, func() {}}
+	id := messages.Identity{Role: messages.RoleOperator, Name: rand.Text()}
+	return &refusal{cause, User{id, rand.Text()}, func() {}}
 }
 
 func (r *refusal) serve(ns *nats.Server) error {
-	nc, err := natsclient.Connect("", natsclient.InProcessServer(ns), natsclient.UserInfo(r.user.User(), r.user.Password), natsclient.NoReconnect())
+	login := natsclient.UserInfo(r.user.User(), r.user.Password)
+	nc, err := natsclient.Connect("", natsclient.InProcessServer(ns), login, natsclient.NoReconnect())
 	if err != nil {
 		return err
 	}
@@ -105,7 +108,8 @@ func (r *refusal) serve(ns *nats.Server) error {
 	refuse := func(msg *natsclient.Msg) {
 		answer := &natsclient.Msg{Data: asJetStream}
 		if strings.HasPrefix(msg.Subject, "muster.") && !strings.HasPrefix(msg.Subject, messages.SubjectSubmit.Of("")) {
-			answer = &natsclient.Msg{Header: natsclient.Header{messages.HeaderError: {string(messages.ErrUnavailable)}}, Data: []byte(r.cause.Error())}
+			answer.Header = natsclient.Header{messages.HeaderError: {string(messages.ErrUnavailable)}}
+			answer.Data = []byte(r.cause.Error())
 		}
 		_ = msg.RespondMsg(answer) // fails if it was no request
 	}

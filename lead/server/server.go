@@ -139,7 +139,8 @@ func (s *Server) natsOptions(core *nats.Account) (*nats.Options, error) {
 		o.Users = append(slices.Clone(o.Users), s.refusal.user)
 	}
 	options := &nats.Options{}
-	if err := options.ProcessConfigString(string(messages.Encode(object{"accounts": accounts(o.Users, core == nil)}))); err != nil {
+	config := messages.Encode(object{"accounts": accounts(o.Users, core == nil)})
+	if err := options.ProcessConfigString(string(config)); err != nil {
 		return nil, fmt.Errorf("configure the server's accounts: %w", err)
 	}
 	if core != nil {
@@ -153,7 +154,8 @@ func (s *Server) natsOptions(core *nats.Account) (*nats.Options, error) {
 	}
 	options.ServerName, options.NoSigs, options.MaxPayload = "muster", true, maxPayload
 	options.TLSConfig, options.TLSTimeout, options.AuthTimeout = o.TLS, loginSeconds, loginSeconds
-	options.JetStream, options.StoreDir, options.SyncAlways, options.JetStreamMaxStore = s.refusal == nil, o.Dir, true, maxStore
+	options.JetStream, options.StoreDir = s.refusal == nil, o.Dir
+	options.SyncAlways, options.JetStreamMaxStore = true, maxStore
 	options.SyncInterval, options.DisableJetStreamBanner = compactEvery, true
 	options.NoSublistCache = true // each event has a subject of its own, so a cache would only churn
 	return options, nil

@@ -53,8 +53,9 @@ type auditedTask struct {
 
 func newAudit(s *simulation) *audit {
 	return &audit{
-		sim: s, tasks: map[string]*auditedTask{}, open: map[messages.StepID]*auditedStep{}, patches: map[string]string{},
-		books: books{runs: map[messages.StepID]*entry{}, limits: map[string]float64{}}, seen: map[string]int{},
+		sim: s, tasks: map[string]*auditedTask{}, open: map[messages.StepID]*auditedStep{},
+		patches: map[string]string{}, seen: map[string]int{},
+		books: books{runs: map[messages.StepID]*entry{}, limits: map[string]float64{}},
 	}
 }
 
@@ -99,7 +100,8 @@ func (a *audit) check(e *messages.Event) {
 }
 
 func (a *audit) accept(e *messages.Event) {
-	t := &auditedTask{source: e.Source, request: e.Request, working: true, attended: e.Request.Own != nil, spending: map[int]bool{}}
+	t := &auditedTask{source: e.Source, request: e.Request, working: true, spending: map[int]bool{}}
+	t.attended = e.Request.Own != nil
 	for _, other := range a.tasks {
 		if other.source == t.source && other.request.Key == e.Key && e.Key != "" {
 			a.fail(e.Task, "its key is another task's")
@@ -138,7 +140,8 @@ func (a *audit) checkStep(t *auditedTask, e *messages.Event) {
 	kind, phase := e.Phase()
 	switch {
 	case phase == messages.Assigned && e.Step > t.step, e.Type == messages.RunResumed:
-		if t.step = e.Step; t.final != "" || !t.working && !t.publishing {
+		t.step = e.Step
+		if t.final != "" || !t.working && !t.publishing {
 			a.fail(e.Task, "event %d gives it a step that nobody has asked for", e.Seq)
 		}
 		if kind.TakesSlot() || e.Type == messages.RunResumed {
@@ -154,7 +157,8 @@ func (a *audit) checkStep(t *auditedTask, e *messages.Event) {
 		t.spending[e.Step] = true
 	case e.Type == messages.RunFinished && e.Answer != "" && e.Answer != fmt.Sprint(e.Worker, " ", e.Run):
 		a.fail(e.Task, "run %d on %s ends with the result of %s", e.Run, e.Worker, e.Answer)
-	case e.Type == messages.VerifyFinished && e.Outcome == messages.OutcomeOK && e.Fault == "" && e.Step >= t.wantedFrom:
+	case e.Step < t.wantedFrom:
+	case e.Type == messages.VerifyFinished && e.Outcome == messages.OutcomeOK && e.Fault == "":
 		t.lastVerdict = e
 		if e.Status == messages.CheckFailed {
 			t.attempts++
@@ -168,7 +172,8 @@ func (a *audit) checkBoundary(t *auditedTask, e *messages.Event) {
 	own, guest := strings.HasPrefix(e.Worker, messages.OwnPrefix), t.request.Tier == messages.Guest
 	switch {
 	case own && t.attended:
-	case own, t.request.Own != nil, guest && e.Worker != "w3", !guest && t.request.RoomName == "docs" && e.Worker == "w1":
+	case own, t.request.Own != nil, guest && e.Worker != "w3",
+		!guest && t.request.RoomName == "docs" && e.Worker == "w1":
 		a.fail(e.Task, "event %d takes it across a boundary, to %s", e.Seq, e.Worker)
 	}
 }
@@ -205,7 +210,8 @@ func (a *audit) checkTask(t *auditedTask, e *messages.Event) {
 		}
 		t.publishing, t.unheard = false, ""
 	case messages.PublishFailed:
-		if t.publishing = false; t.unheard != "" {
+		t.publishing = false
+		if t.unheard != "" {
 			a.fail(e.Task, "event %d says that it was not published, and it was", e.Seq)
 		}
 	case messages.ReviewRework, messages.ReviewRejected, messages.ReviewDiscarded, messages.TaskCancelled:
@@ -236,7 +242,8 @@ func (a *audit) takeNo(t *auditedTask, e *messages.Event) {
 		a.seen["a no withdrew a publication"]++
 	}
 	t.refusedUpTo, t.wantedFrom, t.publishing, t.approved = t.step, t.step+1, false, ""
-	if t.working = e.Type == messages.ReviewRework; !t.working {
+	t.working = e.Type == messages.ReviewRework
+	if !t.working {
 		t.final = e.Type
 	}
 	if e.Type == messages.ReviewRejected {
@@ -270,7 +277,7 @@ func (a *audit) lands(worker string, push *messages.Assignment, commit *modelCom
 	case !approved && (!t.draft || push.Publication.Push.PullInto == ""):
 		a.fail(id, "a patch that nobody approved lands on %s", branch)
 	case branch == projectBranch && push.Publication.Verify.Status != messages.Passed && t.forcedBy != "operator":
-		a.fail(id, "it lands on the project's branch with the status %s, and no owner forced it", push.Publication.Verify.Status)
+		a.fail(id, "it lands on the project's branch though its check did not pass, and no owner forced it")
 	}
 	t.unheard = push.Publication.Push.Commit
 }

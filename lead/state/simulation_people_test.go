@@ -3,7 +3,6 @@ package state_test
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/muster/muster/messages"
 	"github.com/muster/muster/policy"
@@ -13,7 +12,7 @@ import (
 const batchBudget, dailyBudget = 9, 40
 
 var (
-	publishModes = []string{"publish: push", "publish: push", "publish: pr", "publish: pr, review: forge", "publish: branch"}
+	publishModes = []string{"push", "push", "pr", "pr, review: forge", "branch"}
 	channels     = []string{"a", "b"}
 )
 
@@ -48,7 +47,7 @@ func (c simulatedConfig) digest() string { return fmt.Sprint(c) }
 var loaded = map[simulatedConfig]*policy.Settings{}
 
 func (c simulatedConfig) load(s *simulation) *policy.Settings {
-	project := fmt.Sprintf("api: {repo: /api, verify: %s, %s}", c.verify, c.publish)
+	project := fmt.Sprintf("api: {repo: /api, verify: %s, publish: %s}", c.verify, c.publish)
 	if c.dropped {
 		project = ""
 	}
@@ -72,8 +71,10 @@ routing:
 func (s *simulation) submitAny() {
 	batch := pick(s, "", "", "b1", "b2")
 	submission := messages.Submission{
-		Text: fmt.Sprint(s.rand.IntN(200)), Key: fmt.Sprint(s.rand.IntN(400)), Batch: batch, MaxParallel: len(batch) * 3 / 2,
-		Preset: pick(s, "", "cheap"), Agent: pick(s, "", "", "echo"), Project: pick(s, "", "", "", "", messages.NoProject),
+		Text: fmt.Sprint(s.rand.IntN(200)), Key: fmt.Sprint(s.rand.IntN(400)),
+		Batch: batch, MaxParallel: len(batch) * 3 / 2,
+		Preset: pick(s, "", "cheap"), Agent: pick(s, "", "", "echo"),
+		Project:  pick(s, "", "", "", "", messages.NoProject),
 		Priority: pick(s, messages.Priorities...), Tier: pick(s, "", "", messages.Team, messages.Guest),
 		Channel: pick(s, "", "a", "b"), RoomName: pick(s, "", "", "docs"), Target: pick(s, "", "", "", "w1", "w9"),
 	}
@@ -112,7 +113,8 @@ func (s *simulation) administer(worker string) {
 		Pin:   &messages.Pin{Channel: pick(s, channels...), Workers: []string{worker}, Dedicated: s.oneIn(4)},
 		Raise: &messages.Raise{Batch: pick(s, "", "b1"), USD: float64(5 + s.rand.IntN(60))},
 	})
-	request := &messages.ReadRequest{ID: s.unique("r"), Kind: pick(s, messages.StepTodo, messages.StepPreflight), Project: "api"}
+	request := &messages.ReadRequest{ID: s.unique("r"), Project: "api"}
+	request.Kind = pick(s, messages.StepTodo, messages.StepPreflight)
 	_ = s.Readings.Ask(flow.Operator("operator"), request, "")
 }
 
@@ -177,9 +179,10 @@ func (s *simulation) decide(who flow.Caller, c *messages.Command, shown *message
 		s.audit.fail(c.Task, "a guest may %s", c.Verb)
 	case no && shown.MayHaveLanded && !who.Operator:
 		s.audit.fail(c.Task, "%s, who is no owner, closes it while it may land", who.Name)
-	case c.Verb == messages.Approve && shown.Approval == nil && shown.Verify.Outdated:
+	case c.Verb != messages.Approve || shown.Approval != nil:
+	case shown.Verify.Outdated:
 		s.audit.fail(c.Task, "it is approved on the verdict of an earlier check")
-	case c.Verb == messages.Approve && shown.Approval == nil && !c.Force && strings.Contains("failed unable", string(shown.Verify.Status)):
+	case !c.Force && (shown.Verify.Status == messages.CheckFailed || shown.Verify.Status == messages.Unable):
 		s.audit.fail(c.Task, "it is approved without force, though its check is %s", shown.Verify.Status)
 	}
 }

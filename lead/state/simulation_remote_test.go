@@ -64,7 +64,8 @@ func (r *modelRemote) prepare(s *simulation, a *messages.Assignment) *messages.P
 	}
 	push.From = r.head(push.Branch)
 	r.commits[push.Commit] = &modelCommit{
-		task: a.Task, tree: a.From.Tree, step: a.Step, refused: s.mishap(10), refusal: pick(s, "", messages.FaultUnsure),
+		task: a.Task, tree: a.From.Tree, step: a.Step,
+		refused: s.mishap(10), refusal: pick(s, "", messages.FaultUnsure),
 	}
 	return push
 }

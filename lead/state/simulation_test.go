@@ -333,7 +333,8 @@ func (s *simulation) drain() {
 		s.Leases.Renew()
 		s.expire()
 		s.settle()
-		held := slices.ContainsFunc(slices.Collect(maps.Keys(s.audit.open)), func(id messages.StepID) bool { return id.Task != "" })
+		open := slices.Collect(maps.Keys(s.audit.open))
+		held := slices.ContainsFunc(open, func(id messages.StepID) bool { return id.Task != "" })
 		if !held && !slices.ContainsFunc(s.tasks(s.Machine, messages.ListQuery{}), busy) {
 			return
 		}
@@ -363,8 +364,9 @@ func (s *simulation) clearTheWay() {
 		}
 	}
 	for _, task := range s.tasks(s.Machine, messages.ListQuery{}) {
-		if task.MayHaveLanded && s.audit.tasks[task.ID].request.Own != nil { // no worker of the fleet has its repository
-			_ = s.Commands.Do(flow.Operator("operator"), &messages.Command{Verb: messages.Discard, Task: task.ID, Force: true})
+		if task.MayHaveLanded && s.audit.tasks[task.ID].request.Own != nil { // the fleet lacks its repository
+			discard := &messages.Command{Verb: messages.Discard, Task: task.ID, Force: true}
+			_ = s.Commands.Do(flow.Operator("operator"), discard)
 		}
 	}
 }

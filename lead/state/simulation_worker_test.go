@@ -23,7 +23,8 @@ type modelWorker struct {
 
 // startWorker returns a worker that has tried to join.
 func (s *simulation) startWorker(name string) *modelWorker {
-	w := &modelWorker{simulation: s, name: name, session: s.unique("s"), own: strings.HasPrefix(name, messages.OwnPrefix)}
+	w := &modelWorker{simulation: s, name: name, session: s.unique("s")}
+	w.own = strings.HasPrefix(name, messages.OwnPrefix)
 	s.workers = append(s.workers, w)
 	w.report(true)
 	return w
@@ -294,7 +295,8 @@ func (m *modelStep) run() {
 	}
 	u := endedAs(messages.OutcomeOK)
 	if w.oneIn(6) {
-		u = pick(w.simulation, endedAs(messages.OutcomeFailed), faulted(messages.OutcomeUnavailable, messages.FaultSure))
+		u = pick(w.simulation, endedAs(messages.OutcomeFailed),
+			faulted(messages.OutcomeUnavailable, messages.FaultSure))
 	}
 	r := u.Result
 	r.Answer, r.CostUSD = fmt.Sprint(w.name, " ", m.Run), pick(w.simulation, nil, new(0.25), new(0.25), new(1.0))
@@ -323,7 +325,8 @@ func (m *modelStep) check() {
 		m.finish(u)
 		return
 	case w.mishap(10):
-		u, status = faulted(messages.OutcomeOK, pick(w.simulation, messages.FaultSure, messages.FaultUnsure)), messages.Unable
+		u = faulted(messages.OutcomeOK, pick(w.simulation, messages.FaultSure, messages.FaultUnsure))
+		status = messages.Unable
 	case m.Move:
 		patch := pick(w.simulation, w.audit.patches[m.From.Tree], w.unique("p"))
 		u.Result.Change = m.capture(messages.Change{Base: w.unique("b"), MovedBy: m.Step}, patch)
@@ -331,7 +334,8 @@ func (m *modelStep) check() {
 			return
 		}
 	}
-	u.Check, u.Result.Settings = &messages.Check{Command: m.Plan.Project.Verify, Status: status}, m.Plan.Project.CheckDigest()
+	u.Check = &messages.Check{Command: m.Plan.Project.Verify, Status: status}
+	u.Result.Settings = m.Plan.Project.CheckDigest()
 	m.finish(u)
 }
 
