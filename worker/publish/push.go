@@ -62,7 +62,9 @@ func (p pusher) land(ctx context.Context) (landing, error) {
 		return landing{commit: found}, err
 	}
 	publisher, content, err := p.restore(ctx)
-	if err != nil {
+	if fault.Of(err) != "" { // the remote has said nothing, and an earlier try may be on its way
+		return landing{}, fault.Mark(messages.FaultSure, err)
+	} else if err != nil {
 		return landing{}, p.unlessMoved(ctx, err)
 	}
 	sent, failed := p.send(ctx, publisher, content)
