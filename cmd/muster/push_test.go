@@ -73,8 +73,8 @@ func TestAFrozenWorkerPushesNothingAfterANo(t *testing.T) {
 }
 
 func TestAnotherWorkerPushesTheSameCommit(t *testing.T) {
-	for _, signal := range []syscall.Signal{syscall.SIGKILL, syscall.SIGSTOP} {
-		t.Run(signal.String(), func(t *testing.T) {
+	for name, signal := range map[string]syscall.Signal{"killed": syscall.SIGKILL, "frozen": syscall.SIGSTOP} {
+		t.Run(name, func(t *testing.T) {
 			u := newUser(t)
 			w1, publish := u.aboutToPush()
 			w1.signal(signal)
