@@ -73,11 +73,12 @@ func TestReviewTakesOneKeyForTheTreeOnTheScreen(t *testing.T) {
 	r.types("a").sees("look at the change again", "notes", prompt).types("p").sees("muster/mend-it")
 	r.sees("Task 2", prompt).types("a").sees("check failed", "[n]o").types("n").sees(prompt).types("r")
 	r.sees("Task 3", prompt).types("w").sees("> ").types("WAIT\r\r").sees("back with the agent")
-	r.sees("Task 4", prompt).types("s")
+	r.sees("Task 4", "re[c]heck", prompt).types("c").sees("Task 4", prompt).types("s")
 	r.sees("Task 5", prompt).types("\x03").exits(0)
 	for id, want := range map[string]messages.State{"1": messages.Shipped, "2": messages.Rejected, "4": messages.Ready, "5": messages.Ready} {
 		equal(u, "the state of task "+id, u.show(id).State, want)
 	}
+	equal(u, "the rechecks of task 4", len(u.show("4").Rechecks), 1)
 	equal(u, "whether task 3 is under way", u.show("3").State.Active(), true)
 	u.terminal("submit", "WAIT", "--wait").sees("Waiting for task 6", "\x1b[K").types("\x03").sees("the work goes on").exits(1)
 }

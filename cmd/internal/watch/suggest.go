@@ -67,7 +67,7 @@ func wordAction(t *messages.Task, verb messages.Verb) (flags, does string) {
 	case messages.Discard:
 		return "", "close it"
 	case messages.Cancel:
-		return "", "stop it"
+		return "", "stop it, for good"
 	default:
 		return "", ""
 	}

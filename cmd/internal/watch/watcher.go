@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/muster/muster/cmd/internal/cli"
@@ -56,13 +57,16 @@ func UntilStopped() func(*messages.Task) bool {
 	}
 }
 
+// recentReasons is how many reasons are not told again. A fault alternates between a pause and a try.
+const recentReasons = 4
+
 // NoteWaiting returns a function that tells of each new reason for which a task waits.
 func (w *Watcher) NoteWaiting() func(*messages.Task) {
-	var told messages.Nullable
+	var told []messages.Nullable
 	return func(t *messages.Task) {
-		if t.Waits() && t.Reason != told {
+		if t.Waits() && !slices.Contains(told, t.Reason) {
 			w.streams.Err.Printf("Task %s waits: %s\n", t.ID, t.Reason)
-			told = t.Reason
+			told = append(told[max(0, len(told)+1-recentReasons):], t.Reason)
 		}
 	}
 }
