@@ -107,7 +107,7 @@ func TestApprovalIsOfOneTreeAndReworkOutlivesTheWorker(t *testing.T) {
 		"after fixed\nPublisher "+string(task.Tree)+"\n")
 }
 
-func TestADoubtfulChangeNeedsForce(t *testing.T) {
+func TestAChangeThatIsNotGreenNeedsForce(t *testing.T) {
 	for text, c := range map[string]struct {
 		code        int
 		report, why string
