@@ -33,7 +33,7 @@ type backupHeader struct {
 // Backup writes the fleet as it is now, while it goes on working. The client
 // is an operator's. credentials are kept beside the data, and may be empty.
 func Backup(ctx context.Context, c *client.Client, credentials []byte, w io.Writer) error {
-	header := backupHeader{Magic: backupMagic, Format: store.Format, Credentials: credentials}
+	header := backupHeader{Magic: backupMagic, Credentials: credentials}
 	audit, err := expectBlobs(ctx, c) // before the cut, which so holds them all
 	if err != nil {
 		return err
@@ -47,6 +47,7 @@ func Backup(ctx context.Context, c *client.Client, credentials []byte, w io.Writ
 	if err != nil {
 		return err
 	}
+	header.Format = s.Format()
 	compressed := s2.NewWriter(w)
 	encoder := gob.NewEncoder(compressed)
 	group, ctx := errgroup.WithContext(ctx)
@@ -88,8 +89,9 @@ func openBackup(r io.Reader) (*backupHeader, *gob.Decoder, error) {
 	if err := decoder.Decode(&header); err != nil || header.Magic != backupMagic {
 		return nil, nil, errors.New("it is not a backup of muster's, or its start is damaged")
 	}
-	if header.Format != store.Format {
-		return nil, nil, fmt.Errorf("the backup has format %d and this muster reads format %d; upgrade muster", header.Format, store.Format)
+	if header.Format < 1 || header.Format > store.Format {
+		const unknown = "the backup has format %d and this muster reads format %d; upgrade muster"
+		return nil, nil, fmt.Errorf(unknown, header.Format, store.Format)
 	}
 	return &header, decoder, nil
 }

@@ -19,7 +19,6 @@ import (
 
 	"github.com/muster/muster/lead/api"
 	"github.com/muster/muster/lead/config"
-	"github.com/muster/muster/lead/state"
 	"github.com/muster/muster/lead/store"
 	"github.com/muster/muster/messages"
 )
@@ -116,8 +115,7 @@ func (l *lead) serveTerm(ctx context.Context) error {
 	if err := l.checkVacant(ctx); err != nil {
 		return err
 	}
-	current, _ := l.config.get()
-	recovered, err := recoverState(ctx, l.nc, l.Witness, state.New(current.Settings, l.Passing))
+	recovered, err := l.recoverState(ctx)
 	if err == nil {
 		err = recovered.store.Blame(ctx, newTerm(l, recovered).run(ctx))
 		recovered.store.Close()

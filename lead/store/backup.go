@@ -62,8 +62,8 @@ func (s *Store) Copy(ctx context.Context, cut *Cut, audit *Audit, to *gob.Encode
 		return err
 	}
 	c := copier{audit: audit, to: to, own: map[string]bool{}}
-	if header.Blob != "" {
-		c.expect(header.Blob, header.Sum)
+	if header.Snapshot.Blob != "" {
+		c.expect(header.Snapshot.Blob, header.Snapshot.Sum)
 	}
 	for _, stream := range s.streams() {
 		last := cut.Last[stream.name()]
@@ -167,7 +167,7 @@ func (c *copier) copyInbox(ctx context.Context, inbox *stream, last uint64, take
 func (s *Store) checkSnapshot(ctx context.Context, cut *Cut) (Header, error) {
 	header, place, err := s.Log.LastSnapshot(ctx)
 	switch {
-	case err != nil, header.Blob == cut.Snapshot:
+	case err != nil, header.Snapshot.Blob == cut.Snapshot:
 		return header, err
 	case place > cut.Last[s.Log.stream.name()]:
 		return header, errors.New("another lead took over and trimmed the log during the backup; try again")

@@ -79,14 +79,9 @@ func (l *Log) History(ctx context.Context, query messages.HistoryQuery) (page me
 }
 
 // mentioning returns the lines that may be about a task, so that no other is decoded.
-func mentioning(lines []byte, task string) (found []byte) {
+func mentioning(lines []byte, task string) []byte {
 	field := append([]byte(`"task":`), messages.Encode(task)...)
-	for line := range bytes.Lines(lines) {
-		if bytes.Contains(line, field) {
-			found = append(found, line...)
-		}
-	}
-	return found
+	return linesWhere(lines, func(line []byte) bool { return bytes.Contains(line, field) })
 }
 
 // search returns the place of the first message for which reached holds, as it must for all later ones.

@@ -35,12 +35,13 @@ var ErrDeposed = errors.New("another lead has written to the log")
 
 // A Header is the lead's place in its inputs and outputs, as of a commit.
 type Header struct {
-	Term    string   `json:"term"` // random for each time that a lead takes over
-	Seq     uint64   `json:"seq"`  // of the last event, up to the end of this message
-	Inbox   Position `json:"inbox"`
-	Replied uint64   `json:"replied,omitempty"` // the replies to events up to this are stored
-
-	Snapshot // in the record of one
+	Term     string   `json:"term"` // random for each time that a lead takes over
+	Seq      uint64   `json:"seq"`  // of the last event, up to the end of this message
+	Inbox    Position `json:"inbox"`
+	Replied  uint64   `json:"replied,omitempty"` // the replies to events up to this are stored
+	Snapshot Snapshot `json:"snapshot,omitzero"` // in the record of one
+	// Format is set by the write, in a claim and in the record of a snapshot. Format 1 has none.
+	Format int `json:"format,omitempty"`
 }
 
 // The Log is the truth: the lead's state is a fold of it. One goroutine at a
@@ -60,13 +61,42 @@ type Commit struct {
 	Size   int              // of its events, in bytes
 }
 
-// Replay calls apply for each whole commit after the message at place.
-func (l *Log) Replay(ctx context.Context, place uint64, apply func(*Commit) error) (err error) {
+// Replay calls apply for each whole commit after the message at place. It
+// returns ErrDeposed at a snapshot of another format than the log has there.
+func (l *Log) Replay(ctx context.Context, place uint64, apply func(*Commit) error) error {
 	if first := l.stream.CachedInfo().State.FirstSeq; first > place+1 {
 		return Damaged("stream LOG starts at message %d, and no snapshot tells what came before", first)
 	}
+	format, err := l.FormatFrom(ctx, place)
+	if err != nil {
+		return err
+	}
+	l.last, err = l.commits(ctx, place+1, nil, func(c *Commit) error {
+		if c.Snapshot.Blob != "" && c.format() != format {
+			return ErrDeposed // another lead has migrated it since place was read
+		}
+		return apply(c)
+	})
+	return err
+}
+
+// Sift calls each for the events of all the history that the log holds, if their lines are wanted.
+func (l *Log) Sift(ctx context.Context, wanted func(line []byte) bool, each func(*messages.Event)) error {
+	_, err := l.commits(ctx, 1, wanted, func(c *Commit) error {
+		for i := range c.Events {
+			each(&c.Events[i])
+		}
+		return nil
+	})
+	return err
+}
+
+// commits reads from the message at seq to the present end, which it returns. With wanted nil, all lines are.
+func (l *Log) commits(
+	ctx context.Context, seq uint64, wanted func(line []byte) bool, each func(*Commit) error,
+) (uint64, error) {
 	var c Commit
-	l.last, err = l.stream.scan(ctx, place+1, func(msg jetstream.Msg) error {
+	return l.stream.scan(ctx, seq, func(msg jetstream.Msg) error {
 		header, lines, err := decodeMessage(msg.Data())
 		if err != nil {
 			return err
@@ -75,14 +105,25 @@ func (l *Log) Replay(ctx context.Context, place uint64, apply func(*Commit) erro
 			c.Events, c.Size = c.Events[:0], 0
 		}
 		c.Header, c.Size = header, c.Size+len(lines)
+		if wanted != nil {
+			lines = linesWhere(lines, wanted)
+		}
 		if c.Events, err = appendEvents(c.Events, lines); err != nil || msg.Subject() == subjectPart {
 			return err
 		}
-		err = apply(&c)
+		err = each(&c)
 		c.Events, c.Size = c.Events[:0], 0
 		return err
 	})
-	return err
+}
+
+func linesWhere(lines []byte, wanted func(line []byte) bool) (found []byte) {
+	for line := range bytes.Lines(lines) {
+		if wanted(line) {
+			found = append(found, line...)
+		}
+	}
+	return found
 }
 
 func decodeHeader(data []byte) (header Header, rest []byte, err error) {
@@ -145,6 +186,10 @@ var newline = []byte("\n")
 func (l *Log) write(ctx context.Context, subject string, header Header, lines []byte) error {
 	ctx, cancel := context.WithTimeout(ctx, commitTimeout)
 	defer cancel()
+	header.Format = 0
+	if subject == SubjectClaim || subject == subjectSnapshot {
+		header.Format = Format
+	}
 	l.message.Reset()
 	messages.EncodeLine(&l.message, &header)
 	l.packed = s2.Encode(l.packed[:cap(l.packed)], lines)

@@ -16,8 +16,8 @@ const snapshotPrefix = "snapshot."
 
 // A Snapshot names the lead's saved state, as of its record in the log.
 type Snapshot struct {
-	Blob string       `json:"snapshot,omitempty"`
-	Sum  messages.Sum `json:"snapshot_sum,omitempty"`
+	Blob string       `json:"blob"`
+	Sum  messages.Sum `json:"sum,omitempty"`
 	// The finished tasks that it lacks were then in these segments of the archive, and those between.
 	OldestSegment string `json:"oldest_segment,omitempty"`
 	NewestSegment string `json:"newest_segment,omitempty"`

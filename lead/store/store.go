@@ -15,11 +15,6 @@ import (
 	"github.com/muster/muster/messages"
 )
 
-// Format is the version of what the streams hold. Each stream carries it.
-const Format = 1
-
-const formatKey = "muster.format"
-
 // The streams that only the lead reads.
 const (
 	logStream     = "LOG"

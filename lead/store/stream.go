@@ -54,7 +54,7 @@ func (s *stream) adopt(found jetstream.Stream, err error) error {
 	}
 	s.Stream = found
 	switch format := s.CachedInfo().Config.Metadata[formatKey]; format {
-	case strconv.Itoa(Format):
+	case "1", strconv.Itoa(Format):
 		return nil
 	case restoring:
 		return fmt.Errorf("%w: a restore was interrupted; "+
