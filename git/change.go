@@ -177,7 +177,8 @@ func (w *Workspace) Carry(ctx context.Context, from, to, onto string) (string, e
 	}
 	if said(err, "usage: git merge-tree") {
 		// Another worker may have a newer git.
-		err = troubleError{Unexplained, errors.New("moving a change to a new base needs git 2.38 or later on the worker")}
+		err = errors.New("moving a change to a new base needs git 2.38 or later on the worker")
+		err = troubleError{Unexplained, err}
 	}
 	return fields[0], err
 }

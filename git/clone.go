@@ -29,6 +29,9 @@ var (
 	errSilent = errors.New("it does not answer")
 )
 
+// leftovers match what a fetch that was killed leaves in a clone.
+var leftovers = []string{"*.lock", "objects/pack/*.keep", "objects/pack/tmp_*", "objects/pack/.tmp-*", "refs/*/*.lock"}
+
 // A Source says where a base comes from.
 type Source struct {
 	Repo   string // a URL or an absolute path
@@ -118,7 +121,8 @@ func (c *Clone) fetch(ctx context.Context, source Source) (Base, error) {
 	switch {
 	case source.Commit != "":
 		if !commitID.MatchString(source.Commit) {
-			return Base{}, fmt.Errorf("%.80q is not the full SHA-1 id of a commit; SHA-256 repositories are not supported", source.Commit)
+			const limit = "SHA-256 repositories are not supported"
+			return Base{}, fmt.Errorf("%.80q is not the full SHA-1 id of a commit; %s", source.Commit, limit)
 		}
 		theirs, ours = source.Commit, "refs/muster/commit"
 	case source.Branch != "":
@@ -135,7 +139,8 @@ func (c *Clone) fetch(ctx context.Context, source Source) (Base, error) {
 	}
 	switch {
 	case said(err, "couldn't find remote ref HEAD"):
-		return Base{}, fmt.Errorf("fetch %s: %w on its default branch: push one, or set the project's branch", remote.address, ErrNoCommits)
+		const advice = "push one, or set the project's branch"
+		return Base{}, fmt.Errorf("fetch %s: %w on its default branch: %s", remote.address, ErrNoCommits, advice)
 	case said(err, "couldn't find remote ref"):
 		return Base{}, fmt.Errorf("fetch %s: it has no branch %q", remote.address, source.Branch)
 	case said(err, "not our ref"):
@@ -149,7 +154,7 @@ func (c *Clone) fetch(ctx context.Context, source Source) (Base, error) {
 // prepare makes the clone, clears what a killed fetch left, and keeps the number of packs down.
 func (c *Clone) prepare(ctx context.Context) error {
 	if !c.swept {
-		for _, pattern := range []string{"*.lock", "objects/pack/*.keep", "objects/pack/tmp_*", "objects/pack/.tmp-*", "refs/*/*.lock"} {
+		for _, pattern := range leftovers {
 			for _, name := range c.glob(pattern) {
 				if err := os.Remove(filepath.Join(c.dir, name)); err != nil {
 					return err

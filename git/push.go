@@ -102,7 +102,8 @@ func (p *Publisher) Push(ctx context.Context, commit, branch, was string) (sent 
 	switch {
 	case said(err, "refusing to update checked out branch"):
 		const advice = "publish to a bare repository, or set `publish: branch`"
-		return false, &Refusal{error: fmt.Errorf("push to %s: %s is checked out there; %s", p.remote.address, branch, advice)}
+		failed = fmt.Errorf("push to %s: %s is checked out there; %s", p.remote.address, branch, advice)
+		return false, &Refusal{error: failed}
 	case strings.HasPrefix(summary, "[remote rejected]"):
 		return false, &Refusal{passingWords.MatchString(summary), failed}
 	case summary == "" && denied(err):

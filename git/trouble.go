@@ -24,7 +24,8 @@ var (
 	diskWords = regexp.MustCompile(`No space left on device|Disk quota exceeded|Read-only file system|` +
 		`Input/output error|Too many open files|Cannot allocate memory|Out of memory|cannot fork`)
 	damageWords = regexp.MustCompile(`(?i)\bcorrupt|bad (object|tree object|ref\b|packed object)|inflate:|` +
-		`unable to (read|unpack) (sha1 file|tree|[0-9a-f]{40})|failed to (read|unpack) (delta|object|tree|compressed)|` +
+		`unable to (read|unpack) (sha1 file|tree|[0-9a-f]{40})|` +
+		`failed to (read|unpack) (delta|object|tree|compressed)|` +
 		`did not send all necessary objects|does not match index|far too short|is too small|not a GIT packfile|` +
 		`object file \S+ is empty|unresolved deltas?|not a git repository: '|invalid sha1 pointer|reference broken|` +
 		`(unexpected|unterminated) line in \S*packed-refs|bad shallow line`)

@@ -99,7 +99,8 @@ func New(c *client.Client, o Options) (*Worker, error) {
 	})
 	self := &member{
 		hello: messages.Hello{
-			Install: folder.Install(), Sandbox: kernel.String(), Slots: o.Slots, Home: o.Home, Own: o.Own, Labels: o.Labels,
+			Install: folder.Install(), Sandbox: kernel.String(),
+			Slots: o.Slots, Home: o.Home, Own: o.Own, Labels: o.Labels,
 		},
 		env: o.Env, disk: w.disk, agents: agents, projects: w.projects, steps: steps,
 	}

@@ -152,6 +152,7 @@ func (v *Verifier) ask(ctx context.Context, status messages.Status) (messages.Ba
 	ctx, cancel := context.WithTimeout(ctx, askLimit)
 	defer cancel()
 	return v.Fleet.Base(ctx, messages.BaseQuery{
-		Commit: v.Place.Base(), Command: v.Recipe.Command(), Settings: v.Place.Plan.Project.CheckDigest(), Status: status,
+		Commit: v.Place.Base(), Command: v.Recipe.Command(),
+		Settings: v.Place.Plan.Project.CheckDigest(), Status: status,
 	})
 }

@@ -21,7 +21,8 @@ func readFormat1(data []byte) (manifest, error) {
 	if err := messages.Decode(data, &old); err != nil {
 		return manifest{}, err
 	}
-	m := manifest{Format: format, StepID: messages.StepID{Task: old.Task, Step: old.Run}, Epoch: old.Epoch, Blobs: old.Blobs}
+	m := manifest{Format: format, Epoch: old.Epoch, Blobs: old.Blobs}
+	m.Task, m.Step = old.Task, old.Run
 	for _, entry := range old.Updates {
 		u := entry.Update
 		u.StepID, u.Kind = m.StepID, messages.StepRun
@@ -32,7 +33,8 @@ func readFormat1(data []byte) (manifest, error) {
 		case entry.Type == "verify.started":
 			u.Kind, u.Phase = messages.StepCheck, messages.Working
 		case entry.Type == "verify.finished":
-			u.Kind, u.Phase, u.Result = messages.StepCheck, messages.Finished, &messages.Result{Outcome: messages.OutcomeOK}
+			u.Kind, u.Phase = messages.StepCheck, messages.Finished
+			u.Result = &messages.Result{Outcome: messages.OutcomeOK}
 			if u.Check == nil || u.Check.Status == "" {
 				u.Result.Outcome = messages.OutcomeInterrupted
 			}

@@ -63,7 +63,9 @@ func (b builder) build(ctx context.Context, branch, parent string, recheck bool)
 		return Prepared{}, err
 	}
 	built.Push.Commit = commit
-	built.Bundle = func(ctx context.Context, out io.Writer) error { return b.git.Pack(ctx, parent, commit, content, out) }
+	built.Bundle = func(ctx context.Context, out io.Writer) error {
+		return b.git.Pack(ctx, parent, commit, content, out)
+	}
 	if !recheck || parent == b.From.Base {
 		return built, nil
 	}

@@ -19,7 +19,8 @@ const (
 
 var (
 	// Forges act on these wherever they stand in a commit message, and a pull request's body may become one.
-	closing = regexp.MustCompile(`(?i)\b((?:clos(?:e[sd]?|ing)|fix(?:e[sd]|ing)?|resolv(?:e[sd]?|ing)|reopen(?:s|ed)?):?\s*)` +
+	closing = regexp.MustCompile(`(?i)\b((?:clos(?:e[sd]?|ing)|fix(?:e[sd]|ing)?|` +
+		`resolv(?:e[sd]?|ing)|reopen(?:s|ed)?):?\s*)` +
 		`((?:[\w.-]+/[\w.-]+)?[#!]\d|gh-\d|https?://\S+/(?:issues|pulls?)/\d)`)
 	skipCI = regexp.MustCompile(`(?i)\[((?:skip|no)[ -](?:ci|actions)|(?:ci|actions)[ -]skip)\]`)
 	ticks  = regexp.MustCompile("`+")

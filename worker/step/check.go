@@ -35,7 +35,8 @@ func (s step) checkAt(ctx context.Context, at side.Place) messages.Update {
 	if base := ready.Place.Base(); base != s.From.Base {
 		at.Log.Note("moved the change onto %.12s", base)
 		moved = &messages.Change{Run: s.From.Run, MovedBy: s.Step}
-		if err := (keeper{s, ready.Place, ready.head}).store(ctx, ready.change, moved, carriedLeak(s.From)); err != nil {
+		k := keeper{s, ready.Place, ready.head}
+		if err := k.store(ctx, ready.change, moved, carriedLeak(s.From)); err != nil {
 			return s.unjudged(ctx, err)
 		}
 	}

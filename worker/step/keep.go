@@ -73,7 +73,9 @@ func (k keeper) save(ctx context.Context, captured git.Change, checkpoint int) (
 }
 
 // store has a change's patch and bundle stored, and fills in the record that names them.
-func (k keeper) store(ctx context.Context, change check.Inspected, record *messages.Change, leak []messages.Flag) error {
+func (k keeper) store(
+	ctx context.Context, change check.Inspected, record *messages.Change, leak []messages.Flag,
+) error {
 	record.Base, record.Tree, record.Stat = k.at.Base(), change.Tree, statOf(change.Files)
 	record.Flags = hideInFlags(k.at.Log.Secrets(), slices.Concat(leak, change.Flags))
 	var group errgroup.Group

@@ -34,7 +34,8 @@ func carriedLeak(from *messages.Change) []messages.Flag {
 	if from == nil {
 		return nil
 	}
-	return slices.DeleteFunc(slices.Clone(from.Flags), func(f messages.Flag) bool { return f.Name != messages.FlagLeak })
+	other := func(f messages.Flag) bool { return f.Name != messages.FlagLeak }
+	return slices.DeleteFunc(slices.Clone(from.Flags), other)
 }
 
 // leak flags a change in whose files a secret has just been masked, or that still

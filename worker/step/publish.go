@@ -61,7 +61,9 @@ func (s step) job(taken *slot.Slot) publish.Job {
 // prepare builds the commit that publishes a change, and stores it.
 func (s step) prepare(ctx context.Context) messages.Update {
 	judge := func(ctx context.Context, base git.Base, commit string) (messages.Check, error) {
-		return s.withChecker(ctx, base, func(c check.Checker) (messages.Check, error) { return c.Judge(ctx, commit, "") })
+		return s.withChecker(ctx, base, func(c check.Checker) (messages.Check, error) {
+			return c.Judge(ctx, commit, "")
+		})
 	}
 	prepared, err := withClone(ctx, s, func(taken *slot.Slot) (publish.Prepared, error) {
 		p, err := s.job(taken).Prepare(ctx, judge)

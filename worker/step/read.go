@@ -54,8 +54,8 @@ func packedTodo(ctx context.Context, dir string, base git.Base) ([]byte, error) 
 	}
 	packed := s2.Encode(nil, file)
 	if len(packed) > messages.MaxTodoFile {
-		const advice = "move its finished items to another file"
-		return nil, fmt.Errorf("%s has more than %d KiB when compressed: %s", todo.File, messages.MaxTodoFile>>10, advice)
+		return nil, fmt.Errorf("%s has more than %d KiB when compressed: move its finished items to another file",
+			todo.File, messages.MaxTodoFile>>10)
 	}
 	return packed, nil
 }

@@ -273,7 +273,8 @@ func (s step) restAgent(result agent.Result) {
 	}
 	name := s.Plan.Agent.Name
 	if until := s.worker.Agents.Note(name, result, time.Now()); !until.IsZero() {
-		s.logger.Warn().Str("agent", name).Time("until", until).Str("outcome", string(result.Outcome)).Msg("the agent rests")
+		s.logger.Warn().Str("agent", name).Time("until", until).Str("outcome", string(result.Outcome)).
+			Msg("the agent rests")
 	}
 }
 

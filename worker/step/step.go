@@ -163,7 +163,7 @@ func (r *Runner) inTurn(ctx context.Context, s step, k kind) messages.Update {
 	defer cancel()
 	last := k.do(s, ctx)
 	if last.Result.Outcome == messages.OutcomeFailed {
-		s.logger.Warn().Str("error", s.secrets().Hide(last.Reason)).Str("project", s.Plan.Project.Name).Msg("step failed")
+		s.logger.Warn().Str("error", last.Reason).Str("project", s.Plan.Project.Name).Msg("step failed")
 	}
 	return last
 }

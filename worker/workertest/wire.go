@@ -123,7 +123,8 @@ func (l *Wire) onFetch(msg *nats.Msg) (*nats.Msg, error) {
 	if rest := l.Blobs[query.Blob][query.Cursor:]; len(rest) > 0 {
 		rest = rest[:min(len(rest), messages.MaxChunk)]
 		chunk = messages.Chunk{
-			Blob: query.Blob, Offset: int64(query.Cursor), Data: s2.Encode(nil, rest), Cursor: query.Cursor + uint64(len(rest)),
+			Blob: query.Blob, Offset: int64(query.Cursor), Data: s2.Encode(nil, rest),
+			Cursor: query.Cursor + uint64(len(rest)),
 		}
 	}
 	return &nats.Msg{Header: chunk.Header(), Data: chunk.Data}, err
@@ -177,7 +178,8 @@ func (l *Wire) AwaitHello(what string, holds func(*messages.Report) bool) {
 			seen = len(l.Reports)
 		}
 		l.publish(messages.Orders{Session: l.Session, Ping: true})
-		return slices.ContainsFunc(l.Reports[seen:], func(r messages.Report) bool { return r.Hello != nil && holds(&r) })
+		fits := func(r messages.Report) bool { return r.Hello != nil && holds(&r) }
+		return slices.ContainsFunc(l.Reports[seen:], fits)
 	})
 }
 
