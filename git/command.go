@@ -145,7 +145,8 @@ func (c *complaint) String() string {
 	var words []string
 	for line := range strings.Lines(string(c.text)) {
 		line = strings.TrimSpace(line)
-		words = append(words, strings.Fields(strings.TrimPrefix(line[strings.LastIndexByte(line, '\r')+1:], "fatal: "))...)
+		line = line[strings.LastIndexByte(line, '\r')+1:]
+		words = append(words, strings.Fields(strings.TrimPrefix(line, "fatal: "))...)
 	}
 	return strings.Join(words, " ")
 }

@@ -24,7 +24,8 @@ var lfsSettings = []string{
 }
 
 // lfsHook matches the hooks that git-lfs installs whenever it runs.
-var lfsHook = regexp.MustCompile(`^#!/bin/sh\ncommand -v git-lfs >/dev/null 2>&1 \|\| \{ (echo|printf) >&2( "([\w .,;'()/%-]|\\n)*")+; exit 2; \}\n` +
+var lfsHook = regexp.MustCompile(`^#!/bin/sh\ncommand -v git-lfs >/dev/null 2>&1 \|\| \{ ` +
+	`(echo|printf) >&2( "([\w .,;'()/%-]|\\n)*")+; exit 2; \}\n` +
 	`git lfs [a-z-]+ "\$@"\n?$`)
 
 // An lfsStore holds a clone's LFS files. A nil one stands for a commit with none.
@@ -69,7 +70,8 @@ func (s *lfsStore) alternate() string {
 
 // usesLFS reports whether a commit or a tree gives any file to LFS.
 func usesLFS(ctx context.Context, git command, tree string) (bool, error) {
-	_, err := git.run(ctx, "grep", "--quiet", "-E", `^[^#]*[[:space:]]filter=lfs`, tree, "--", ":(glob)**/.gitattributes")
+	const filter = `^[^#]*[[:space:]]filter=lfs`
+	_, err := git.run(ctx, "grep", "--quiet", "-E", filter, tree, "--", ":(glob)**/.gitattributes")
 	if exitedWithOne(err) {
 		return false, nil
 	}
@@ -83,7 +85,8 @@ func lfsRepository(git *command, dir, objects, commit string, r remote) error {
 	git.settings = []string{"remote.origin.url=" + r.address}
 	r.authorize(git)
 	return errors.Join(os.RemoveAll(dir), writeRepository(dir, map[string]string{
-		"config": "[core]\n\tbare = true\n[lfs]\n\tstorage = lfs\n", "objects/info/alternates": objects, branch: commit + "\n",
+		"config":                  "[core]\n\tbare = true\n[lfs]\n\tstorage = lfs\n",
+		"objects/info/alternates": objects, branch: commit + "\n",
 	}))
 }
 

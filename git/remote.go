@@ -22,7 +22,8 @@ func parseRemote(repo string) (remote, error) {
 	u, err := url.Parse(repo)
 	if err != nil {
 		// The parser's own error quotes the URL, password and all.
-		return remote{}, errors.New("the repository's URL is not valid: percent-encode the special characters in its user name and password")
+		return remote{}, errors.New("the repository's URL is not valid: " +
+			"percent-encode the special characters in its user name and password")
 	}
 	user := u.User
 	switch {
@@ -54,7 +55,8 @@ func (r remote) authorize(c *command) {
 		c.settings = append(c.settings, "credential.helper=")
 	}
 	c.settings = append(c.settings,
-		"credential."+r.site+`.helper=!f() { printf 'username=%s\npassword=%s\n' "$MUSTER_GIT_USER" "$MUSTER_GIT_PASSWORD"; }; f`)
+		"credential."+r.site+`.helper=`+
+			`!f() { printf 'username=%s\npassword=%s\n' "$MUSTER_GIT_USER" "$MUSTER_GIT_PASSWORD"; }; f`)
 	c.env = append(c.env, "MUSTER_GIT_USER="+r.user.Username(), "MUSTER_GIT_PASSWORD="+password)
 }
 

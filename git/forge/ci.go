@@ -114,7 +114,8 @@ func (f *Forge) runLog(ctx context.Context, run int64, limit int) (string, error
 // jobLog returns the end of a job's log, without times and colours. Both forges
 // serve it at one path, and neither SDK streams it.
 func (f *Forge) jobLog(ctx context.Context, id int64) (string, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, f.api.JoinPath("repos", f.owner, f.name, "actions/jobs", fmt.Sprint(id), "logs").String(), nil)
+	address := f.api.JoinPath("repos", f.owner, f.name, "actions/jobs", fmt.Sprint(id), "logs")
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address.String(), nil)
 	if err != nil {
 		return "", err
 	}
@@ -136,7 +137,8 @@ func (f *Forge) jobLog(ctx context.Context, id int64) (string, error) {
 		line, _, _ := strings.Cut(log[at:], "\n")
 		log = log[:at] + line
 	}
-	return regexp.MustCompile(`(?m)^\x{feff}?\d{4}-\d\d-\d\dT[\d:.]+Z ?|\x1b\[[\d;]*[A-Za-z]|[\x00-\x08\x0b-\x1f]`).ReplaceAllString(log, ""), nil
+	noise := regexp.MustCompile(`(?m)^\x{feff}?\d{4}-\d\d-\d\dT[\d:.]+Z ?|\x1b\[[\d;]*[A-Za-z]|[\x00-\x08\x0b-\x1f]`)
+	return noise.ReplaceAllString(log, ""), nil
 }
 
 // tail returns at most limit bytes from the end of text, from the start of a line if it can.

@@ -36,7 +36,8 @@ func onLine(path string, line int) string {
 // first, and the logs of what fails on its head commit, in at most limit bytes.
 // The oldest comments are the first to go. What others wrote is quoted with "> ".
 func (f *Forge) Feedback(ctx context.Context, number int64, limit int) (string, error) {
-	return call(ctx, f, fmt.Sprint("read the feedback on pull request ", number), func(ctx context.Context) (string, error) {
+	what := fmt.Sprint("read the feedback on pull request ", number)
+	return call(ctx, f, what, func(ctx context.Context) (string, error) {
 		pull, err := f.site.pull(ctx, number)
 		if err != nil {
 			return "", err

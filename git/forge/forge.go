@@ -110,13 +110,17 @@ func (f *Forge) Kind() string { return f.kind }
 // Find returns the pull request from a branch of this repository into base: the
 // open one, else one that is merged or closed, else nil.
 func (f *Forge) Find(ctx context.Context, head, base string) (*Pull, error) {
-	return call(ctx, f, "find the pull request of "+head, func(ctx context.Context) (*Pull, error) { return f.site.find(ctx, head, base) })
+	return call(ctx, f, "find the pull request of "+head, func(ctx context.Context) (*Pull, error) {
+		return f.site.find(ctx, head, base)
+	})
 }
 
 // Create opens a pull request. After an error it may still exist: Find tells.
 func (f *Forge) Create(ctx context.Context, pull NewPull) (*Pull, error) {
 	pull.Title, pull.Body = fmt.Sprintf("%.*s", maxTitle, pull.Title), fmt.Sprintf("%.*s", maxBody, pull.Body)
-	return call(ctx, f, "open a pull request for "+pull.Head, func(ctx context.Context) (*Pull, error) { return f.site.create(ctx, pull) })
+	return call(ctx, f, "open a pull request for "+pull.Head, func(ctx context.Context) (*Pull, error) {
+		return f.site.create(ctx, pull)
+	})
 }
 
 // SetBody replaces a pull request's description.
@@ -129,7 +133,9 @@ func (f *Forge) SetBody(ctx context.Context, number int64, body string) error {
 
 // Pull reads a pull request.
 func (f *Forge) Pull(ctx context.Context, number int64) (*Pull, error) {
-	return call(ctx, f, fmt.Sprint("read pull request ", number), func(ctx context.Context) (*Pull, error) { return f.site.pull(ctx, number) })
+	return call(ctx, f, fmt.Sprint("read pull request ", number), func(ctx context.Context) (*Pull, error) {
+		return f.site.pull(ctx, number)
+	})
 }
 
 // call bounds one method's time, and words its error.
@@ -158,7 +164,8 @@ func (f *Forge) advice(err error) string {
 	case http.StatusForbidden:
 		return "; check that the worker has a token, which may write pull requests and read issues and CI"
 	case http.StatusNotFound:
-		return fmt.Sprintf("; check that the worker has a token that can see the repository, and the project's forge.url, forge.repo and forge.kind (now %s)", f.kind)
+		return "; check that the worker has a token that can see the repository, " +
+			"and the project's forge.url, forge.repo and forge.kind (now " + f.kind + ")"
 	default:
 		return ""
 	}

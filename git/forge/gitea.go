@@ -20,7 +20,8 @@ type giteaSite struct {
 // client returns one for ctx, which the SDK keeps in the client. It does not ask
 // for the version: Forgejo's are not Gitea's, and what is missing answers 404.
 func (g giteaSite) client(ctx context.Context) *gitea.Client {
-	c, _ := gitea.NewClient(g.web, gitea.SetHTTPClient(g.http), gitea.SetContext(ctx), gitea.SetGiteaVersion("")) // none of these can fail
+	// None of these options can fail.
+	c, _ := gitea.NewClient(g.web, gitea.SetHTTPClient(g.http), gitea.SetContext(ctx), gitea.SetGiteaVersion(""))
 	return c
 }
 
@@ -28,7 +29,10 @@ func giteaPull(p *gitea.PullRequest, _ *gitea.Response, err error) (*Pull, error
 	if err != nil {
 		return nil, err
 	}
-	return &Pull{p.Index, p.HTMLURL, state(p.State == gitea.StateClosed, p.HasMerged), p.Draft, cmp.Or(p.Head, &gitea.PRBranchInfo{}).Sha, p.Body}, nil
+	return &Pull{
+		Number: p.Index, URL: p.HTMLURL, State: state(p.State == gitea.StateClosed, p.HasMerged),
+		Draft: p.Draft, Head: cmp.Or(p.Head, &gitea.PRBranchInfo{}).Sha, Body: p.Body,
+	}, nil
 }
 
 func login(u *gitea.User) string { return cmp.Or(u, &gitea.User{}).UserName }
@@ -43,11 +47,13 @@ func (g giteaSite) find(ctx context.Context, head, base string) (*Pull, error) {
 	}
 	// That was any one of them, and the branch may have been used again.
 	open, err := pages(func(page gitea.ListOptions) ([]*gitea.PullRequest, error) {
-		pulls, _, err := c.ListRepoPullRequests(g.owner, g.name, gitea.ListPullRequestsOptions{State: gitea.StateOpen, ListOptions: page})
+		open := gitea.ListPullRequestsOptions{State: gitea.StateOpen, ListOptions: page}
+		pulls, _, err := c.ListRepoPullRequests(g.owner, g.name, open)
 		return pulls, err
 	})
 	for _, p := range open {
-		if p.Head != nil && p.Base != nil && p.Head.Name == head && p.Base.Name == base && p.Head.RepoID == p.Base.RepoID {
+		inRepo := p.Head != nil && p.Base != nil && p.Head.RepoID == p.Base.RepoID
+		if inRepo && p.Head.Name == head && p.Base.Name == base {
 			return giteaPull(p, nil, nil)
 		}
 	}
@@ -58,7 +64,8 @@ func (g giteaSite) create(ctx context.Context, p NewPull) (*Pull, error) {
 	if p.Draft {
 		p.Title = "WIP: " + p.Title // which is all that makes a draft
 	}
-	return giteaPull(g.client(ctx).CreatePullRequest(g.owner, g.name, gitea.CreatePullRequestOption{Head: p.Head, Base: p.Base, Title: p.Title, Body: p.Body}))
+	asked := gitea.CreatePullRequestOption{Head: p.Head, Base: p.Base, Title: p.Title, Body: p.Body}
+	return giteaPull(g.client(ctx).CreatePullRequest(g.owner, g.name, asked))
 }
 
 func (g giteaSite) setBody(ctx context.Context, number int64, body string) error {
@@ -94,7 +101,8 @@ func (g giteaSite) comments(ctx context.Context, number int64) (all []comment, e
 		}
 		for _, m := range remarks {
 			if m.Resolver == nil {
-				all = append(all, comment{m.Created, login(m.Reviewer), onLine(m.Path, int(cmp.Or(m.LineNum, m.OldLineNum))), m.Body})
+				where := onLine(m.Path, int(cmp.Or(m.LineNum, m.OldLineNum)))
+				all = append(all, comment{m.Created, login(m.Reviewer), where, m.Body})
 			}
 		}
 	}
@@ -144,7 +152,8 @@ func (g giteaSite) commitRuns(ctx context.Context, commit string) ([]run, error)
 }
 
 func (g giteaSite) failedJobs(ctx context.Context, run int64) (jobs []job, err error) {
-	list, _, err := g.client(ctx).ListRepoActionRunJobs(g.owner, g.name, run, gitea.ListRepoActionJobsOptions{Status: "failure"})
+	failed := gitea.ListRepoActionJobsOptions{Status: "failure"}
+	list, _, err := g.client(ctx).ListRepoActionRunJobs(g.owner, g.name, run, failed)
 	if err != nil {
 		return nil, err
 	}

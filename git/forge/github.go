@@ -19,7 +19,8 @@ type githubSite struct {
 
 func newGitHub(at place, client *http.Client) (site, error) {
 	api := at.api.String()
-	c, err := github.NewClient(github.WithHTTPClient(client), github.WithURLs(&api, nil), github.WithDisableRateLimitCheck())
+	c, err := github.NewClient(
+		github.WithHTTPClient(client), github.WithURLs(&api, nil), github.WithDisableRateLimitCheck())
 	return githubSite{at, c}, err
 }
 
@@ -41,7 +42,10 @@ func githubPull(p *github.PullRequest, _ *github.Response, err error) (*Pull, er
 		return nil, err
 	}
 	// A listing has merged_at, and not merged.
-	return &Pull{int64(p.GetNumber()), p.GetHTMLURL(), state(p.GetState() == "closed", p.MergedAt != nil), p.GetDraft(), p.GetHead().GetSHA(), p.GetBody()}, nil
+	return &Pull{
+		Number: int64(p.GetNumber()), URL: p.GetHTMLURL(), State: state(p.GetState() == "closed", p.MergedAt != nil),
+		Draft: p.GetDraft(), Head: p.GetHead().GetSHA(), Body: p.GetBody(),
+	}, nil
 }
 
 func (g githubSite) find(ctx context.Context, head, base string) (*Pull, error) {
@@ -58,7 +62,8 @@ func (g githubSite) find(ctx context.Context, head, base string) (*Pull, error) 
 }
 
 func (g githubSite) create(ctx context.Context, p NewPull) (*Pull, error) {
-	return githubPull(g.PullRequests.Create(ctx, g.owner, g.name, github.CreatePullRequest{Head: p.Head, Base: p.Base, Title: &p.Title, Body: &p.Body, Draft: &p.Draft}))
+	asked := github.CreatePullRequest{Head: p.Head, Base: p.Base, Title: &p.Title, Body: &p.Body, Draft: &p.Draft}
+	return githubPull(g.PullRequests.Create(ctx, g.owner, g.name, asked))
 }
 
 func (g githubSite) setBody(ctx context.Context, number int64, body string) error {
@@ -79,14 +84,17 @@ func (g githubSite) comments(ctx context.Context, number int64) (all []comment, 
 	for _, r := range reviews {
 		all = append(all, comment{r.GetSubmittedAt().Time, r.GetUser().GetLogin(), reviewed(r.GetState()), r.GetBody()})
 	}
-	remarks, err := gather(g.PullRequests.ListCommentsIter(ctx, g.owner, g.name, n, &github.PullRequestListCommentsOptions{ListOptions: page}))
+	remarks, err := gather(g.PullRequests.ListCommentsIter(ctx, g.owner, g.name, n,
+		&github.PullRequestListCommentsOptions{ListOptions: page}))
 	if err != nil {
 		return nil, err
 	}
 	for _, c := range remarks {
-		all = append(all, comment{c.GetCreatedAt().Time, c.GetUser().GetLogin(), onLine(c.GetPath(), cmp.Or(c.GetLine(), c.GetOriginalLine())), c.GetBody()})
+		where := onLine(c.GetPath(), cmp.Or(c.GetLine(), c.GetOriginalLine()))
+		all = append(all, comment{c.GetCreatedAt().Time, c.GetUser().GetLogin(), where, c.GetBody()})
 	}
-	general, err := gather(g.Issues.ListCommentsIter(ctx, g.owner, g.name, n, &github.IssueListCommentsOptions{ListOptions: page}))
+	general, err := gather(g.Issues.ListCommentsIter(ctx, g.owner, g.name, n,
+		&github.IssueListCommentsOptions{ListOptions: page}))
 	for _, c := range general {
 		all = append(all, comment{c.GetCreatedAt().Time, c.GetUser().GetLogin(), "commented", c.GetBody()})
 	}
@@ -108,13 +116,15 @@ func githubRun(r *github.WorkflowRun) run {
 
 // branchRuns asks for each workflow apart, so that a busy one cannot hide one that seldom runs.
 func (g githubSite) branchRuns(ctx context.Context, branch string) (runs []run, err error) {
-	workflows, err := gather(g.Actions.ListWorkflowsIter(ctx, g.owner, g.name, &github.ListOptions{PerPage: githubPage}))
+	workflows, err := gather(g.Actions.ListWorkflowsIter(ctx, g.owner, g.name,
+		&github.ListOptions{PerPage: githubPage}))
 	for _, w := range workflows {
 		if w.GetState() != "active" {
 			continue
 		}
 		// A search gives at most 1,000 runs, so this ends.
-		for found, err := range g.Actions.ListWorkflowRunsByIDIter(ctx, g.owner, g.name, w.GetID(), &github.ListWorkflowRunsOptions{Branch: branch, Status: "completed"}) {
+		completed := &github.ListWorkflowRunsOptions{Branch: branch, Status: "completed"}
+		for found, err := range g.Actions.ListWorkflowRunsByIDIter(ctx, g.owner, g.name, w.GetID(), completed) {
 			if err != nil {
 				return nil, err
 			}
@@ -129,7 +139,8 @@ func (g githubSite) branchRuns(ctx context.Context, branch string) (runs []run, 
 }
 
 func (g githubSite) commitRuns(ctx context.Context, commit string) (runs []run, err error) {
-	found, err := gather(g.Actions.ListRepositoryWorkflowRunsIter(ctx, g.owner, g.name, &github.ListWorkflowRunsOptions{HeadSHA: commit, ListOptions: github.ListOptions{PerPage: githubPage}}))
+	found, err := gather(g.Actions.ListRepositoryWorkflowRunsIter(ctx, g.owner, g.name,
+		&github.ListWorkflowRunsOptions{HeadSHA: commit, ListOptions: github.ListOptions{PerPage: githubPage}}))
 	for _, r := range found {
 		runs = append(runs, githubRun(r))
 	}
@@ -137,7 +148,8 @@ func (g githubSite) commitRuns(ctx context.Context, commit string) (runs []run, 
 }
 
 func (g githubSite) failedJobs(ctx context.Context, run int64) (jobs []job, err error) {
-	found, err := gather(g.Actions.ListWorkflowJobsIter(ctx, g.owner, g.name, run, &github.ListWorkflowJobsOptions{ListOptions: github.ListOptions{PerPage: githubPage}}))
+	found, err := gather(g.Actions.ListWorkflowJobsIter(ctx, g.owner, g.name, run,
+		&github.ListWorkflowJobsOptions{ListOptions: github.ListOptions{PerPage: githubPage}}))
 	for _, j := range found {
 		if failed(j.GetConclusion()) {
 			jobs = append(jobs, job{j.GetID(), j.GetName()})
@@ -147,7 +159,8 @@ func (g githubSite) failedJobs(ctx context.Context, run int64) (jobs []job, err 
 }
 
 func (g githubSite) failedStatuses(ctx context.Context, ref string) (workflows []Workflow, err error) {
-	statuses, err := gather(g.Repositories.ListCombinedStatusIter(ctx, g.owner, g.name, ref, &github.ListOptions{PerPage: githubPage}))
+	statuses, err := gather(g.Repositories.ListCombinedStatusIter(ctx, g.owner, g.name, ref,
+		&github.ListOptions{PerPage: githubPage}))
 	for _, s := range statuses {
 		if s.GetState() == "failure" || s.GetState() == "error" {
 			workflows = append(workflows, Workflow{s.GetContext(), s.GetTargetURL(), oneLine(s.GetDescription())})

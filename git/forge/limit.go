@@ -59,11 +59,13 @@ func (r *refusal) limit(now time.Time, earlier int) (until time.Time, ok bool) {
 	if seconds, err := strconv.ParseUint(r.header.Get("Retry-After"), 10, 16); err == nil {
 		return now.Add(time.Duration(seconds) * time.Second), true
 	}
-	if reset, err := strconv.ParseInt(r.header.Get("X-RateLimit-Reset"), 10, 64); err == nil && r.header.Get("X-RateLimit-Remaining") == "0" {
+	reset, err := strconv.ParseInt(r.header.Get("X-RateLimit-Reset"), 10, 64)
+	if err == nil && r.header.Get("X-RateLimit-Remaining") == "0" {
 		if theirs, err := http.ParseTime(r.header.Get("Date")); err == nil { // the two clocks may differ
 			return now.Add(time.Unix(reset, 0).Sub(theirs)), true
 		}
 		return time.Unix(reset, 0), true
 	}
-	return now.Add(time.Minute << earlier), r.status == http.StatusTooManyRequests || strings.Contains(strings.ToLower(r.message), "rate limit")
+	ok = r.status == http.StatusTooManyRequests || strings.Contains(strings.ToLower(r.message), "rate limit")
+	return now.Add(time.Minute << earlier), ok
 }

@@ -23,7 +23,8 @@ func locate(c Config) (place, error) {
 	home, repo := splitRemote(c.Remote)
 	web, err := url.Parse(strings.TrimRight(cmp.Or(c.URL, home), "/"))
 	if err != nil || web.Host == "" || web.Scheme != "http" && web.Scheme != "https" {
-		return place{}, errors.New("the repository's address names no forge; set the project's forge.url and forge.repo")
+		return place{}, errors.New("the repository's address names no forge; " +
+			"set the project's forge.url and forge.repo")
 	}
 	web.User, web.Host = nil, strings.ToLower(web.Host)
 	if web.Host == "www.github.com" || web.Host == "ssh.github.com" {
@@ -34,7 +35,8 @@ func locate(c Config) (place, error) {
 	repo = strings.TrimSuffix(strings.Trim(cmp.Or(c.Repo, repo), "/"), ".git")
 	at.owner, at.name, _ = strings.Cut(repo, "/")
 	if !regexp.MustCompile(`^\w[\w.-]*/\.?[\w-][\w.-]*$`).MatchString(repo) {
-		return place{}, fmt.Errorf("%.80q names no repository on %s; set the project's forge.repo to OWNER/NAME", repo, at.web)
+		return place{}, fmt.Errorf("%.80q names no repository on %s; set the project's forge.repo to OWNER/NAME",
+			repo, at.web)
 	}
 
 	hosted := web.Host == "github.com" || strings.HasSuffix(web.Host, ".ghe.com")
@@ -43,7 +45,8 @@ func locate(c Config) (place, error) {
 	case hosted:
 		at.kind = GitHub
 	case slices.Contains([]string{"gitlab.com", "bitbucket.org", "dev.azure.com", "ssh.dev.azure.com"}, web.Host):
-		return place{}, fmt.Errorf("%s is not GitHub, Gitea or Forgejo; use `publish: branch` or `publish: push` there", web.Host)
+		return place{}, fmt.Errorf("%s is not GitHub, Gitea or Forgejo; "+
+			"use `publish: branch` or `publish: push` there", web.Host)
 	default:
 		at.kind = Gitea
 	}
@@ -62,7 +65,8 @@ func locate(c Config) (place, error) {
 
 // splitRemote returns the web address and OWNER/NAME that a git URL implies. A path implies neither.
 func splitRemote(remote string) (web, repo string) {
-	if host, rest, ok := strings.Cut(remote, ":"); ok && !strings.Contains(host, "/") && !strings.HasPrefix(rest, "//") {
+	host, rest, ok := strings.Cut(remote, ":")
+	if ok && !strings.Contains(host, "/") && !strings.HasPrefix(rest, "//") {
 		remote = "ssh://" + host + "/" + rest // as scp writes it
 	}
 	u, err := url.Parse(remote)

@@ -62,7 +62,8 @@ func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
 		return nil, err
 	}
 	who := caller{request.URL.Host, token}
-	pace := backoff.NewExponentialBackOff(backoff.WithInitialInterval(200*time.Millisecond), backoff.WithMaxElapsedTime(0))
+	pace := backoff.NewExponentialBackOff(
+		backoff.WithInitialInterval(200*time.Millisecond), backoff.WithMaxElapsedTime(0))
 	var limited int
 	return backoff.RetryWithData(func() (*http.Response, error) {
 		if err := who.wait(ctx); err != nil {

@@ -45,7 +45,9 @@ func (s *Session) deliverOrphan(lease *Lease) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	// If the step died before its last update, the lead learns of that from this heartbeat.
-	delete(s.steps.open, lease.id)
+	if s.steps.open[lease.id] == lease {
+		delete(s.steps.open, lease.id)
+	}
 	s.steps.orphans--
 	s.beat = true
 	signal(s.wake)
