@@ -18,7 +18,7 @@ import (
 	"github.com/muster/muster/messages/client"
 )
 
-func arrayOf(item string, n int) string { return "[" + strings.Repeat(item+",", n-1) + item + "]" }
+func emptyTasks(n int) string { return "[" + strings.Repeat("{},", n-1) + "{}]" }
 
 // send stores a message as a stock client would, and returns the server's refusal.
 func (f *fleet) send(source, body string) error {
@@ -77,7 +77,7 @@ func TestAMessageOfTooManyTasksIsRefusedAsOne(t *testing.T) {
 	f := newFleet(t)
 	f.startLead()
 	bridge := f.bridge("other")
-	f.check(f.send("other", arrayOf("{}", 200_000)))
+	f.check(f.send("other", emptyTasks(200_000)))
 	if reply := f.firstReply(bridge); !strings.Contains(reply.Message, "200000 tasks, and the limit is 10000") {
 		t.Errorf("the reply is %q", reply.Message)
 	}
@@ -102,7 +102,7 @@ func TestWhatWasAcknowledgedBeforeTheLimitsIsTakenWhole(t *testing.T) {
 	f := newFleet(slow(t))
 	f.openStore() // no lead has set them
 	const tasks, singles = messages.MaxTasks + 500, messages.MaxWaiting + 10
-	f.check(f.send("other", arrayOf("{}", tasks)))
+	f.check(f.send("other", emptyTasks(tasks)))
 	for range singles {
 		f.check(f.send("other", "{}"))
 	}
@@ -144,7 +144,7 @@ func (f *fleet) flood() {
 	f.Helper()
 	f.bridge("other")
 	for range 100 {
-		f.check(f.send("other", arrayOf("{}", messages.MaxTasks)))
+		f.check(f.send("other", emptyTasks(messages.MaxTasks)))
 	}
 }
 
@@ -176,7 +176,7 @@ func TestWhatIsTakenOutOfTurnIsTakenOnceAfterACrashAndARestore(t *testing.T) {
 	f.bridge("other")
 	const flood, singles = 6000, 600
 	for range 5 {
-		f.check(f.send("other", arrayOf("{}", flood/5)))
+		f.check(f.send("other", emptyTasks(flood/5)))
 	}
 	for range singles { // with no keys, which would hide a repeat
 		f.check(f.send("ann", "{}"))

@@ -90,7 +90,10 @@ func (in *intake) takeTurn(ctx context.Context, letter *letter, taken int) error
 		if parsed.Own == nil {
 			item.refusal = cmp.Or(item.refusal, in.config.unread)
 		}
-		if len(parsed.Text) > messages.MaxInlineText {
+		long := len(parsed.Text) > messages.MaxInlineText
+		if long && item.refusal != nil {
+			item.request.Text = messages.Head(parsed.Text, messages.MaxReason)
+		} else if long {
 			blob := fmt.Sprintf("text.%d.%d", letter.Seq, taken)
 			if err := in.setTextAside(ctx, letter.Source, &item, blob); err != nil {
 				return err
@@ -138,9 +141,6 @@ var errRepeat = errors.New("its key has been used before")
 func (in *intake) setTextAside(ctx context.Context, source string, item *submission, blob string) error {
 	request, text := item.request, item.request.Text
 	request.Text = messages.Head(text, messages.MaxReason)
-	if item.refusal != nil {
-		return nil
-	}
 	request.Revision = policy.TextDigest(text)
 	err := in.loop.Read(ctx, func(m *state.Machine) {
 		item.refusal = m.Intake.WouldRefuse(source, *request)

@@ -205,7 +205,7 @@ func (a *audit) checkTask(t *auditedTask, e *messages.Event) {
 			t.publishing, t.wantedFrom = true, t.step+1
 		}
 	case messages.PublishFinished:
-		if !slices.Contains(a.sim.remote.branches[e.Published.Branch], e.Commit) {
+		if !slices.Contains(a.sim.remote.branches[e.Branch], e.Commit) {
 			a.fail(e.Task, "event %d announces a commit that the remote lacks", e.Seq)
 		}
 		t.publishing, t.unheard = false, ""

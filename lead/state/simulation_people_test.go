@@ -122,7 +122,7 @@ var noes = []messages.Verb{messages.Reject, messages.Discard, messages.Cancel, m
 
 // decideAny has somebody give a command about a task. They prefer those that await them, or are being published.
 func (s *simulation) decideAny() {
-	open := s.tasks(s.Machine, messages.ListQuery{})
+	open := s.openTasks()
 	if len(open) == 0 {
 		return
 	}

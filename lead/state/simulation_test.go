@@ -306,9 +306,9 @@ func (s *simulation) settle() {
 	}
 }
 
-// tasks returns those in memory, newest first.
-func (s *simulation) tasks(m *state.Machine, q messages.ListQuery) []messages.Task {
-	return m.Views.List(flow.Operator("operator"), 0, q.Matcher(), 1<<30)
+// openTasks returns those that are not final, newest first.
+func (s *simulation) openTasks() []messages.Task {
+	return s.Views.List(flow.Operator("operator"), 0, new(messages.ListQuery).Matcher(), 1<<30)
 }
 
 // drain ends all mishaps, and lets every worker work until nothing is left.
@@ -335,11 +335,11 @@ func (s *simulation) drain() {
 		s.settle()
 		open := slices.Collect(maps.Keys(s.audit.open))
 		held := slices.ContainsFunc(open, func(id messages.StepID) bool { return id.Task != "" })
-		if !held && !slices.ContainsFunc(s.tasks(s.Machine, messages.ListQuery{}), busy) {
+		if !held && !slices.ContainsFunc(s.openTasks(), busy) {
 			return
 		}
 	}
-	for _, task := range s.tasks(s.Machine, messages.ListQuery{}) {
+	for _, task := range s.openTasks() {
 		if busy(task) {
 			s.audit.fail(task.ID, "it is stuck as %s: %s", task.State, task.Reason)
 		}
@@ -363,7 +363,7 @@ func (s *simulation) clearTheWay() {
 			s.must(s.Admin.Do("operator", &messages.Command{Verb: messages.SetBudget, Raise: raise}))
 		}
 	}
-	for _, task := range s.tasks(s.Machine, messages.ListQuery{}) {
+	for _, task := range s.openTasks() {
 		if task.MayHaveLanded && s.audit.tasks[task.ID].request.Own != nil { // the fleet lacks its repository
 			discard := &messages.Command{Verb: messages.Discard, Task: task.ID, Force: true}
 			_ = s.Commands.Do(flow.Operator("operator"), discard)

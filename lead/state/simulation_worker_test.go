@@ -354,11 +354,12 @@ func (m *modelStep) prepare() {
 
 // push takes two moves, so that the worker can be frozen or killed between the push and its result.
 func (m *modelStep) push() {
-	if m.pushOutcome == nil {
+	switch {
+	case m.pushOutcome == nil:
 		m.pushOutcome = new(m.w.remote.push(m.w.simulation, m.w.name, &m.Assignment))
-	} else if m.w.mishap(6) { // the remote's answer is lost
+	case m.w.mishap(6): // the remote's answer is lost
 		m.finish(faulted(messages.OutcomeFailed, messages.FaultSure))
-	} else {
+	default:
 		m.finish(*m.pushOutcome)
 	}
 }
