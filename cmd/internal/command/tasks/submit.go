@@ -84,7 +84,7 @@ func Submit(streams *cli.Streams, fleet *connect.Fleet, watcher *watch.Watcher) 
 	flags := cmd.Flags()
 	usage := "the project's `NAME`, or none to only ask; with a,b,c each gets the task, in one batch"
 	flags.Func("project", usage, func(text string) error {
-		named := slices.Concat(o.flags.projects, cli.CommaList(text)...)
+		named := slices.Concat(o.flags.projects, cli.CommaList(text))
 		o.flags.projects = slices.Compact(slices.Sorted(slices.Values(named)))
 		return nil
 	})
