@@ -36,15 +36,15 @@ type queue interface {
 	Completed(ctx context.Context) (int, error)
 }
 
-type trial struct {
+type timing struct {
 	queue
 	consumers int
 	handled   atomic.Int64
 	started   chan time.Time // when a handler started; dropped if full
 }
 
-var workloads = map[string]func(*trial, context.Context) (result, error){
-	"drain": (*trial).drain, "stream": (*trial).stream, "latency": (*trial).latency,
+var workloads = map[string]func(*timing, context.Context) (result, error){
+	"drain": (*timing).drain, "stream": (*timing).stream, "latency": (*timing).latency,
 }
 
 // measure prints the result of one workload.
@@ -55,14 +55,14 @@ func (p peer) measure(ctx context.Context, url, workload string) error {
 	if err != nil {
 		return err
 	}
-	r, err := workloads[workload](&trial{queue: q, consumers: p.consumers, started: make(chan time.Time, 1)}, ctx)
+	r, err := workloads[workload](&timing{queue: q, consumers: p.consumers, started: make(chan time.Time, 1)}, ctx)
 	if err != nil {
 		return err
 	}
 	return json.NewEncoder(os.Stdout).Encode(r)
 }
 
-func (t *trial) drain(ctx context.Context) (result, error) {
+func (t *timing) drain(ctx context.Context) (result, error) {
 	if err := t.Fill(ctx, manyTasks); err != nil {
 		return result{}, err
 	}
@@ -70,7 +70,7 @@ func (t *trial) drain(ctx context.Context) (result, error) {
 	return t.throughput(ctx, t.start)
 }
 
-func (t *trial) stream(ctx context.Context) (result, error) {
+func (t *timing) stream(ctx context.Context) (result, error) {
 	if err := t.start(ctx); err != nil {
 		return result{}, err
 	}
@@ -78,7 +78,7 @@ func (t *trial) stream(ctx context.Context) (result, error) {
 	return t.throughput(ctx, func(ctx context.Context) error { return flood(ctx, t.queue, manyTasks) })
 }
 
-func (t *trial) latency(ctx context.Context) (result, error) {
+func (t *timing) latency(ctx context.Context) (result, error) {
 	if err := t.start(ctx); err != nil {
 		return result{}, err
 	}
@@ -103,7 +103,7 @@ func (t *trial) latency(ctx context.Context) (result, error) {
 }
 
 // start shares the slots among the consumers and starts them.
-func (t *trial) start(ctx context.Context) error {
+func (t *timing) start(ctx context.Context) error {
 	for i := range t.consumers {
 		err := t.Start(ctx, (slots+i)/t.consumers, func() {
 			select {
@@ -135,7 +135,7 @@ func flood(ctx context.Context, q queue, tasks int) error {
 
 // throughput times load, and then the wait until the store has recorded every
 // task as completed. The store is not asked before the last handler has run.
-func (t *trial) throughput(ctx context.Context, load func(context.Context) error) (result, error) {
+func (t *timing) throughput(ctx context.Context, load func(context.Context) error) (result, error) {
 	began := time.Now()
 	err := load(ctx)
 	for done := 0; err == nil && done < manyTasks; {
