@@ -27,7 +27,8 @@ func (e *heldError) Error() string {
 		remedy += ", or accept it with `muster reject " + e.Task + " --keep`"
 	}
 	named := e.Changes[:min(len(e.Changes), 5)]
-	return fmt.Sprintf("the shared clone %s is on hold, since this changed in it: %.500q; %s", e.Dir, strings.Join(named, ", "), remedy)
+	return fmt.Sprintf("the shared clone %s is on hold, since this changed in it: %.500q; %s",
+		e.Dir, strings.Join(named, ", "), remedy)
 }
 
 // A hold compares a clone with what was accepted, which is at first no hook

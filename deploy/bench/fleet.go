@@ -93,7 +93,8 @@ func (f *fleet) enrol(ctx context.Context, pool string, workers, slots int) erro
 	for i := range workers {
 		group.Go(func() error {
 			c, err := backoff.RetryWithData(func() (*client.Client, error) {
-				url, err := join.Enrol(ctx, messages.Enrolment{Name: strconv.Itoa(i), Key: "the key of each of these workers"})
+				url, err := join.Enrol(ctx, messages.Enrolment{Name: strconv.Itoa(i),
+					Key: "the key of each of these workers"})
 				if err != nil {
 					return nil, err
 				}
@@ -110,7 +111,8 @@ func (f *fleet) enrol(ctx context.Context, pool string, workers, slots int) erro
 
 func (f *fleet) startWorker(ctx context.Context, c *client.Client, slots int) error {
 	name := c.Identity().Name
-	w, err := worker.New(c, worker.Options{Name: name, Dir: filepath.Join(f.path, name), Slots: slots, Env: f.env, Log: zerolog.Nop()})
+	w, err := worker.New(c, worker.Options{Name: name, Dir: filepath.Join(f.path, name), Slots: slots, Env: f.env,
+		Log: zerolog.Nop()})
 	if err != nil {
 		c.Close()
 		return err
@@ -162,6 +164,7 @@ func (f *fleet) cost(load func() error) measure {
 		before, beforeErr := f.process.usage()
 		loadErr := load()
 		after, err := f.process.usage()
-		return (after.cpuSeconds - before.cpuSeconds) * 1e6 / float64(f.submitted-submitted), errors.Join(beforeErr, loadErr, err)
+		return (after.cpuSeconds - before.cpuSeconds) * 1e6 / float64(f.submitted-submitted),
+			errors.Join(beforeErr, loadErr, err)
 	}
 }

@@ -112,7 +112,8 @@ func (b *bench) install(ctx context.Context) error {
 	}
 	b.muster, b.env = filepath.Join(bin, "muster"), []string{"PATH=" + bin, "HOME=" + home, "TMPDIR=" + b.dir}
 	b.peers = filepath.Join(b.dir, "peers")
-	if _, err := output(exec.CommandContext(ctx, "go", "build", "-C", "deploy/bench/peers", "-o", b.peers, ".")); err != nil {
+	buildPeers := exec.CommandContext(ctx, "go", "build", "-C", "deploy/bench/peers", "-o", b.peers, ".")
+	if _, err := output(buildPeers); err != nil {
 		return fmt.Errorf("run this from the top of the repository: %w", err)
 	}
 	_, err := output(exec.CommandContext(ctx, "go", "build", "-o", b.muster, "./cmd/muster"))

@@ -21,7 +21,8 @@ func (b *bench) memory(ctx context.Context) error {
 		return b.addMemory("idle", lead, worker, 60)
 	})
 	return errors.Join(idle,
-		b.largeTask(ctx, config, "1 GB of output", "yes a line of output, as a build prints them by the million | head -c 1000000000", 0),
+		b.largeTask(ctx, config, "1 GB of output",
+			"yes a line of output, as a build prints them by the million | head -c 1000000000", 0),
 		b.largeTask(ctx, config, "a change of 200 MB", "head -c 200000000 /dev/urandom >large.bin", 1))
 }
 

@@ -95,7 +95,8 @@ func goSource(ctx context.Context) tree {
 func madeUp(n int) tree {
 	return func(add func(path, content string)) error {
 		for i := range n {
-			add(fmt.Sprintf("d%d/d%d/f%d.txt", i/10000, i/100%100, i%100), strings.Repeat(fmt.Sprintf("line %010d\n", i), 64))
+			add(fmt.Sprintf("d%d/d%d/f%d.txt", i/10000, i/100%100, i%100),
+				strings.Repeat(fmt.Sprintf("line %010d\n", i), 64))
 		}
 		return nil
 	}
@@ -115,7 +116,8 @@ func goModule(add func(path, content string)) error {
 		}
 		add(fmt.Sprintf("p%d/p.go", p), code.String())
 		add(fmt.Sprintf("p%d/p_test.go", p), fmt.Sprintf(
-			"package p%d\n\nimport \"testing\"\n\nfunc TestF(t *testing.T) {\n\tif F2(2) != 4 {\n\t\tt.Fail()\n\t}\n}\n", p))
+			"package p%d\n\nimport \"testing\"\n\nfunc TestF(t *testing.T) {\n"+
+				"\tif F2(2) != 4 {\n\t\tt.Fail()\n\t}\n}\n", p))
 	}
 	return nil
 }

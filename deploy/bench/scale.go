@@ -69,7 +69,8 @@ func (f *fleet) backlog(ctx context.Context) error {
 		return err
 	}
 	f.rows = append(f.rows,
-		row{what: "the lead's CPU for a task, 200,000 waiting", unit: "µs", ours: medians[1], against: "1,000 waiting", theirs: medians[0], limit: 1.5},
+		row{what: "the lead's CPU for a task, 200,000 waiting", unit: "µs", ours: medians[1],
+			against: "1,000 waiting", theirs: medians[0], limit: 1.5},
 		row{what: "200,000 waiting: the lead's peak", unit: "MB", ours: used.peakMB})
 	return nil
 }
@@ -129,9 +130,11 @@ func (f *fleet) crowd(ctx context.Context) error {
 	time.Sleep(idle)
 	after, err := f.process.usage()
 	f.rows = append(f.rows,
-		row{what: "the lead's CPU for a task, 1,000 workers", unit: "µs", ours: medians[1], against: "4 workers", theirs: medians[0], limit: 1.5},
+		row{what: "the lead's CPU for a task, 1,000 workers", unit: "µs", ours: medians[1], against: "4 workers",
+			theirs: medians[0], limit: 1.5},
 		row{what: "1,000 workers: all enrol and join", unit: "s", ours: joining / 1e3},
-		row{what: "1,000 idle workers: the lead's CPU", unit: "% of a core", ours: (after.cpuSeconds - before.cpuSeconds) / idle.Seconds() * 100},
+		row{what: "1,000 idle workers: the lead's CPU", unit: "% of a core",
+			ours: (after.cpuSeconds - before.cpuSeconds) / idle.Seconds() * 100},
 		row{what: "1,000 workers, 200,000 finished: the lead holds", unit: "MB", ours: after.residentMB})
 	return errors.Join(beforeErr, err)
 }
@@ -161,7 +164,8 @@ func (s *site) commands(ctx context.Context, where string, limit float64) error 
 	}
 	medians, err := s.alternate(measures...)
 	for i, took := range medians {
-		s.rows = append(s.rows, row{what: "`" + strings.Fields(commands[i])[0] + "`, " + where, unit: "ms", ours: took, limit: limit})
+		s.rows = append(s.rows, row{what: "`" + strings.Fields(commands[i])[0] + "`, " + where, unit: "ms",
+			ours: took, limit: limit})
 	}
 	return err
 }

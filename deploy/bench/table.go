@@ -75,7 +75,8 @@ func (rs results) table() string {
 	for _, p := range peers {
 		fmt.Fprintf(&table, " %s | times better |", p)
 	}
-	table.WriteString(" target | met |\n| --- |" + strings.Repeat(" --: |", 1+2*len(peers)) + " --- | --- |")
+	table.WriteString(" target | met |\n" +
+		"| --- |" + strings.Repeat(" --: |", 1+2*len(peers)) + " --- | --- |")
 	for _, w := range workloads {
 		rounds := rs[[2]string{w.name, "muster"}]
 		if rounds == nil {
@@ -136,7 +137,8 @@ func table(rows []row) string {
 		if target != "" {
 			met = yesOrNo[judged <= r.limit]
 		}
-		fmt.Fprintf(&table, "| %s | %s %s | %s | %s | %s | %s |\n", r.what, number(r.ours), r.unit, against, ratio, target, met)
+		fmt.Fprintf(&table, "| %s | %s %s | %s | %s | %s | %s |\n", r.what, number(r.ours), r.unit, against, ratio,
+			target, met)
 	}
 	return table.String()
 }

@@ -65,7 +65,8 @@ func (b *bench) taskOn(ctx context.Context, files tree, edited string) error {
 			dir := filepath.Join(repo, "task")
 			err := b.git(ctx, repo, "worktree add --detach task main")
 			_, editErr := output(b.command(ctx, dir, "sh", "-c", edit))
-			return errors.Join(err, editErr, b.git(ctx, dir, "add -A", "write-tree"), b.git(ctx, repo, "worktree remove --force task"))
+			return errors.Join(err, editErr, b.git(ctx, dir, "add -A", "write-tree"),
+				b.git(ctx, repo, "worktree remove --force task"))
 		}), rested(task), func() (float64, error) {
 			if err := b.advance(ctx, repo); err != nil {
 				return 0, err
@@ -77,7 +78,8 @@ func (b *bench) taskOn(ctx context.Context, files tree, edited string) error {
 			what := "a whole task, " + humanize.Comma(int64(count)) + " files"
 			b.rows = append(b.rows,
 				row{what: what, unit: "ms", ours: medians[1], against: against, theirs: medians[0], limit: 0.1},
-				row{what: "the same on a new base", unit: "ms", ours: medians[2], against: against, theirs: medians[0], limit: 0.2})
+				row{what: "the same on a new base", unit: "ms", ours: medians[2], against: against,
+					theirs: medians[0], limit: 0.2})
 		}
 		return err
 	})
@@ -94,7 +96,8 @@ func (b *bench) runs(ctx context.Context) error {
 			return err
 		}))
 		if err == nil {
-			b.rows = append(b.rows, row{what: "sandboxed runs of `sh` on one worker", unit: "tasks/s", ours: tasks / medians[0] * 1e3})
+			b.rows = append(b.rows, row{what: "sandboxed runs of `sh` on one worker", unit: "tasks/s",
+				ours: tasks / medians[0] * 1e3})
 		}
 		return err
 	})
@@ -139,8 +142,10 @@ func (b *bench) secondCheck(ctx context.Context) error {
 		if err == nil {
 			const against = "`go test` in a checkout"
 			b.rows = append(b.rows,
-				row{what: "a second `go test` check", unit: "ms", ours: medians[2], against: against, theirs: medians[0], limit: 1.2},
-				row{what: "a whole task with that check", unit: "ms", ours: medians[1], against: against, theirs: medians[0]})
+				row{what: "a second `go test` check", unit: "ms", ours: medians[2], against: against,
+					theirs: medians[0], limit: 1.2},
+				row{what: "a whole task with that check", unit: "ms", ours: medians[1], against: against,
+					theirs: medians[0]})
 		}
 		return err
 	})

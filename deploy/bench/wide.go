@@ -60,7 +60,8 @@ func (b *bench) wide(ctx context.Context) error {
 		if err != nil {
 			return fmt.Errorf("%s: %w", f.what, err)
 		}
-		b.rows = append(b.rows, row{what: f.what + ", " + size(large), unit: "ms", ours: medians[1], against: size(usual), theirs: medians[0]})
+		b.rows = append(b.rows, row{what: f.what + ", " + size(large), unit: "ms", ours: medians[1],
+			against: size(usual), theirs: medians[0]})
 	}
 	return nil
 }
@@ -83,7 +84,9 @@ func (z *sized) prints(ctx context.Context, n int, mark, command string) (float6
 }
 
 func (z *sized) explain(ctx context.Context, file string, basis messages.Basis) (float64, error) {
-	workers := repeat(usualWorkers*z.times, func(i int) string { return fmt.Sprintf(" --workers w%d:team=t%d", i, i%5) })
+	workers := repeat(usualWorkers*z.times, func(i int) string {
+		return fmt.Sprintf(" --workers w%d:team=t%d", i, i%5)
+	})
 	return z.prints(ctx, explained, fmt.Sprintf(`"basis":%q`, basis), "route explain --routing "+file+workers)
 }
 
@@ -145,7 +148,8 @@ func (z *sized) logs(ctx context.Context) (float64, error) {
 
 func (z *sized) approve(ctx context.Context) (float64, error) {
 	files := usualFiles * z.times
-	script := fmt.Sprintf(`i=0; while [ $((i += 1)) -le %d ]; do printf "line %%s of $$ $i\n" a b c d e f g h i j >f$i.txt; done`, files)
+	script := fmt.Sprintf(`i=0; while [ $((i += 1)) -le %d ];`+
+		` do printf "line %%s of $$ $i\n" a b c d e f g h i j >f$i.txt; done`, files)
 	if err := z.shell(ctx, script, files); err != nil {
 		return 0, err
 	}
@@ -174,7 +178,8 @@ func (z *sized) publish(ctx context.Context) (float64, error) {
 	if err != nil {
 		return 0, err
 	}
-	files, err := output(z.command(ctx, z.repo, "git", "log", "--branches=muster", "--name-only", "--grep", "^Muster-Task: "+z.task+"$"))
+	files, err := output(z.command(ctx, z.repo, "git", "log", "--branches=muster", "--name-only", "--grep",
+		"^Muster-Task: "+z.task+"$"))
 	if n := strings.Count(files+"\n", ".txt\n"); err == nil && n != usualFiles*z.times {
 		err = fmt.Errorf("the commit of task %s has %d files", z.task, n)
 	}
@@ -184,5 +189,6 @@ func (z *sized) publish(ctx context.Context) (float64, error) {
 // dispatch names an agent that the worker lacks, so the tasks wait.
 func (z *sized) dispatch(ctx context.Context) (float64, error) {
 	z.dispatched++
-	return z.prints(ctx, usualItems*z.times, `"state":"queued"`, fmt.Sprintf("dispatch p%d:high --agent claude --json", z.dispatched))
+	return z.prints(ctx, usualItems*z.times, `"state":"queued"`,
+		fmt.Sprintf("dispatch p%d:high --agent claude --json", z.dispatched))
 }

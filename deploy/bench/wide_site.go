@@ -51,29 +51,37 @@ func repeat(n int, line func(i int) string) string {
 func (b *bench) newSized(ctx context.Context, times int) (z *sized, err error) {
 	z = &sized{times: times}
 	z.repo, _, err = b.newRepo(ctx, func(add func(path, content string)) error {
-		add("TODO.md", "## High\n\n"+repeat(usualItems*times, func(i int) string { return fmt.Sprintf("- [ ] Mend fault %d\n  A note.\n", i) }))
+		add("TODO.md", "## High\n\n"+repeat(usualItems*times, func(i int) string {
+			return fmt.Sprintf("- [ ] Mend fault %d\n  A note.\n", i)
+		}))
 		return nil
 	})
 	if err != nil {
 		return nil, err
 	}
 	// An item is in flight only once, so each round dispatches from a project of its own.
-	projects := repeat(b.rounds+1, func(i int) string { return fmt.Sprintf("  p%d: {repo: %q, %s}\n", i, z.repo, unchecked) })
-	if z.site, err = b.newSite("projects:\n" + projects + "default_project: p0\nagents: {shell: {command: [sh], free: true}}\n"); err != nil {
+	projects := repeat(b.rounds+1, func(i int) string {
+		return fmt.Sprintf("  p%d: {repo: %q, %s}\n", i, z.repo, unchecked)
+	})
+	config := "projects:\n" + projects + "default_project: p0\nagents: {shell: {command: [sh], free: true}}\n"
+	if z.site, err = b.newSite(config); err != nil {
 		return nil, err
 	}
 	task := func(i int) string {
-		return fmt.Sprintf(`{"text": %q, "agent": "echo", "project": "none", "room_name": "r%d"}`+"\n", payload, i%(usualRules*times))
+		return fmt.Sprintf(`{"text": %q, "agent": "echo", "project": "none", "room_name": "r%d"}`+"\n", payload,
+			i%(usualRules*times))
 	}
 	rule := func(i int) string { return fmt.Sprintf("- {match: {room_name: r%d}, to: 'label:team=t%d'}\n", i, i%5) }
 	for name, content := range map[string]string{
 		"tasks.jsonl": repeat(usualTasks*times, task), "explained.jsonl": repeat(explained, task),
-		"rules.yaml": "rules:\n" + repeat(usualRules*times, rule), "away.yaml": "rules: [{exclude: home, match: {room_name: r0}}]",
+		"rules.yaml":  "rules:\n" + repeat(usualRules*times, rule),
+		"away.yaml":   "rules: [{exclude: home, match: {room_name: r0}}]",
 		"custom.yaml": "policy: custom:pick.star:pick", "pick.star": pickPolicy,
 	} {
 		err = errors.Join(err, os.WriteFile(filepath.Join(z.path, name), []byte(content), 0o600))
 	}
-	if err := errors.Join(err, b.git(ctx, z.repo, "config user.name bench", "config user.email bench@localhost")); err != nil {
+	err = errors.Join(err, b.git(ctx, z.repo, "config user.name bench", "config user.email bench@localhost"))
+	if err != nil {
 		return nil, err
 	}
 	return z, z.up(ctx)

@@ -62,7 +62,8 @@ func readContent(path string) content {
 		return content{problem: err.Error() + ": check the path"}
 	}
 	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(unicode.UTF8.NewDecoder())), maxFile+1))
+	decoded := transform.NewReader(file, unicode.BOMOverride(unicode.UTF8.NewDecoder()))
+	data, err := io.ReadAll(io.LimitReader(decoded, maxFile+1))
 	if err != nil {
 		return content{problem: err.Error()}
 	}
@@ -71,10 +72,13 @@ func readContent(path string) content {
 	}
 	source := lineEnds.Replace(string(data))
 	if i := strings.IndexAny(source, "\x00"+string(utf8.RuneError)); i >= 0 {
-		return content{problem: fmt.Sprintf("%s: line %d: not UTF-8 text: save the file as UTF-8", path, 1+strings.Count(source[:i], "\n"))}
+		line := lineAt(source, i)
+		return content{problem: fmt.Sprintf("%s: line %d: not UTF-8 text: save the file as UTF-8", path, line)}
 	}
 	return content{text: source}
 }
+
+func lineAt(source string, offset int) int { return 1 + strings.Count(source[:offset], "\n") }
 
 // open reads a JSON or YAML file. The value has no node if the file is empty.
 func (f files) open(path string) (value, error) {

@@ -75,7 +75,9 @@ func (v value) size() int64 {
 }
 
 func (v value) retention() time.Duration {
-	if days, err := strconv.ParseUint(strings.TrimSuffix(v.text, "d"), 10, 15); err == nil && days > 0 && v.kind == text && strings.HasSuffix(v.text, "d") {
+	count, inDays := strings.CutSuffix(v.text, "d")
+	days, err := strconv.ParseUint(count, 10, 15)
+	if inDays && err == nil && days > 0 && v.kind == text {
 		return time.Duration(days) * 24 * time.Hour
 	}
 	return v.duration(time.Second, "a time with a unit, such as 30d or 12h")

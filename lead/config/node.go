@@ -69,7 +69,7 @@ func parse(source string) (root *node, err error) {
 	if syntax, ok := errors.AsType[yaml.Error](err); ok && syntax.GetToken() != nil {
 		line, why := syntax.GetToken().Position.Line, syntax.GetMessage()
 		if r, i := findInvisible(source); i >= 0 {
-			why += fmt.Sprintf("; line %d has %s, so type it again", 1+strings.Count(source[:i], "\n"), nameInvisible(r))
+			why += fmt.Sprintf("; line %d has %s, so type it again", lineAt(source, i), nameInvisible(r))
 		}
 		return nil, errorAt(line, "not valid JSON or YAML: %s", why)
 	} else if err != nil {
@@ -80,7 +80,8 @@ func parse(source string) (root *node, err error) {
 			continue
 		}
 		if root != nil {
-			return nil, errorAt(doc.Body.GetToken().Position.Line, "a second document starts here: remove the --- above it")
+			line := doc.Body.GetToken().Position.Line
+			return nil, errorAt(line, "a second document starts here: remove the --- above it")
 		}
 		if root, err = (anchors{}).convert(doc.Body); err != nil {
 			return nil, err
@@ -147,10 +148,11 @@ func (a anchors) convert(from ast.Node) (n *node, err error) {
 		a[from.Name.GetToken().Value] = n
 		return n, err
 	case *ast.AliasNode:
-		if anchored := a[from.Value.GetToken().Value]; anchored != nil {
+		name := from.Value.GetToken().Value
+		if anchored := a[name]; anchored != nil {
 			return anchored, nil
 		}
-		return nil, errorAt(n.line, "no earlier anchor has the name %.40q: put text that starts with * in quotes", from.Value.GetToken().Value)
+		return nil, errorAt(n.line, "no earlier anchor has the name %.40q: put text that starts with * in quotes", name)
 	case *ast.SequenceNode:
 		err = a.fillList(n, from.Values)
 	case *ast.MappingNode:

@@ -21,7 +21,7 @@ func readProject(name, v value) policy.Project {
 		"evidence":    func(v value) { p.NoEvidence = !v.boolean() },
 		"publish":     into(&p.Publish, oneOf("way to publish", policy.PublishModes)),
 		"publish_on":  into(&p.PublishOn, readChoice),
-		"review":      func(v value) { p.ForgeReview = oneOf("place to review", []string{"muster", "forge"})(v) == "forge" },
+		"review":      func(v value) { p.ForgeReview = placeToReview(v) == "forge" },
 		"forge":       into(&p.Forge, readForge),
 		"env":         into(&p.Env, all(value.variable)),
 		"setup_env":   into(&p.SetupEnv, all(value.variable)),
@@ -43,6 +43,8 @@ func readProject(name, v value) policy.Project {
 	}
 	return p
 }
+
+var placeToReview = oneOf("place to review", []string{"muster", "forge"})
 
 func readForge(v value) (f messages.Forge) {
 	v.fields(fields{

@@ -44,7 +44,8 @@ func section[V any](things map[string]V, read func(name, v value) V) func(value)
 	return func(v value) {
 		v.pairs(func(name, v value) {
 			if !namePattern.MatchString(name.text) {
-				name.fail("%.80q is not a valid name: use up to 64 letters, digits, dots, - and _, starting with a letter or digit", name.text)
+				name.fail("%.80q is not a valid name: "+
+					"use up to 64 letters, digits, dots, - and _, starting with a letter or digit", name.text)
 			}
 			things[name.text] = read(name, v)
 		})

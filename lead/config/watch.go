@@ -53,7 +53,8 @@ func (w *watcher) poll() {
 		w.next, w.err = load(w.current.Path, w.options, w.seen)
 		// A full disk or a stalled copy leaves an empty file, which would drop every boundary.
 		if w.err == nil && w.next.empty && !w.current.empty {
-			w.next, w.err = nil, fmt.Errorf("%s: the file is empty: write {} in it to go back to the defaults", w.current.Path)
+			w.next = nil
+			w.err = fmt.Errorf("%s: the file is empty: write {} in it to go back to the defaults", w.current.Path)
 		}
 		return
 	}

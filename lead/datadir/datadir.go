@@ -78,7 +78,8 @@ func (d *Dir) load(name string, v any) error {
 		return fmt.Errorf("read %s: %w", d.file(name), err)
 	}
 	if version.Format != format {
-		return fmt.Errorf("%s has format %d and this muster reads format %d; upgrade muster", d.file(name), version.Format, format)
+		return fmt.Errorf("%s has format %d and this muster reads format %d; upgrade muster",
+			d.file(name), version.Format, format)
 	}
 	return messages.Decode(data, v)
 }

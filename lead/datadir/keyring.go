@@ -90,16 +90,20 @@ func (k *Keyring) Issue(id messages.Identity) (url string, err error) {
 		h, found := c.find(id)
 		switch {
 		case h.Join != "":
-			return messages.ErrRefused.Errorf("worker %s was enrolled with join %s; choose another name, or revoke it first", id.Name, h.Join)
+			return messages.ErrRefused.Errorf("worker %s was enrolled with join %s; "+
+				"choose another name, or revoke it first", id.Name, h.Join)
 		case id.Role == messages.RoleJoin && c.Outside != nil:
-			return messages.ErrRefused.Errorf("the lead cannot add users to an outside server, so it cannot enrol workers; make a credential for each with `muster creds worker NAME`")
+			return messages.ErrRefused.Errorf("the lead cannot add users to an outside server, " +
+				"so it cannot enrol workers; " +
+				"make a credential for each with `muster creds worker NAME`")
 		case found:
 			url = k.public.url(c.user(h))
 			return nil
 		}
 		for _, h := range c.Holders {
 			if id.Submits() && h.Submits() && id.Role != h.Role && id.Source() == h.Source() {
-				return messages.ErrRefused.Errorf("%s %s already submits as source %s; choose another name", h.Role, h.Name, h.Source())
+				return messages.ErrRefused.Errorf("%s %s already submits as source %s; choose another name",
+					h.Role, h.Name, h.Source())
 			}
 		}
 		h = newHolder(id)
@@ -112,9 +116,12 @@ func (k *Keyring) Issue(id messages.Identity) (url string, err error) {
 // Revoke implements api.Keyring.
 func (k *Keyring) Revoke(id messages.Identity) (revoked []messages.Holder, err error) {
 	err = k.change(func(c *credentials) error {
-		revoked = c.remove(func(h holder) bool { return h.Identity == id || id.Role == messages.RoleJoin && h.Join == id.Name })
+		revoked = c.remove(func(h holder) bool {
+			return h.Identity == id || id.Role == messages.RoleJoin && h.Join == id.Name
+		})
 		if revoked == nil {
-			return messages.ErrNotFound.Errorf("%s %s has no credential; `muster creds ls` lists them", id.Role, id.Name)
+			return messages.ErrNotFound.Errorf("%s %s has no credential; `muster creds ls` lists them",
+				id.Role, id.Name)
 		}
 		return nil
 	})
@@ -134,7 +141,8 @@ func (k *Keyring) Holders() ([]messages.Holder, error) {
 // CA implements api.Keyring.
 func (k *Keyring) CA() (string, error) {
 	if k.public.OwnCertificate {
-		return "", messages.ErrRefused.Errorf("the server's certificate is not muster's; trust the authority that signed it")
+		return "", messages.ErrRefused.Errorf("the server's certificate is not muster's; " +
+			"trust the authority that signed it")
 	}
 	c, err := k.dir.credentials()
 	if err != nil {
@@ -163,17 +171,20 @@ func (k *Keyring) Enrol(join string, e messages.Enrolment, live map[string]bool)
 		return h.Join == join && !live[h.Name] && time.Since(h.Issued).Abs() > messages.LostAfter
 	}
 	err = k.change(func(c *credentials) error {
-		if _, valid := c.find(messages.Identity{Role: messages.RoleJoin, Name: join}); !valid { // revoked since the request was sent
+		if _, valid := c.find(messages.Identity{Role: messages.RoleJoin, Name: join}); !valid {
+			// It was revoked since the request was sent.
 			return messages.ErrRefused.Errorf("join %s has no credential", join)
 		}
 		switch h, found := c.find(id); {
 		case found && h.Join != join:
-			return messages.ErrRefused.Errorf("worker %s has a credential of its own; give this one another --name", id.Name)
+			return messages.ErrRefused.Errorf("worker %s has a credential of its own; give this one another --name",
+				id.Name)
 		case found && h.KeyHash == keyHash:
 			url = k.public.url(c.user(h))
 			return nil
 		case live[id.Name], found && !departed(h):
-			return messages.ErrNameTaken.Errorf("another worker named %s is running; give this one another --name", id.Name)
+			return messages.ErrNameTaken.Errorf("another worker named %s is running; give this one another --name",
+				id.Name)
 		}
 		c.remove(func(h holder) bool { return h.Identity == id })
 		gone := c.count(departed)
@@ -185,7 +196,8 @@ func (k *Keyring) Enrol(join string, e messages.Enrolment, live map[string]bool)
 			return drop
 		})
 		if c.count(func(h holder) bool { return h.Join == join }) >= maxEnrolled {
-			return messages.ErrRefused.Errorf("join %s has %d workers, which is the limit; make another join credential", join, maxEnrolled)
+			return messages.ErrRefused.Errorf("join %s has %d workers, which is the limit; "+
+				"make another join credential", join, maxEnrolled)
 		}
 		h := newHolder(id)
 		h.Join, h.KeyHash = join, keyHash

@@ -26,7 +26,8 @@ const vacancyEvery = 50 * time.Millisecond
 const hostPatience = 20 * time.Second
 
 func (d *Dir) errSuspended() error {
-	return fmt.Errorf("the muster command that holds %s does not answer; if Ctrl-Z suspended it, resume it with `fg`, or else end it", d.path)
+	return fmt.Errorf("the muster command that holds %s does not answer; "+
+		"if Ctrl-Z suspended it, resume it with `fg`, or else end it", d.path)
 }
 
 // A Visit is a command's connection to the directory's fleet, as operator. For
@@ -171,7 +172,8 @@ func (d *Dir) await(ctx context.Context, ready <-chan struct{}, patience time.Du
 		if f.Server != "" {
 			return client.Connect(f.Server)
 		}
-		c, err := client.Connect(at(DefaultListen).url(creds.user(local)), nats.SetCustomDialer(dialer{d}), nats.IgnoreDiscoveredServers())
+		c, err := client.Connect(at(DefaultListen).url(creds.user(local)),
+			nats.SetCustomDialer(dialer{d}), nats.IgnoreDiscoveredServers())
 		switch {
 		case err == nil, errors.Is(err, nats.ErrAuthorization):
 			return c, err

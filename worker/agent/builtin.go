@@ -44,7 +44,8 @@ func (j Job) runBuiltin(ctx context.Context, a adapter) (Result, error) {
 	l.closeProxy()
 	r := l.conclude(a, s)
 	if _, missing := errors.AsType[*exec.Error](err); missing || errors.Is(err, exec.ErrNotFound) {
-		r, err = Result{Outcome: messages.OutcomeUnavailable, Reason: "the agent is not installed: " + err.Error(), CostUSD: new(0.0)}, nil
+		reason := "the agent is not installed: " + err.Error()
+		r, err = Result{Outcome: messages.OutcomeUnavailable, Reason: reason, CostUSD: new(0.0)}, nil
 	}
 	if err := restore(); err != nil {
 		r.Outcome, r.Reason = messages.OutcomeFailed, err.Error()

@@ -18,7 +18,8 @@ func (l *launch) cost(s *stream, outcome messages.Outcome) *float64 {
 		return &calls.USD
 	case calls.Calls > 0 || s.worked:
 		return nil
-	case l.proxy != nil, outcome == messages.OutcomeLoggedOut, outcome == messages.OutcomeRateLimited, outcome == messages.OutcomeUnavailable:
+	case l.proxy != nil, outcome == messages.OutcomeLoggedOut,
+		outcome == messages.OutcomeRateLimited, outcome == messages.OutcomeUnavailable:
 		return new(0.0) // No call succeeded.
 	}
 	return nil
@@ -46,6 +47,7 @@ func (s *stream) cost(prices proxy.Prices) *float64 {
 // explainCost tells the reader of the log how to make an unknown cost known.
 func (l *launch) explainCost(s *stream) {
 	if models := l.status().Unpriced; len(models) > 0 {
-		s.print("muster: the cost is unknown, and run_budget was no limit: add `prices` for " + strings.Join(models, ", "))
+		s.print("muster: the cost is unknown, and run_budget was no limit: add `prices` for " +
+			strings.Join(models, ", "))
 	}
 }

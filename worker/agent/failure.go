@@ -23,12 +23,16 @@ var failures = []struct {
 	},
 	{
 		messages.OutcomeRateLimited,
-		regexp.MustCompile(`(?i)\b429\b|rate.?limit|quota|usage limit|hit your .*limit|too many requests|credit balance|resource.exhausted`),
-		message(`((claude ai )?usage limit reached|you.ve hit your [\w -]*limit|(5-hour|weekly|session) limit reached|rate limit (reached|exceeded)|quota exceeded|credit balance is too low)`, `429`),
+		regexp.MustCompile(`(?i)\b429\b|rate.?limit|quota|usage limit|hit your .*limit|` +
+			`too many requests|credit balance|resource.exhausted`),
+		message(`((claude ai )?usage limit reached|you.ve hit your [\w -]*limit|`+
+			`(5-hour|weekly|session) limit reached|rate limit (reached|exceeded)|`+
+			`quota exceeded|credit balance is too low)`, `429`),
 	},
 	{
 		messages.OutcomeUnavailable,
-		regexp.MustCompile(`(?i)\b(50[0234]|529)\b|overloaded|high demand|at capacity|timed out|fetch failed|connection (refused|failed|error)|cannot connect|error sending request|stream disconnected`),
+		regexp.MustCompile(`(?i)\b(50[0234]|529)\b|overloaded|high demand|at capacity|timed out|fetch failed|` +
+			`connection (refused|failed|error)|cannot connect|error sending request|stream disconnected`),
 		message(`overloaded`, `5\d\d`),
 	},
 }
@@ -36,7 +40,8 @@ var failures = []struct {
 // message matches one line that opens with the phrase as a clause of its own,
 // or with an API error of that status.
 func message(phrase, status string) *regexp.Regexp {
-	return regexp.MustCompile(`(?i)^((api )?error: )?` + phrase + `(([.!|]| [·∙]).{0,200})?$|^api error: (request rejected \()?` + status + `\b.*$`)
+	return regexp.MustCompile(`(?i)^((api )?error: )?` + phrase + `(([.!|]| [·∙]).{0,200})?$|` +
+		`^api error: (request rejected \()?` + status + `\b.*$`)
 }
 
 // classify names the failure behind an error, by its HTTP status if known.

@@ -77,7 +77,8 @@ func (l *launch) close() {
 	l.closeProxy()
 	if l.mirror != nil {
 		if err := l.mirror.Stop(); err != nil {
-			_, _ = fmt.Fprintf(l.Log, "muster: %s has an old token, so you may have to sign in again: %v\n", l.access.login, err)
+			_, _ = fmt.Fprintf(l.Log, "muster: %s has an old token, so you may have to sign in again: %v\n",
+				l.access.login, err)
 		}
 	}
 	for _, name := range l.logins {

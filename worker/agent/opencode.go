@@ -118,7 +118,8 @@ func mayNamePlugin(path string) bool {
 	defer func() { _ = f.Close() }()
 	const limit = 1 << 20
 	text, err := io.ReadAll(io.LimitReader(f, limit))
-	return err != nil || len(text) == limit || bytes.Contains(text, []byte("plugin")) || bytes.Contains(text, []byte(`\u`))
+	return err != nil || len(text) == limit ||
+		bytes.Contains(text, []byte("plugin")) || bytes.Contains(text, []byte(`\u`))
 }
 
 type opencodeEvent struct {

@@ -16,7 +16,8 @@ type Usage struct {
 
 // Inclusive returns the usage for figures whose input includes the cached tokens.
 func Inclusive(input, output, cacheRead, cacheWrite int64) Usage {
-	return Usage{Input: max(0, input-cacheRead-cacheWrite), Output: output, CacheRead: cacheRead, CacheWrite: cacheWrite}
+	uncached := max(0, input-cacheRead-cacheWrite)
+	return Usage{Input: uncached, Output: output, CacheRead: cacheRead, CacheWrite: cacheWrite}
 }
 
 // Since returns what was used after an earlier total.
@@ -46,7 +47,8 @@ func (p Prices) Of(model string) (price messages.Price, known bool) {
 		_, bare, _ := strings.Cut(name, "/")
 		for _, prefix := range []string{name, bare} {
 			// Of two that match as well, the bare name wins, and then the first.
-			better := len(prefix) > best || len(prefix) == best && bestName != prefix && (name == prefix || name < bestName)
+			better := len(prefix) > best ||
+				len(prefix) == best && bestName != prefix && (name == prefix || name < bestName)
 			if prefix != "" && better && strings.HasPrefix(model, prefix) {
 				best, bestName = len(prefix), name
 			}

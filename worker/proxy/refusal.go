@@ -33,7 +33,8 @@ func (r *Refusal) Error() string { return r.Reason }
 // Providers give these as 400, 429 or within a stream, so the words decide.
 var (
 	badKey     = regexp.MustCompile(`API_KEY_INVALID|"invalid_api_key"|"authentication_error"`)
-	spentQuota = regexp.MustCompile(`"(insufficient_quota|usage_limit_reached|billing_hard_limit_reached|billing_error)"|` +
+	spentQuota = regexp.MustCompile(`"(insufficient_quota|usage_limit_reached|` +
+		`billing_hard_limit_reached|billing_error)"|` +
 		`credit balance is too low|You will regain access on|"quotaId": ?"[\w-]*PerDay`)
 	regainAccess = regexp.MustCompile(`regain access on (\d{4}-\d\d-\d\d at \d\d:\d\d) UTC`)
 )
@@ -50,7 +51,8 @@ func (a *API) judge(status int, header http.Header, body []byte, now time.Time) 
 		Response struct{ Error struct{ Message string } }
 	}
 	_ = json.Unmarshal(body, &said) // Whatever can be read is enough.
-	words := messages.Head(cmp.Or(said.Error.Message, said.Response.Error.Message, said.Message, http.StatusText(status)), maxQuote)
+	words := cmp.Or(said.Error.Message, said.Response.Error.Message, said.Message, http.StatusText(status))
+	words = messages.Head(words, maxQuote)
 	refuse := func(outcome messages.Outcome, what string, at time.Time) (time.Time, *Refusal) {
 		return at, &Refusal{outcome, fmt.Sprintf("%s %s: %s", a.Name, what, words), at}
 	}
@@ -58,7 +60,8 @@ func (a *API) judge(status int, header http.Header, body []byte, now time.Time) 
 	limited := status == http.StatusTooManyRequests
 	rejected := limited && header.Get("Anthropic-Ratelimit-Unified-Status") == "rejected"
 	times := []time.Time{time.Unix(said.Error.ResetsAt, 0)}
-	if seconds, err := strconv.ParseInt(header.Get("Anthropic-Ratelimit-Unified-Reset"), 10, 64); err == nil && rejected {
+	seconds, err := strconv.ParseInt(header.Get("Anthropic-Ratelimit-Unified-Reset"), 10, 64)
+	if err == nil && rejected {
 		times = append(times, time.Unix(seconds, 0))
 	}
 	if m := regainAccess.FindSubmatch(body); m != nil {
@@ -70,10 +73,11 @@ func (a *API) judge(status int, header http.Header, body []byte, now time.Time) 
 	switch {
 	case status == http.StatusUnauthorized || badKey.Match(body):
 		return refuse(messages.OutcomeLoggedOut, "refused the credential", time.Time{})
-	case rejected || status == http.StatusPaymentRequired || spentQuota.Match(body) || limited && at.Sub(now) > longWait:
+	case rejected, status == http.StatusPaymentRequired, spentQuota.Match(body), limited && at.Sub(now) > longWait:
 		return refuse(messages.OutcomeRateLimited, "says that the quota is spent", at)
 	case status/100 == 3:
-		return refuse(messages.OutcomeUnavailable, "answered with a redirect, which a key does not follow; correct its base URL", time.Time{})
+		return refuse(messages.OutcomeUnavailable,
+			"answered with a redirect, which a key does not follow; correct its base URL", time.Time{})
 	}
 	return at, nil
 }
@@ -100,5 +104,6 @@ func Believable(now time.Time, times ...time.Time) time.Time {
 
 // OverBudget is the refusal for a run that has used up its budget.
 func OverBudget(budget float64) *Refusal {
-	return &Refusal{Outcome: messages.OutcomeOverBudget, Reason: fmt.Sprintf("the run has spent its budget of $%g", budget)}
+	reason := fmt.Sprintf("the run has spent its budget of $%g", budget)
+	return &Refusal{Outcome: messages.OutcomeOverBudget, Reason: reason}
 }

@@ -60,7 +60,8 @@ func (s *service) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxRequest))
 	if err != nil {
-		refuse(w, http.StatusRequestEntityTooLarge, fmt.Sprintf("a request must arrive whole, with at most %d MiB", maxRequest>>20))
+		refuse(w, http.StatusRequestEntityTooLarge,
+			fmt.Sprintf("a request must arrive whole, with at most %d MiB", maxRequest>>20))
 		return
 	}
 	r.Body, r.ContentLength, r.TransferEncoding = io.NopCloser(bytes.NewReader(body)), int64(len(body)), nil

@@ -193,7 +193,8 @@ func (f *fleet) latency(ctx context.Context, r *Result) error {
 		}
 	}
 	slices.Sort(ms)
-	r.Seconds, r.P50, r.P99 = round(time.Since(began).Seconds()), round(ms[(len(ms)-1)/2]), round(ms[(len(ms)-1)*99/100])
+	r.Seconds = round(time.Since(began).Seconds())
+	r.P50, r.P99 = round(ms[(len(ms)-1)/2]), round(ms[(len(ms)-1)*99/100])
 	return f.awaitFinished(ctx, r.Tasks)
 }
 

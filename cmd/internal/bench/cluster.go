@@ -34,7 +34,8 @@ func (f *fleet) startCluster(ctx context.Context, path string) error {
 		return err
 	}
 	clients, routes := addresses[:nodes], addresses[nodes:]
-	if err := f.dir.KeepAccounts("nats://"+strings.Join(clients, ",nats://"), filepath.Join(path, "accounts.conf")); err != nil {
+	servers := "nats://" + strings.Join(clients, ",nats://")
+	if err := f.dir.KeepAccounts(servers, filepath.Join(path, "accounts.conf")); err != nil {
 		return err
 	}
 	keyring, _, err := f.dir.Outside()
@@ -46,7 +47,8 @@ func (f *fleet) startCluster(ctx context.Context, path string) error {
 	}
 	for i := range nodes {
 		store := filepath.Join(path, fmt.Sprint("n", i))
-		config := fmt.Appendf(nil, nodeConfig, i, clients[i], store, routes[i], "nats://"+strings.Join(routes, ", nats://"))
+		peers := "nats://" + strings.Join(routes, ", nats://")
+		config := fmt.Appendf(nil, nodeConfig, i, clients[i], store, routes[i], peers)
 		if err := os.WriteFile(store+".conf", config, 0o600); err != nil {
 			return err
 		}
@@ -63,7 +65,8 @@ func (f *fleet) startCluster(ctx context.Context, path string) error {
 		f.nodes = append(f.nodes, node)
 	}
 	return backoff.Retry(func() error {
-		if !slices.ContainsFunc(f.nodes, func(node *nats.Server) bool { return len(node.JetStreamClusterPeers()) == nodes }) {
+		seesAll := func(node *nats.Server) bool { return len(node.JetStreamClusterPeers()) == nodes }
+		if !slices.ContainsFunc(f.nodes, seesAll) {
 			return errors.New("the cluster did not form")
 		}
 		return nil

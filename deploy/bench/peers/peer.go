@@ -64,7 +64,8 @@ func (p peer) serve(ctx context.Context) error {
 		stop()
 		_ = s.run.Wait() // it reports the interrupt
 	}()
-	if err := backoff.Retry(s.ready, backoff.WithContext(backoff.WithMaxRetries(backoff.NewConstantBackOff(100*time.Millisecond), 200), ctx)); err != nil {
+	tries := backoff.WithMaxRetries(backoff.NewConstantBackOff(100*time.Millisecond), 200)
+	if err := backoff.Retry(s.ready, backoff.WithContext(tries, ctx)); err != nil {
 		return fmt.Errorf("the server did not start: %w", err)
 	}
 	self, err := os.Executable()
@@ -96,7 +97,8 @@ func postgres(ctx context.Context, dir, port, password string) (server, error) {
 		cmd.Dir, cmd.SysProcAttr = dir, attr
 		return cmd
 	}
-	initdb := command("initdb", "-D", data, "-U", "bench", "-A", "scram-sha-256", "--pwfile", passwordFile, "-E", "UTF8", "--no-locale")
+	initdb := command("initdb", "-D", data, "-U", "bench", "-A", "scram-sha-256", "--pwfile", passwordFile, "-E",
+		"UTF8", "--no-locale")
 	if out, err := initdb.CombinedOutput(); err != nil {
 		return server{}, fmt.Errorf("initdb: %w\n%s", err, out)
 	}

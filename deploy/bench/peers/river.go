@@ -68,7 +68,8 @@ func (q *riverQueue) Submit(ctx context.Context) error {
 // Fill ends with single inserts, which leave the pool's connections as warm as a stream does.
 func (q *riverQueue) Fill(ctx context.Context, tasks int) error {
 	single := min(tasks, 1000)
-	_, err := q.client.InsertManyFast(ctx, slices.Repeat([]river.InsertManyParams{{Args: riverArgs{payload}}}, tasks-single))
+	_, err := q.client.InsertManyFast(ctx,
+		slices.Repeat([]river.InsertManyParams{{Args: riverArgs{payload}}}, tasks-single))
 	if err != nil {
 		return err
 	}

@@ -34,7 +34,8 @@ func answerAnthropic(w http.ResponseWriter, req request, rep reply) {
 		delta = obj{"type": "input_json_delta", "partial_json": encode(args)}
 	}
 	usage := obj{"input_tokens": inputTokens, "output_tokens": outputTokens}
-	msg := obj{"id": id("msg_"), "type": "message", "role": "assistant", "model": req.model, "content": []obj{}, "usage": usage}
+	msg := obj{"id": id("msg_"), "type": "message", "role": "assistant", "model": req.model, "content": []obj{},
+		"usage": usage}
 	if !req.stream {
 		msg["content"], msg["stop_reason"] = []obj{block}, stop
 		writeJSON(w, http.StatusOK, msg)
@@ -59,7 +60,8 @@ func failAnthropic(w http.ResponseWriter, status int, quota bool) {
 		w.Header().Set("Anthropic-Ratelimit-Unified-Reset", fmt.Sprint(time.Now().Add(time.Hour).Unix()))
 		w.Header().Set("Retry-After", "3600")
 	case status == 429:
-		kind, msg = "rate_limit_error", "This request would exceed your organization's rate limit of 30,000 input tokens per minute."
+		kind, msg = "rate_limit_error",
+			"This request would exceed your organization's rate limit of 30,000 input tokens per minute."
 		w.Header().Set("Retry-After", "1")
 	case status == 401:
 		kind, msg = "authentication_error", "invalid x-api-key"

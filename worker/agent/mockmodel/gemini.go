@@ -11,7 +11,8 @@ import (
 func parseGemini(r *http.Request, body obj) request {
 	model, method, _ := strings.Cut(r.PathValue("call"), ":")
 	config, _ := body["generationConfig"].(obj)
-	req := request{model: model, stream: method == "streamGenerateContent", wantJSON: config["responseMimeType"] == "application/json"}
+	req := request{model: model, stream: method == "streamGenerateContent",
+		wantJSON: config["responseMimeType"] == "application/json"}
 	for _, group := range objs(body["tools"]) {
 		req.shellTool = cmp.Or(req.shellTool, shellTool(group["functionDeclarations"]))
 	}
@@ -36,10 +37,12 @@ func answerGemini(w http.ResponseWriter, req request, rep reply) {
 		part = obj{"functionCall": obj{"name": req.shellTool, "args": shellArgs(req.shellTool, rep.command)}}
 	}
 	resp := obj{
-		"candidates":    []obj{{"index": 0, "finishReason": "STOP", "content": obj{"role": "model", "parts": []obj{part}}}},
-		"usageMetadata": obj{"promptTokenCount": inputTokens, "candidatesTokenCount": outputTokens, "totalTokenCount": inputTokens + outputTokens},
-		"modelVersion":  req.model,
-		"responseId":    id(""),
+		"candidates": []obj{{"index": 0, "finishReason": "STOP",
+			"content": obj{"role": "model", "parts": []obj{part}}}},
+		"usageMetadata": obj{"promptTokenCount": inputTokens, "candidatesTokenCount": outputTokens,
+			"totalTokenCount": inputTokens + outputTokens},
+		"modelVersion": req.model,
+		"responseId":   id(""),
 	}
 	if req.stream {
 		writeSSE(w, resp)
@@ -57,10 +60,12 @@ func failGemini(w http.ResponseWriter, status int, quota bool) {
 		if quota {
 			period = "Day"
 		}
-		e = obj{"status": "RESOURCE_EXHAUSTED", "message": "You exceeded your current quota, please check your plan and billing details.", "details": []obj{
-			{"@type": rpc + "QuotaFailure", "violations": []obj{{"quotaId": "GenerateRequestsPer" + period + "PerProjectPerModel"}}},
-			{"@type": rpc + "RetryInfo", "retryDelay": "1s"},
-		}}
+		e = obj{"status": "RESOURCE_EXHAUSTED",
+			"message": "You exceeded your current quota, please check your plan and billing details.", "details": []obj{
+				{"@type": rpc + "QuotaFailure",
+					"violations": []obj{{"quotaId": "GenerateRequestsPer" + period + "PerProjectPerModel"}}},
+				{"@type": rpc + "RetryInfo", "retryDelay": "1s"},
+			}}
 	case 401:
 		e = obj{"status": "UNAUTHENTICATED", "message": "Request had invalid authentication credentials."}
 	case 529: // Gemini reports overload as 503.

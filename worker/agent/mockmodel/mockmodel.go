@@ -44,7 +44,8 @@ func Start(tb testing.TB) *Server {
 	mux.Handle("POST /v1/messages", s.serve(provider{parseAnthropic, answerAnthropic, failAnthropic}))
 	mux.Handle("POST /v1/responses", s.serve(provider{parseOpenAI, answerOpenAI, failOpenAI}))
 	mux.Handle("POST /v1beta/models/{call}", s.serve(provider{parseGemini, answerGemini, failGemini}))
-	mux.Handle("POST /v1beta1/publishers/google/models/{call}", s.serve(provider{parseGemini, answerGemini, failGemini}))
+	mux.Handle("POST /v1beta1/publishers/google/models/{call}",
+		s.serve(provider{parseGemini, answerGemini, failGemini}))
 	server := httptest.NewServer(mux)
 	tb.Cleanup(server.Close)
 	s.URL = server.URL

@@ -57,9 +57,11 @@ func (p provider) follow(w http.ResponseWriter, r *http.Request, req request) {
 		}
 		p.fail(w, status, status == 429 && kind == "quota")
 	case req.wantJSON: // Gemini CLI's model router
-		p.answer(w, req, reply{text: `{"complexity_reasoning":"mock","complexity_score":1,"reasoning":"mock","model_choice":"flash"}`})
+		const choice = `{"complexity_reasoning":"mock","complexity_score":1,"reasoning":"mock","model_choice":"flash"}`
+		p.answer(w, req, reply{text: choice})
 	case verb == "SH" && result != nil:
-		p.answer(w, req, reply{text: fmt.Sprintf("MOCK-DONE (prompts seen: %d)\n%.1000s", prompts(req.turns), result.text)})
+		p.answer(w, req, reply{text: fmt.Sprintf("MOCK-DONE (prompts seen: %d)\n%.1000s", prompts(req.turns),
+			result.text)})
 	case verb == "SH" && req.shellTool != "":
 		p.answer(w, req, reply{command: arg})
 	default:
