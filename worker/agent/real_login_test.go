@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"os/exec"
@@ -15,6 +16,17 @@ import (
 	"github.com/muster/muster/worker/agent/mockmodel"
 )
 
+// loginOf has each agent's login, around an access token and a refresh token.
+var loginOf = map[string]struct{ file, form string }{
+	"claude": {".claude/.credentials.json",
+		`{"claudeAiOauth":{"accessToken":%q,"refreshToken":%q,"expiresAt":1,"scopes":["user:inference"]}}`},
+	"codex": {".codex/auth.json", `{"last_refresh":"2020-01-01T00:00:00Z",
+		"tokens":{"id_token":%q,"access_token":%[1]q,"refresh_token":%q,"account_id":"a"}}`},
+	"gemini": {".gemini/oauth_creds.json", `{"access_token":%q,"refresh_token":%q,"expiry_date":1}`},
+	"opencode": {".local/share/opencode/auth.json",
+		`{"openai":{"type":"oauth","access":%q,"refresh":%q,"expires":1}}`},
+}
+
 // An expiredLogin is a person's login that the next agent has to refresh.
 type expiredLogin struct {
 	kind, path, home, file string
@@ -25,23 +37,24 @@ func newExpiredLogin(t *testing.T, path, kind string) expiredLogin {
 	t.Helper()
 	// The delay makes agents that start together refresh together, unless they take turns.
 	l := expiredLogin{kind: kind, path: path, home: t.TempDir(), issuer: mockmodel.StartIssuer(t, 1500*time.Millisecond)}
-	form := `{"claudeAiOauth":{"accessToken":%q,"refreshToken":%q,"expiresAt":1,"scopes":["user:inference"]}}`
-	l.file = ".claude/.credentials.json"
-	if kind == "codex" {
-		form = `{"tokens":{"id_token":%q,"access_token":%[1]q,"refresh_token":%q,"account_id":"a"},
-			"last_refresh":"2020-01-01T00:00:00Z"}`
-		l.file = ".codex/auth.json"
-	}
+	l.file = loginOf[kind].file
 	stale := mockmodel.AccessToken(time.Unix(1, 0))
-	writeFiles(t, l.home, map[string]string{l.file: fmt.Sprintf(form, stale, mockmodel.FirstRefreshToken)})
+	login := fmt.Sprintf(loginOf[kind].form, stale, mockmodel.FirstRefreshToken)
+	writeFiles(t, l.home, map[string]string{l.file: login})
 	return l
 }
 
-// run returns a run in the sandbox, which shares nothing with another but the person's home.
-func (l expiredLogin) run(t *testing.T, want messages.Outcome) func() {
+// bench returns a job in the sandbox, which shares nothing with another but the person's home.
+func (l expiredLogin) bench(t *testing.T) *bench {
 	t.Helper()
 	b := newBenchOf(t, l.home, l.path, l.kind, "Hello.")
 	b.Env, b.Bounds.Sandbox = slices.Concat(b.Env, l.issuer.Env), b.Bounds.Sandbox.Reading(l.issuer.Authority)
+	return b
+}
+
+func (l expiredLogin) run(t *testing.T, want messages.Outcome) func() {
+	t.Helper()
+	b := l.bench(t)
 	return func() {
 		if r := Run(t.Context(), b.Job); r.Outcome != want {
 			t.Errorf("got %+v, want %s; log:\n%s", r, want, b.Log)
@@ -128,5 +141,30 @@ func TestRealCodexRunsRefreshThePersonsOwnLogin(t *testing.T) {
 		l := newExpiredLogin(t, path, "codex")
 		together(l.run(t, messages.OutcomeOK), l.run(t, messages.OutcomeOK))
 		l.checkRefreshed(t)
+	})
+}
+
+// With a login, these two call services that have no stand-in, so each is stopped after its refresh.
+func TestRealGeminiAndOpencodeRefreshThePersonsOwnLogin(t *testing.T) {
+	mockmodel.Offline(t, func(t *testing.T, path string) {
+		for _, kind := range []string{"gemini", "opencode"} {
+			l := newExpiredLogin(t, path, kind)
+			b, before := l.bench(t), l.read(t)
+			ctx, stop := context.WithCancel(t.Context())
+			together(func() {
+				defer stop()
+				t.Logf("%s: %+v", kind, Run(ctx, b.Job))
+			}, func() {
+				defer stop()
+				for ctx.Err() == nil && l.read(t) == before {
+					time.Sleep(50 * time.Millisecond)
+				}
+			})
+			if kind == "opencode" {
+				l.checkRefreshed(t)
+			} else if after := l.read(t); after == before || !strings.Contains(after, mockmodel.FirstRefreshToken) {
+				t.Errorf("the person's login is %s", after) // Google's refresh token lasts, so Gemini CLI keeps it.
+			}
+		}
 	})
 }

@@ -129,8 +129,8 @@ func (m *Mirror) sync() error {
 
 // saveRefresh writes the agent's new tokens, if it has any, to the person's file.
 func (m *Mirror) saveRefresh() error {
-	copied := m.readCopy()
-	if bytes.Equal(copied, m.last) || !refreshes(m.last, copied) {
+	refreshed := refreshIn(m.last, m.readCopy())
+	if refreshed == nil {
 		return nil
 	}
 	unlock, err := m.own.lock()
@@ -144,12 +144,12 @@ func (m *Mirror) saveRefresh() error {
 	} else if err != nil {
 		return err
 	}
-	if merged := merge(m.last, own, copied); !bytes.Equal(merged, own) {
+	if merged := merge(m.last, own, refreshed); !bytes.Equal(merged, own) {
 		if err := m.own.write(merged); err != nil {
 			return err
 		}
 	}
-	m.agree(copied)
+	m.agree(refreshed)
 	return nil
 }
 

@@ -100,7 +100,7 @@ func TestOnlyARefreshReachesThePerson(t *testing.T) {
 		m := startStepped(t, own, Locks{})
 		for _, worse := range []string{
 			"", "{}", "null", "[]", fresh[:len(fresh)/2], fmt.Sprintf(form, ""), `{"OPENAI_API_KEY":"dummy"}`,
-			`{"other":1,` + old[1:], `{"added":{"key":"k"},` + fresh[1:],
+			`{"other":1,` + old[1:], `{"added":{"key":"k"},` + old[1:],
 		} {
 			write(t, m.copy, worse)
 			if m.step(time.Now()); read(own) != old {
@@ -122,6 +122,7 @@ func TestWhenBothSidesChange(t *testing.T) {
 		"the same service":        {two("1", "1"), two("2", "1"), two("3", "1"), two("2", "1")},
 		"the person's was beaten": {two("1", "1"), two("", "1"), two("3", "1"), two("3", "1")},
 		"the run's was beaten":    {two("1", "1"), two("2", "1"), two("", "1"), two("2", "1")},
+		"one good, one blank":     {two("1", "1"), two("2", "1"), two("", "3"), two("2", "3")},
 		"signed out of it":        {two("1", "1"), `{"b":{"refresh":"1"}}`, two("3", "1"), `{"b":{"refresh":"1"}}`},
 		"one entry":               {flat("1"), flat("2"), strings.Replace(flat("3"), ":1}", ":3}", 1), flat("2")},
 	} {

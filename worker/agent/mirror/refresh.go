@@ -61,6 +61,27 @@ func refreshes(before, after []byte) bool {
 		!maps.Equal(is.tokens, was.tokens) && maps.Equal(is.keys, was.keys)
 }
 
+// refreshIn returns what may be taken of a copy of last, or nil for nothing.
+// A copy that is worse for one service may still have a refresh for another.
+func refreshIn(last, copied []byte) []byte {
+	if bytes.Equal(copied, last) {
+		return nil
+	}
+	if refreshes(last, copied) {
+		return copied
+	}
+	taken, found := entries(last), false
+	for name, entry := range entries(copied) {
+		if refreshes(taken[name], entry) {
+			taken[name], found = entry, true
+		}
+	}
+	if !found {
+		return nil
+	}
+	return encode(taken)
+}
+
 // merge adds a refresh of last to the person's own login, which may have
 // changed too. A login can have an entry for each of several services. Where
 // both have changed one, the person's stays, unless it was blanked by a refresh
@@ -82,7 +103,11 @@ func merge(last, own, refreshed []byte) []byte {
 	if !changed || flat(own) {
 		return own
 	}
-	data, _ := json.MarshalIndent(merged, "", "  ") // It was all JSON before.
+	return encode(merged)
+}
+
+func encode(byName map[string]json.RawMessage) []byte {
+	data, _ := json.MarshalIndent(byName, "", "  ") // Each entry was read as JSON.
 	return data
 }
 

@@ -17,6 +17,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -26,13 +27,13 @@ import (
 // FirstRefreshToken is the refresh token that a new [Issuer] takes.
 const FirstRefreshToken = "refresh-token-0"
 
-// tokenHost is where Claude Code refreshes its login. No setting changes that.
-const tokenHost = "platform.claude.com"
+// tokenHosts are where Claude Code, opencode and Gemini CLI refresh. No setting changes that.
+var tokenHosts = []string{"platform.claude.com", "auth.openai.com", "oauth2.googleapis.com"}
 
-// An Issuer stands in for the token services of Anthropic and OpenAI. Each of
+// An Issuer stands in for the token services of the three providers. Each of
 // its refresh tokens works once.
 type Issuer struct {
-	// Env sends Claude Code's and Codex's refreshes here.
+	// Env sends the agents' refreshes here.
 	Env []string
 	// Authority is a file that the agent must be able to read.
 	Authority string
@@ -57,7 +58,7 @@ func StartIssuer(tb testing.TB, delay time.Duration) *Issuer {
 		switch {
 		case r.Method != http.MethodConnect:
 			i.refresh(w, r)
-		case r.Host == tokenHost+":443":
+		case slices.Contains(tokenHosts, strings.TrimSuffix(r.Host, ":443")):
 			tunnel(w, secure.Listener.Addr().String())
 		default:
 			http.NotFound(w, r)
@@ -99,12 +100,15 @@ func (i *Issuer) spend(token string) (next string, ok bool) {
 }
 
 func (i *Issuer) refresh(w http.ResponseWriter, r *http.Request) {
+	if !strings.HasSuffix(r.URL.Path, "/token") {
+		http.NotFound(w, r)
+		return
+	}
 	var body struct {
 		Token string `json:"refresh_token"`
 	}
-	if !strings.HasSuffix(r.URL.Path, "/oauth/token") || json.NewDecoder(r.Body).Decode(&body) != nil {
-		http.NotFound(w, r)
-		return
+	if body.Token = r.PostFormValue("refresh_token"); body.Token == "" {
+		_ = json.NewDecoder(r.Body).Decode(&body) // With no token, it is refused.
 	}
 	w.Header().Set("Content-Type", "application/json")
 	next, ok := i.spend(body.Token)
@@ -144,7 +148,7 @@ func tunnel(w http.ResponseWriter, address string) {
 	back.Wait()
 }
 
-// selfSigned makes a certificate for the token host, and writes it to a file.
+// selfSigned makes a certificate for the token hosts, and writes it to a file.
 func selfSigned(tb testing.TB, path string) tls.Certificate {
 	tb.Helper()
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
@@ -152,7 +156,7 @@ func selfSigned(tb testing.TB, path string) tls.Certificate {
 		tb.Fatal(err)
 	}
 	template := &x509.Certificate{
-		Subject: pkix.Name{CommonName: tokenHost}, DNSNames: []string{tokenHost},
+		Subject: pkix.Name{CommonName: "stand-in"}, DNSNames: tokenHosts,
 		NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(time.Hour),
 		IsCA: true, BasicConstraintsValid: true, KeyUsage: x509.KeyUsageCertSign | x509.KeyUsageDigitalSignature,
 	}
