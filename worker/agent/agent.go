@@ -21,6 +21,7 @@ type Job struct {
 	Model  string   // empty: the agent's own choice
 	Args   []string // the preset's further arguments
 	Prompt string
+	Brief  Brief // only a built-in agent gets it
 	// Session, if set, is the agent's own from an earlier run with this Dir and
 	// Home. It is resumed with ResumePrompt. If that fails, a fresh one gets Prompt.
 	Session, ResumePrompt string
@@ -52,6 +53,10 @@ type Result struct {
 	Delegate  string    // the worker that the agent wants the task to go to
 	Changelog string    // the entries that the agent drafted
 	RetryAt   time.Time // when the model service says that its limit resets; zero if it does not
+
+	Question      string    // what the agent asks a person, whatever the outcome
+	Findings      []Finding // nil if the agent left no findings.json, or one that cannot be used
+	FindingsError string    // why that file cannot be used
 }
 
 // Instant reports whether the agent needs no process and no folder, and never
@@ -59,7 +64,7 @@ type Result struct {
 func Instant(a messages.Agent) bool { return kindOf(a).instant() }
 
 // Run runs the job. When it returns, nothing that the agent started is alive.
-// If ctx ends first, the outcome is cancelled.
+// If ctx ends first, the outcome is cancelled, with the session and the cost so far.
 func Run(ctx context.Context, job Job) Result {
 	r, err := kindOf(job.Agent).run(ctx, job)
 	if err != nil {
@@ -68,8 +73,9 @@ func Run(ctx context.Context, job Job) Result {
 	if ctx.Err() != nil {
 		r.Outcome, r.Reason = messages.OutcomeCancelled, "the run was cancelled"
 	}
-	job.Bounds.Secrets.HideIn(&r.Answer, &r.Reason) // before a cut can leave half of one
+	job.Bounds.Secrets.HideIn(&r.Answer, &r.Reason, &r.Question, &r.FindingsError) // before a cut can leave half of one
 	r.Answer, r.Reason = clip(r.Answer, messages.MaxAnswer), clip(r.Reason, messages.MaxReason)
+	r.Question, r.Findings = clip(r.Question, maxQuestion), job.boundFindings(r.Findings)
 	return r
 }
 

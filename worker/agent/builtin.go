@@ -57,7 +57,7 @@ func (j Job) runBuiltin(ctx context.Context, a adapter) (Result, error) {
 func (l *launch) resumeOrStart(ctx context.Context, a adapter) (*stream, error) {
 	if b, ok := l.resumable(); ok {
 		began := time.Now()
-		s := &stream{log: l.Log, model: l.Model, before: b.Total}
+		s := &stream{log: l.Log, model: l.Model, before: b.Total, resumed: true}
 		c := l.command(slices.Concat(l.args, a.resume(l.Session)), l.env)
 		c.Stdin = strings.NewReader(l.ResumePrompt)
 		err := l.follow(ctx, a, s, c)

@@ -50,6 +50,7 @@ func (claude) prepare(l *launch) {
 	l.set("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1")
 	// Work in the background would go on after the result.
 	l.set("CLAUDE_CODE_DISABLE_BACKGROUND_TASKS", "1")
+	l.arg("--append-system-prompt-file=" + l.briefFile())
 	if l.Budget > 0 {
 		l.arg("--max-budget-usd=" + decimal(l.Budget))
 	}

@@ -40,6 +40,7 @@ func (codex) prepare(l *launch) {
 	l.folder("CODEX_HOME", ".codex")
 	// With no settings it trusts no project, and so ignores a project's own.
 	l.remove(".codex/config.toml")
+	l.write(".codex/AGENTS.md", []byte(l.brief)) // It is read with the project's own.
 
 	l.login(".codex/auth.json", mirror.Locks{SaveFile: "auth.json.lock"})
 	if url := l.connect(openAIService); url != "" {

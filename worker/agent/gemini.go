@@ -39,6 +39,7 @@ func (g gemini) prepare(l *launch) {
 	l.set("NO_BROWSER", "true")
 	l.folder("GEMINI_CLI_HOME", ".")
 	l.remove(".gemini/trustedFolders.json")
+	l.write(".gemini/GEMINI.md", []byte(l.brief)) // It is read with the project's own.
 	l.settings(".gemini/settings.json", object{
 		"security": object{"auth": object{"selectedType": g.authenticate(l)}},
 		"general":  object{"enableAutoUpdate": false, "enableAutoUpdateNotification": false},

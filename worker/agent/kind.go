@@ -82,5 +82,7 @@ func runProgram(j Job, run func(Job, outDir) (Result, error)) (Result, error) {
 	defer out.close()
 	r, err := run(j, out)
 	r.Answer, r.Delegate, r.Changelog = cmp.Or(out.answer(), r.Answer), out.delegate(), out.changelog()
+	r.Question = out.question()
+	r.Findings, r.FindingsError = out.findings()
 	return r, err
 }

@@ -20,6 +20,7 @@ type launch struct {
 	Job
 	person person
 	access access
+	brief  string
 	proxy  *proxy.Proxy // nil if no key stays with the worker
 
 	args   []string
@@ -42,7 +43,7 @@ func newLaunch(j Job, a adapter) (*launch, error) {
 		return nil, err
 	}
 	l := &launch{Job: j, person: j.WorkerEnv, home: home, args: slices.Clone(j.Agent.Command)}
-	l.access = a.access(l.person, j.Model)
+	l.access, l.brief = a.access(l.person, j.Model), j.Brief.text(j.Out)
 	if len(l.args) == 0 {
 		l.arg(j.Agent.Program())
 	}
@@ -130,9 +131,15 @@ func (l *launch) remove(name string) {
 }
 
 // settings writes a JSON file in the private home.
-func (l *launch) settings(name string, value object) {
+func (l *launch) settings(name string, value object) string {
+	return l.write(name, messages.Encode(value))
+}
+
+// write makes a file in the private home, and returns its path.
+func (l *launch) write(name string, content []byte) string {
 	l.remove(name)
-	l.check(l.home.WriteFile(name, messages.Encode(value), 0o600))
+	l.check(l.home.WriteFile(name, content, 0o600))
+	return filepath.Join(l.Home, name)
 }
 
 // login links a file in the private home to the person's own login, if that is

@@ -64,13 +64,15 @@ func (o opencode) prepare(l *launch) {
 	l.login(".local/share/opencode/auth.json", mirror.Locks{})
 
 	config := object{"provider": o.providers(l), "snapshot": false}
+	instructions := []string{l.briefFile()}
 	// Ignoring the project's settings also drops its instructions.
 	for _, name := range []string{"AGENTS.md", "CLAUDE.md"} {
 		if path := filepath.Join(l.Dir, name); exists(path) {
-			config["instructions"] = []string{path}
+			instructions = append(instructions, path)
 			break
 		}
 	}
+	config["instructions"] = instructions
 	l.set("OPENCODE_CONFIG_CONTENT", string(messages.Encode(config)))
 	l.hidden = o.plugins(l.Dir)
 }

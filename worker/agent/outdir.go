@@ -1,8 +1,10 @@
 package agent
 
 import (
+	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"math"
 	"os"
 	"strconv"
@@ -15,8 +17,11 @@ import (
 	"github.com/muster/muster/messages"
 )
 
-// maxValue bounds a file that holds one number or name.
-const maxValue = 256
+const (
+	// maxValue bounds a file that holds one number or name.
+	maxValue    = 256
+	maxQuestion = 16 << 10
+)
 
 // An outDir is $MUSTER_OUT. It is opened before the agent starts, so that the
 // agent cannot put a link in its place. A file that cannot be used is left out,
@@ -70,28 +75,54 @@ func (o outDir) changelog() string {
 	return text
 }
 
-// read returns the text at the start of a plain file, trimmed.
+func (o outDir) question() string { return o.read("question", 2*maxQuestion) }
+
+// findings returns the list, or what is wrong with it. Without the file there is neither.
+func (o outDir) findings() (findings []Finding, wrong string) {
+	text, err := o.text("findings.json", maxFindingsFile+1)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, ""
+	case len(text) > maxFindingsFile:
+		err = fmt.Errorf("it has more than %d bytes", maxFindingsFile)
+	case err == nil:
+		findings, err = parseFindings(strings.TrimSpace(text))
+	}
+	if err != nil {
+		o.ignore("findings.json", err)
+		return nil, "$MUSTER_OUT/findings.json cannot be used: " + err.Error()
+	}
+	return findings, ""
+}
+
+// read returns the text at the start of a file, trimmed, or "" if it cannot be used.
 func (o outDir) read(name string, limit int64) string {
+	text, err := o.text(name, limit)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		o.ignore(name, err)
+	}
+	return strings.TrimSpace(text)
+}
+
+// text returns the start of a plain file.
+func (o outDir) text(name string, limit int64) (string, error) {
 	info, err := o.root.Lstat(name)
 	if err != nil {
-		return ""
+		return "", err
 	}
 	if !info.Mode().IsRegular() {
-		o.ignore(name, "it is not a plain file")
-		return ""
+		return "", errors.New("it is not a plain file")
 	}
 	f, err := o.root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
-		o.ignore(name, err)
-		return ""
+		return "", err
 	}
 	defer func() { _ = f.Close() }()
 	text, err := io.ReadAll(io.LimitReader(transform.NewReader(f, unicode.BOMOverride(transform.Nop)), limit))
 	if err != nil {
-		o.ignore(name, err)
-		return ""
+		return "", err
 	}
-	return strings.TrimSpace(string(text))
+	return string(text), nil
 }
 
 func (o outDir) ignore(name string, why any) {

@@ -134,7 +134,7 @@ func TestRealAgentsWorkAndResumeWithoutTheKeyOrTheRepositorysSettings(t *testing
 			t.Run(kind, func(t *testing.T) {
 				const command = `echo made$FROM_REPO > made.txt && git add made.txt && env > "$HOME/seen"`
 				b := newBench(t, path, kind, "Make it.\nMOCK-SH: "+command+"\n", keyOf[kind]+"=dummy-key")
-				b.Model, b.Prices = model, prices
+				b.Model, b.Prices, b.Brief = model, prices, Brief{Check: "make check", MayAsk: true}
 				// Nothing listens there, so the agent must know to go around it.
 				b.Env = append(b.Env, "HTTP_PROXY=http://127.0.0.1:1", "HTTPS_PROXY=http://127.0.0.1:1")
 				// git stops at settings that it may not read, should it take this home for its own.
@@ -154,6 +154,9 @@ func TestRealAgentsWorkAndResumeWithoutTheKeyOrTheRepositorysSettings(t *testing
 				call := b.model.Calls()[0]
 				if call.Model != filepath.Base(model) || !strings.Contains(call.Body, "A rule for "+kind) {
 					t.Errorf("the call for %s lacks the model or the instructions", call.Model)
+				}
+				if !strings.Contains(call.Body, "make check") {
+					t.Error("the call lacks the brief")
 				}
 				for dir, files := range map[string]int{marks: 0, b.person: 1} {
 					if left, _ := os.ReadDir(dir); len(left) != files {

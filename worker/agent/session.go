@@ -44,7 +44,8 @@ func (l *launch) resumable() (b savedSession, ok bool) {
 
 // saveSession records the run's session. Without a record, the next run starts afresh.
 func (l *launch) saveSession(s *stream) {
-	if s.result.Session == "" {
+	// An agent that was stopped before the model's first answer may not have stored its prompt.
+	if s.result.Session == "" || !s.worked && !s.resumed {
 		return
 	}
 	path := sessionPath(s.result.Session)

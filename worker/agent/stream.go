@@ -25,12 +25,13 @@ const (
 
 // A stream is what an agent's events have told so far.
 type stream struct {
-	log    io.Writer
-	result Result // the outcome is empty until the final event
-	answer []byte
-	worked bool            // the model has answered
-	idled  bool            // the agent was stopped for showing no sign of life
-	tools  map[string]bool // those that are running
+	log     io.Writer
+	result  Result // the outcome is empty until the final event
+	answer  []byte
+	worked  bool            // the model has answered
+	resumed bool            // the session is an earlier run's
+	idled   bool            // the agent was stopped for showing no sign of life
+	tools   map[string]bool // those that are running
 
 	// What the agent says of this run alone: its cost, or else its tokens by model.
 	usd         *float64

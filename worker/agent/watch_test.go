@@ -91,7 +91,7 @@ func TestResuming(t *testing.T) {
 			}
 			t.Parallel()
 			j := scripted(t, "claude", `cat >>"$MUSTER_OUT/answer"; `+begin+
-				`case "$*" in *--resume=s1) `+tc.resumed+`;; *) `+succeed+`;; esac`)
+				`case "$*" in *--resume=s1) `+tc.resumed+`;; *) `+work+succeed+`;; esac`)
 			j.Session = Run(t.Context(), j).Session
 			if j.Prompt, j.ResumePrompt = "all ", "more "; tc.change != nil {
 				tc.change(&j)
