@@ -44,7 +44,8 @@ func (j Job) runBuiltin(ctx context.Context, a adapter) (Result, error) {
 	l.closeProxy()
 	r := l.conclude(a, s)
 	if _, missing := errors.AsType[*exec.Error](err); missing || errors.Is(err, exec.ErrNotFound) {
-		r, err = Result{Outcome: messages.OutcomeUnavailable, Reason: "the agent is not installed: " + err.Error(), CostUSD: new(0.0)}, nil
+		reason := "the agent is not installed: " + err.Error()
+		r, err = Result{Outcome: messages.OutcomeUnavailable, Reason: reason, CostUSD: new(0.0)}, nil
 	}
 	if err := restore(); err != nil {
 		r.Outcome, r.Reason = messages.OutcomeFailed, err.Error()
@@ -56,7 +57,7 @@ func (j Job) runBuiltin(ctx context.Context, a adapter) (Result, error) {
 func (l *launch) resumeOrStart(ctx context.Context, a adapter) (*stream, error) {
 	if b, ok := l.resumable(); ok {
 		began := time.Now()
-		s := &stream{log: l.Log, model: l.Model, before: b.Total}
+		s := &stream{log: l.Log, model: l.Model, before: b.Total, resumed: true}
 		c := l.command(slices.Concat(l.args, a.resume(l.Session)), l.env)
 		c.Stdin = strings.NewReader(l.ResumePrompt)
 		err := l.follow(ctx, a, s, c)
