@@ -306,9 +306,9 @@ func (s *simulation) settle() {
 	}
 }
 
-// tasks returns those in memory, newest first.
-func (s *simulation) tasks(m *state.Machine, q messages.ListQuery) []messages.Task {
-	return m.Views.List(flow.Operator("operator"), 0, q.Matcher(), 1<<30)
+// openTasks returns those that are not final, newest first.
+func (s *simulation) openTasks() []messages.Task {
+	return s.Views.List(flow.Operator("operator"), 0, new(messages.ListQuery).Matcher(), 1<<30)
 }
 
 // drain ends all mishaps, and lets every worker work until nothing is left.
@@ -333,12 +333,13 @@ func (s *simulation) drain() {
 		s.Leases.Renew()
 		s.expire()
 		s.settle()
-		held := slices.ContainsFunc(slices.Collect(maps.Keys(s.audit.open)), func(id messages.StepID) bool { return id.Task != "" })
-		if !held && !slices.ContainsFunc(s.tasks(s.Machine, messages.ListQuery{}), busy) {
+		open := slices.Collect(maps.Keys(s.audit.open))
+		held := slices.ContainsFunc(open, func(id messages.StepID) bool { return id.Task != "" })
+		if !held && !slices.ContainsFunc(s.openTasks(), busy) {
 			return
 		}
 	}
-	for _, task := range s.tasks(s.Machine, messages.ListQuery{}) {
+	for _, task := range s.openTasks() {
 		if busy(task) {
 			s.audit.fail(task.ID, "it is stuck as %s: %s", task.State, task.Reason)
 		}
@@ -362,9 +363,10 @@ func (s *simulation) clearTheWay() {
 			s.must(s.Admin.Do("operator", &messages.Command{Verb: messages.SetBudget, Raise: raise}))
 		}
 	}
-	for _, task := range s.tasks(s.Machine, messages.ListQuery{}) {
-		if task.MayHaveLanded && s.audit.tasks[task.ID].request.Own != nil { // no worker of the fleet has its repository
-			_ = s.Commands.Do(flow.Operator("operator"), &messages.Command{Verb: messages.Discard, Task: task.ID, Force: true})
+	for _, task := range s.openTasks() {
+		if task.MayHaveLanded && s.audit.tasks[task.ID].request.Own != nil { // the fleet lacks its repository
+			discard := &messages.Command{Verb: messages.Discard, Task: task.ID, Force: true}
+			_ = s.Commands.Do(flow.Operator("operator"), discard)
 		}
 	}
 }
