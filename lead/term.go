@@ -137,7 +137,7 @@ func (t *term) serve(ctx context.Context, fail context.CancelCauseFunc) (stop fu
 		}
 		subs = append(subs, sub)
 	}
-	return stop, nil
+	return stop, t.loop.store.Log.CheckLast(ctx) // another may have claimed before this one listened
 }
 
 // closeTimeout bounds the tidying at a clean stop, none of which is needed for safety.

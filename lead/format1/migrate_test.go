@@ -42,7 +42,11 @@ func asToday(want, got messages.Task) messages.Task {
 	if strings.HasSuffix(key, "pull-same") { // a rework that changed nothing no longer erases the verdict
 		want.Verify = messages.Verify{Command: "sh check.sh", Status: messages.Passed, BaseStatus: "passed"}
 	}
-	if want.State.Active() || want.Publishing || want.Text == "own-running" { // it is routed again, or its worker is gone
+	if key == "assigned" && want.History[0].Outcome == messages.OutcomeLost { // a run that never started is free
+		want.CostUSD, want.History[0].CostUSD = new(0.0), new(0.0)
+	}
+	// It is routed again, or its worker is found to be gone.
+	if want.State.Active() || want.Publishing || key == "stopping" || want.Text == "own-running" {
 		want.Reason, want.Worker, want.Why, want.Updated = got.Reason, got.Worker, got.Why, got.Updated
 	}
 	if strings.HasPrefix(key, "inbox-") {

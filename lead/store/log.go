@@ -160,6 +160,15 @@ func (l *Log) Claim(ctx context.Context, header Header) error {
 	return l.write(ctx, SubjectClaim, header, nil)
 }
 
+// CheckLast returns ErrDeposed if another lead has written since this one last did.
+func (l *Log) CheckLast(ctx context.Context) error {
+	state, err := l.stream.state(ctx)
+	if err == nil && state.LastSeq > l.last {
+		return ErrDeposed
+	}
+	return err
+}
+
 // Commit stores events, each on a line, all or none. After any error the caller
 // cannot know which, and must replay.
 func (l *Log) Commit(ctx context.Context, header Header, lines []byte) error {
