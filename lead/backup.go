@@ -136,7 +136,8 @@ func claimEmpty(ctx context.Context, s *store.Store) error {
 			return err
 		}
 		if ends[messages.InboxStream] > 0 {
-			return messages.ErrRefused.Errorf("this fleet has had tasks, which a restore would destroy; restore into a new data directory or server")
+			return messages.ErrRefused.Errorf("this fleet has had tasks, which a restore would destroy; " +
+				"restore into a new data directory or server")
 		}
 		last, place, err := s.Log.LastSnapshot(ctx)
 		if err != nil {

@@ -1,6 +1,7 @@
 package lead_test
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -190,13 +191,17 @@ func flip(at func(size int) int) func(string) error {
 
 // harms are done to a stream's file of messages.
 var harms = map[string]func(block string) error{
-	"short":        edit(func(data []byte) []byte { return data[:len(data)-20] }),
-	"halved":       edit(func(data []byte) []byte { return data[:len(data)/2] }),
-	"headless":     edit(func(data []byte) []byte { return data[20:] }),
-	"emptied":      edit(func([]byte) []byte { return nil }),
-	"deleted":      os.Remove,
-	"no-folder":    func(block string) error { return os.RemoveAll(filepath.Join(block, "..", "..")) },
-	"no-settings":  func(block string) error { return os.Truncate(filepath.Join(block, "..", "..", "meta.inf"), 9) },
+	"short":       edit(func(data []byte) []byte { return data[:len(data)-20] }),
+	"halved":      edit(func(data []byte) []byte { return data[:len(data)/2] }),
+	"headless":    edit(func(data []byte) []byte { return data[20:] }),
+	"emptied":     edit(func([]byte) []byte { return nil }),
+	"deleted":     os.Remove,
+	"no-folder":   func(block string) error { return os.RemoveAll(filepath.Join(block, "..", "..")) },
+	"no-settings": func(block string) error { return os.Truncate(filepath.Join(block, "..", "..", "meta.inf"), 9) },
+	"other-subject": func(block string) error {
+		rename := func(data []byte) []byte { return bytes.Replace(data, []byte(`["muster.`), []byte(`["mustar.`), 1) }
+		return edit(rename)(filepath.Join(block, "..", "..", "meta.inf"))
+	},
 	"first-length": flip(func(int) int { return 1 }),
 	"first-seq":    flip(func(int) int { return 4 }),
 	"first-body":   flip(func(int) int { return 80 }),
@@ -244,7 +249,7 @@ func TestDamageIsNamedOrHarmless(t *testing.T) {
 	for end, whole := range dirs {
 		for _, stream := range []string{"LOG", "BLOBS", "ARCHIVE", "INBOX", "REPLIES"} {
 			if end == "killed-at-rest" && stream == "REPLIES" {
-				continue // the server then keeps the stream's end, so a lost reply looks like one that a bridge has taken
+				continue // the server keeps the stream's end, so a lost reply looks like one that was taken
 			}
 			for name, harm := range harms {
 				t.Run(end+"/"+stream+"/"+name, func(t *testing.T) {
@@ -260,7 +265,7 @@ func TestDamageIsNamedOrHarmless(t *testing.T) {
 							return
 						}
 						for _, err := range []error{err, backupErr} {
-							if !errors.Is(err, messages.ErrDamaged) || !strings.Contains(err.Error(), "muster restore") {
+							if !errors.Is(err, messages.ErrDamaged) || !strings.Contains(err.Error(), "restore") {
 								t.Fatalf("try %d: got %v, and lacks %q", try, err, without(want, got))
 							}
 						}

@@ -107,9 +107,8 @@ func TestAFleetOfTheFirstReleaseGoesOn(t *testing.T) {
 	}
 	for _, half := range []string{"old", "new"} {
 		task := u.reaches(ids[half+"-stalled"], messages.Shipped)
-		equal(u, "the branches of a change that was pushed before the upgrade",
-			git("lib", "for-each-ref --format='%(objectname)' 'refs/heads/muster*"+half+"-stalled*' 'refs/heads/muster/"+half+"-stalled*'"),
-			task.Published.Commit+"\n")
+		heads := git("lib", "branch --format='%(objectname)' --list '*"+half+"-stalled*'")
+		equal(u, "the branches of a change that was pushed before the upgrade", heads, task.Published.Commit+"\n")
 		equal(u, "a draft's approval", u.reaches(ids[half+"-stalled-draft"], messages.PROpen).Approval, nil)
 	}
 
@@ -127,7 +126,8 @@ func TestAFleetOfTheFirstReleaseGoesOn(t *testing.T) {
 	u.muster("rework", ids["old-stale"], "do: echo both >state")
 	u.reaches(ids["old-stale"], messages.Ready)
 	u.muster("approve", ids["old-stale"], "--publish")
-	equal(u, "the files", git("api", "show main:old-ready main:new-approved main:old-reworked main:state"), "one\none\none\nboth\n")
+	files := git("api", "show main:old-ready main:new-approved main:old-reworked main:state")
+	equal(u, "the files", files, "one\none\none\nboth\n")
 	u.muster("rework", ids["new-failed"], "do: echo whole >new-failed")
 	u.reaches(ids["new-failed"], messages.Ready)
 	u.muster("reject", ids["new-red"])

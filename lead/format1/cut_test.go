@@ -1,7 +1,10 @@
 package format1_test
 
 import (
+	"bytes"
 	"net"
+	"os"
+	"path/filepath"
 	"regexp"
 	"strconv"
 	"sync"
@@ -10,6 +13,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/muster/muster/lead/format1/format1test"
 	"github.com/muster/muster/messages"
 )
 
@@ -105,4 +109,20 @@ func TestAMigrationThatStallsUndoesNothingOfASecondLead(t *testing.T) {
 			r.Errorf("the task is %s, with %d snapshots", task.State, r.snapshots())
 		}
 	})
+}
+
+func TestAMigrationSurvivesAKillWithinAnUpgrade(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	format1test.Unpack(t, dir, "http://forge.invalid")
+	// The server had replaced a stream's settings, and not yet their checksum.
+	settings := filepath.Join(dir, "data/nats/jetstream/MUSTER/streams/REPLIES/meta.inf")
+	old := must(os.ReadFile(settings))(t)
+	upgraded := bytes.Replace(old, []byte(`"muster.format":"1"`), []byte(`"muster.format":"2"`), 1)
+	if err := os.WriteFile(settings, upgraded, 0o600); err != nil || bytes.Equal(old, upgraded) {
+		t.Fatal(err)
+	}
+	r := serve(t, dir, "data/nats")
+	r.leads(r.startLead())
+	r.showsAsReleased(r.released("data"))
 }

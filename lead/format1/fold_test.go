@@ -82,7 +82,8 @@ func TestWaitingTasksGoOnEvenIfTheirHistoryHasExpired(t *testing.T) {
 			}
 		}
 		plan := flow.Next(&task.Task, r.config.Settings)
-		if plan.Due.Kind != want.due || plan.Record != nil || !strings.HasPrefix(told, want.told) || want.told == "" && told != "" {
+		toldRight := strings.HasPrefix(told, want.told) && (told == "") == (want.told == "")
+		if plan.Due.Kind != want.due || plan.Record != nil || !toldRight {
 			t.Errorf("%s: %+v comes next, and it is told %q", key, plan, told)
 		}
 	}

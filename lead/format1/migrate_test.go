@@ -165,7 +165,8 @@ func TestKeysAttemptsSourcesAndRepliesSurvive(t *testing.T) {
 		return must(c.Show(r.ctx, ids[0]))(t)
 	}
 	for _, half := range []string{"old", "new"} {
-		if task := submit(r.operator, messages.Submission{Text: "x", Key: half + "-rejected"}); task.State != messages.Rejected {
+		task := submit(r.operator, messages.Submission{Text: "x", Key: half + "-rejected"})
+		if task.State != messages.Rejected {
 			t.Errorf("a key has made task %s again", task.ID)
 		}
 		for words, s := range map[string]messages.Submission{
@@ -184,12 +185,15 @@ func TestKeysAttemptsSourcesAndRepliesSurvive(t *testing.T) {
 
 	var said []string
 	err := r.connect("bridge.chat").Replies(r.ctx, func(reply *messages.Reply) error {
-		if said = append(said, string(reply.Key)+" "+string(reply.State)+" "+string(reply.ReplyTo)); reply.Key == "inbox-1" {
+		said = append(said, string(reply.Key)+" "+string(reply.State)+" "+string(reply.ReplyTo))
+		if reply.Key == "inbox-1" {
 			return io.EOF
 		}
 		return nil
 	})
-	for _, want := range []string{`old-chat ready {"thread":1}`, `new-chat ready {"thread":1}`, `unanswered queued {"thread":7}`} {
+	for _, want := range []string{
+		`old-chat ready {"thread":1}`, `new-chat ready {"thread":1}`, `unanswered queued {"thread":7}`,
+	} {
 		if !errors.Is(err, io.EOF) || !slices.Contains(said, want) {
 			t.Errorf("%q is not among %q: %v", want, said, err)
 		}
@@ -219,7 +223,8 @@ func TestAWorkerOfFormat1GetsNoWorkAndKeepsItsResults(t *testing.T) {
 		t.Errorf("session %q gets %+v", session, receipt)
 	}
 	workers := must(r.operator.Workers(r.ctx))(t)
-	if w1 := workers[slices.IndexFunc(workers, func(w messages.Worker) bool { return w.Name == "w1" })]; w1.State != "unfit" {
+	w1 := workers[slices.IndexFunc(workers, func(w messages.Worker) bool { return w.Name == "w1" })]
+	if w1.State != "unfit" {
 		t.Errorf("got %+v", w1)
 	}
 }

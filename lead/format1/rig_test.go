@@ -45,10 +45,15 @@ func must[T any](v T, err error) func(testing.TB) T {
 
 // newRig starts the server on a folder of the fixture, or on a new one.
 func newRig(t *testing.T, folder string) *rig {
+	dir := t.TempDir()
+	format1test.Unpack(t, dir, "http://forge.invalid")
+	return serve(t, dir, folder)
+}
+
+func serve(t *testing.T, dir, folder string) *rig {
 	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
 	t.Cleanup(cancel)
-	r := &rig{T: t, ctx: ctx, dir: t.TempDir()}
-	format1test.Unpack(t, r.dir, "http://forge.invalid")
+	r := &rig{T: t, ctx: ctx, dir: dir}
 	o := server.Options{Dir: r.path(folder), Listen: "127.0.0.1:0", Log: zerolog.Nop()}
 	for _, user := range []string{"operator.op", "bridge.chat", "member.bob", "worker.w1"} {
 		id, _ := messages.ParseUser(user)

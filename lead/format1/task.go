@@ -103,8 +103,8 @@ var endings = map[messages.EventType]messages.State{
 func (t *task) fold(e *messages.Event) {
 	if state, ends := endings[e.Type]; ends {
 		t.State, t.Reason, t.Superseded = state, messages.Nullable(e.Reason), t.Progress != closed
-		if e.Type == messages.TaskDone && t.Published != nil && t.Published.Pull != nil { // a rework that changed nothing
-			t.State = messages.PROpen
+		if e.Type == messages.TaskDone && t.Published != nil && t.Published.Pull != nil {
+			t.State = messages.PROpen // a rework that changed nothing
 		}
 		return
 	}

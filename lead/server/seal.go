@@ -15,23 +15,23 @@ import (
 	"github.com/muster/muster/messages"
 )
 
-// sealFile describes each file of messages, from a clean stop until the next start.
+// sealFile describes the streams' files, from a clean stop until the next start.
 // JetStream would take a damaged file for a torn write, cut it further and say nothing.
 const sealFile = "seal.json"
 
-// A block is one file of a stream's messages.
+// A block is one file of a stream's messages, or that of its settings.
 type block struct {
 	Size int64 `json:"size"`
-	// CRC is known only for the last block of each stream, so that a start takes no longer as a fleet grows.
+	// CRC is known only for the last block in each folder, so that a start takes no longer as a fleet grows.
 	CRC *uint32 `json:"crc,omitempty"`
 }
 
 // listBlocks returns the blocks with their sizes, by their paths within dir.
 func listBlocks(dir string) (map[string]block, error) {
-	names, err := fs.Glob(os.DirFS(dir), "jetstream/*/streams/*/msgs/*.blk")
-	if err != nil {
-		return nil, err
-	}
+	// Glob fails only on a bad pattern.
+	names, _ := fs.Glob(os.DirFS(dir), "jetstream/*/streams/*/msgs/*.blk")
+	settings, _ := fs.Glob(os.DirFS(dir), settingsFiles)
+	names = append(names, settings...)
 	blocks := make(map[string]block, len(names))
 	for _, name := range names {
 		info, err := os.Stat(filepath.Join(dir, name))

@@ -89,6 +89,11 @@ func Start(o Options) (*Server, error) {
 }
 
 func (s *Server) start() error {
+	if s.refusal == nil {
+		if err := mendSettings(s.options.Dir); err != nil {
+			return fmt.Errorf("start the server: %w", err)
+		}
+	}
 	options, err := s.natsOptions(nil)
 	if err != nil {
 		return err

@@ -81,7 +81,7 @@ type manifest struct {
 	Sum     messages.Sum `json:"sum,omitempty"`
 	Newest  time.Time    `json:"newest"` // when the last of its tasks finished
 	Entries []Entry      `json:"entries"`
-	// Expiring makes it a note that an earlier manifest's blob is about to be dropped, so that its absence is no damage.
+	// Expiring makes it a note that an earlier manifest's blob is about to go, so that its absence is no damage.
 	Expiring bool `json:"expiring,omitempty"`
 }
 
@@ -257,7 +257,9 @@ func (a *Archive) Get(ctx context.Context, numbers []uint64) ([]*messages.Task, 
 
 // List returns up to limit of the tasks that the query asks for, newest first.
 // If it has looked at listScan tasks first, it stops, and reached is the number of the last.
-func (a *Archive) List(ctx context.Context, q *messages.ListQuery, before uint64, limit int) (found []messages.Task, reached uint64, err error) {
+func (a *Archive) List(
+	ctx context.Context, q *messages.ListQuery, before uint64, limit int,
+) (found []messages.Task, reached uint64, err error) {
 	match, mayMatch := q.Matcher(), sieve(q)
 	for batch, scanned := limit, 0; len(found) < limit; batch, scanned = min(4*batch, 8192), scanned+batch {
 		if scanned >= listScan {
@@ -306,7 +308,8 @@ func sieve(q *messages.ListQuery) func(line []byte) bool {
 			}
 		}
 		return func(line []byte) bool {
-			return encoded == nil || slices.ContainsFunc(encoded, func(value []byte) bool { return bytes.Contains(line, value) })
+			has := func(value []byte) bool { return bytes.Contains(line, value) }
+			return encoded == nil || slices.ContainsFunc(encoded, has)
 		}
 	}
 	var states []string
@@ -317,7 +320,8 @@ func sieve(q *messages.ListQuery) func(line []byte) bool {
 	search := bytes.ToLower(messages.Encode(q.Search))
 	search = search[1 : len(search)-1]
 	return func(line []byte) bool {
-		return inProject(line) && onWorker(line) && inState(line) && (len(search) == 0 || bytes.Contains(bytes.ToLower(line), search))
+		return inProject(line) && onWorker(line) && inState(line) &&
+			(len(search) == 0 || bytes.Contains(bytes.ToLower(line), search))
 	}
 }
 

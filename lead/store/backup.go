@@ -264,7 +264,8 @@ func publishRecords(ctx context.Context, nc *nats.Conn, from *gob.Decoder) error
 			r.Subject = subjectRestored.Of(messages.Party(r.Subject))
 		}
 		// With no retries, which would change the order.
-		ack, err := js.PublishMsgAsync(&nats.Msg{Subject: r.Subject, Header: r.Header, Data: r.Data}, jetstream.WithRetryAttempts(0))
+		msg := &nats.Msg{Subject: r.Subject, Header: r.Header, Data: r.Data}
+		ack, err := js.PublishMsgAsync(msg, jetstream.WithRetryAttempts(0))
 		if err != nil {
 			return fmt.Errorf("store %s: %w", r.Subject, err)
 		}

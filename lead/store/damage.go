@@ -79,7 +79,8 @@ func ignore(*jetstream.RawStreamMsg) error { return nil }
 func (in *Inbox) check(ctx context.Context, taken Position) error {
 	state, due := in.stream.CachedInfo().State, max(taken.End(), 1)
 	if state.FirstSeq > due {
-		return Damaged("stream INBOX starts at message %d, and the log does not tell of all before that", state.FirstSeq)
+		const late = "stream INBOX starts at message %d, and the log does not tell of all before that"
+		return Damaged(late, state.FirstSeq)
 	}
 	if state.LastSeq < due || state.Msgs > checkedAtOpen { // Follow checks as it reads
 		return nil

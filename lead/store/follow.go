@@ -32,7 +32,8 @@ type follower func(*jetstream.MsgMetadata, jetstream.Msg) (more bool, err error)
 // ask again and again under one name, which stays with the node that it was first given to.
 func (s *stream) follow(ctx context.Context, seq uint64, handle follower) error {
 	pause := backoff.NewExponentialBackOff(
-		backoff.WithInitialInterval(20*time.Millisecond), backoff.WithMaxInterval(time.Second), backoff.WithMaxElapsedTime(consumerPatience))
+		backoff.WithInitialInterval(20*time.Millisecond), backoff.WithMaxInterval(time.Second),
+		backoff.WithMaxElapsedTime(consumerPatience))
 	return backoff.Retry(func() error {
 		msgs, err := s.consume(ctx, seq)
 		if err != nil {
@@ -65,8 +66,8 @@ func (s *stream) consume(ctx context.Context, seq uint64) (jetstream.MessagesCon
 	ctx, cancel := context.WithTimeout(ctx, consumerTimeout)
 	defer cancel()
 	consumer, err := s.CreateConsumer(ctx, jetstream.ConsumerConfig{
-		DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: max(seq, 1), AckPolicy: jetstream.AckNonePolicy,
-		Replicas: 1, MemoryStorage: true, InactiveThreshold: 10 * time.Second,
+		DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: max(seq, 1),
+		AckPolicy: jetstream.AckNonePolicy, Replicas: 1, MemoryStorage: true, InactiveThreshold: 10 * time.Second,
 	})
 	if err != nil {
 		if s.js.Conn().IsClosed() {

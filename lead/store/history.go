@@ -32,7 +32,8 @@ func (l *Log) History(ctx context.Context, query messages.HistoryQuery) (page me
 		}
 	}
 	unwanted := func(e messages.Event) bool {
-		return e.Seq <= query.After || e.Time.Before(query.Since.Truncate(time.Millisecond)) || query.Task != "" && e.Task != query.Task
+		return e.Seq <= query.After || e.Time.Before(query.Since.Truncate(time.Millisecond)) ||
+			query.Task != "" && e.Task != query.Task
 	}
 	for size, scanned, n := 0, 0, 0; ; n++ {
 		msg, err := l.stream.at(ctx, page.Cursor)
@@ -58,7 +59,8 @@ func (l *Log) History(ctx context.Context, query messages.HistoryQuery) (page me
 		}
 		if !query.Until.IsZero() {
 			first, _, _ := bytes.Cut(lines, newline)
-			if began, err := appendEvents(nil, first); err != nil || len(began) > 0 && began[0].Time.After(query.Until) {
+			began, err := appendEvents(nil, first)
+			if err != nil || len(began) > 0 && began[0].Time.After(query.Until) {
 				return page, err
 			}
 		}

@@ -182,11 +182,13 @@ func TestAMissingStreamIsMadeOnlyForANewFleet(t *testing.T) {
 
 func TestAnUnknownFormatIsRefusedByName(t *testing.T) {
 	r := newRig(t)
-	for format, words := range map[string]string{"3": "has format 3", "": "did not make", restoring: "was interrupted"} {
+	refusals := map[string]string{"3": "has format 3", "": "did not make", restoring: "was interrupted"}
+	for format, words := range refusals {
 		config := r.Blobs.stream.CachedInfo().Config
 		config.Metadata = map[string]string{formatKey: format}
 		must(r.Blobs.stream.js.UpdateStream(t.Context(), config))(t)
-		if _, err := Open(t.Context(), r.nc, ""); !errors.Is(err, ErrUnusable) || !strings.Contains(err.Error(), words) {
+		_, err := Open(t.Context(), r.nc, "")
+		if !errors.Is(err, ErrUnusable) || !strings.Contains(err.Error(), words) {
 			t.Errorf("format %q: %v", format, err)
 		}
 	}

@@ -27,8 +27,8 @@ var ErrUnusable = errors.New("the stored data cannot be used")
 
 // NoJetStream reports whether err says that the server, or the user's account, has no JetStream.
 func NoJetStream(err error) bool {
-	return errors.Is(err, jetstream.ErrJetStreamNotEnabled) || errors.Is(err, jetstream.ErrJetStreamNotEnabledForAccount) ||
-		errors.Is(err, errNoAPI)
+	return errors.Is(err, jetstream.ErrJetStreamNotEnabled) ||
+		errors.Is(err, jetstream.ErrJetStreamNotEnabledForAccount) || errors.Is(err, errNoAPI)
 }
 
 var errNoAPI = errors.New("nothing answers JetStream requests")

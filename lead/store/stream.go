@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"time"
 
@@ -55,6 +56,9 @@ func (s *stream) adopt(found jetstream.Stream, err error) error {
 	s.Stream = found
 	switch format := s.CachedInfo().Config.Metadata[formatKey]; format {
 	case "1", strconv.Itoa(Format):
+		if subject := s.config.Subjects[0]; !slices.Contains(s.CachedInfo().Config.Subjects, subject) {
+			return Damaged("stream %s does not take the subject %s", s.name(), subject)
+		}
 		return nil
 	case restoring:
 		return fmt.Errorf("%w: a restore was interrupted; "+

@@ -30,7 +30,8 @@ func (b *Blob) CopyTo(ctx context.Context, w io.Writer) (int64, error) {
 		subject = messages.SubjectFetch
 	}
 	return b.Place.CopyTo(w, func(query messages.ChunkQuery) (messages.Chunk, error) {
-		answer, err := b.client.request(ctx, &nats.Msg{Subject: subject.Of(b.client.id.Name), Data: messages.Encode(query)})
+		msg := &nats.Msg{Subject: subject.Of(b.client.id.Name), Data: messages.Encode(query)}
+		answer, err := b.client.request(ctx, msg)
 		if err != nil {
 			return messages.Chunk{}, fmt.Errorf("read %s: %w", query.Blob, err)
 		}
@@ -57,8 +58,8 @@ func (c *Client) ReadBlob(ctx context.Context, name string, sum messages.Sum, w 
 // run is no longer the worker's.
 func (c *Client) Append(ctx context.Context, worker, blob string, offset int64, r io.Reader) (int64, error) {
 	return messages.WriteChunks(blob, offset, r, func(chunk messages.Chunk) error {
-		_, err := c.request(ctx, &nats.Msg{Subject: messages.SubjectPut.Of(worker), Header: chunk.Header(), Data: chunk.Data})
-		if err != nil {
+		msg := &nats.Msg{Subject: messages.SubjectPut.Of(worker), Header: chunk.Header(), Data: chunk.Data}
+		if _, err := c.request(ctx, msg); err != nil {
 			return fmt.Errorf("store %s: %w", blob, err)
 		}
 		return nil

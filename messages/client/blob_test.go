@@ -86,7 +86,8 @@ func TestShowChecksALongText(t *testing.T) {
 	r := newRig(t)
 	hold := r.serveBlob(messages.SubjectGet)
 	serve(r, messages.SubjectQuery, func(*messages.Query) (any, error) {
-		return messages.Task{ID: "1", Text: "ab…", TextBlob: "text.1.0", TextSum: messages.SumOf([]byte("abcdef"))}, nil
+		sum := messages.SumOf([]byte("abcdef"))
+		return messages.Task{ID: "1", Text: "ab…", TextBlob: "text.1.0", TextSum: sum}, nil
 	})
 	hold(chunk(0, "abcdef"))
 	if task := must(r.operator.Show(r.ctx, "1"))(t); task.Text != "abcdef" || task.TextBlob != "" {

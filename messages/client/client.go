@@ -94,7 +94,8 @@ func (c *Client) api() string {
 func logIn(urls string, options []nats.Option) (*nats.Conn, error) {
 	return backoff.RetryWithData(func() (*nats.Conn, error) {
 		nc, err := nats.Connect(urls, options...)
-		if err != nil && !isAny(err, nats.ErrAuthorization, io.EOF, syscall.EPIPE, syscall.ECONNRESET) && !strings.HasSuffix(err.Error(), "got 'PING'") {
+		turnedAway := isAny(err, nats.ErrAuthorization, io.EOF, syscall.EPIPE, syscall.ECONNRESET)
+		if err != nil && !turnedAway && !strings.HasSuffix(err.Error(), "got 'PING'") {
 			err = backoff.Permanent(err)
 		}
 		return nc, err

@@ -32,7 +32,8 @@ func (c *Client) ShowAll(ctx context.Context, ids []string) ([]*messages.Task, e
 	tasks := make([]*messages.Task, 0, len(ids))
 	for most := tasksPerQuery; len(ids) > 0; {
 		var page []*messages.Task
-		if err := c.Ask(ctx, messages.SubjectQuery, messages.Query{ShowAll: ids[:min(most, len(ids))]}, &page); err != nil {
+		query := messages.Query{ShowAll: ids[:min(most, len(ids))]}
+		if err := c.Ask(ctx, messages.SubjectQuery, query, &page); err != nil {
 			return nil, err
 		}
 		for _, task := range page {

@@ -80,7 +80,8 @@ func (p *puller) next(ctx context.Context) (*nats.Msg, error) {
 func (p *puller) pull(ctx context.Context) (*nats.Msg, error) {
 	if late, _, _ := p.inbox.Pending(); late <= 0 { // its error comes again below
 		subject := p.api() + ".CONSUMER.MSG.NEXT." + messages.RepliesStream + "." + p.id.Source()
-		if err := p.nc.PublishRequest(subject, p.inbox.Subject, fmt.Appendf(nil, `{"batch":1,"expires":%d}`, pullExpiry)); err != nil {
+		request := fmt.Appendf(nil, `{"batch":1,"expires":%d}`, pullExpiry)
+		if err := p.nc.PublishRequest(subject, p.inbox.Subject, request); err != nil {
 			return nil, err
 		}
 	}

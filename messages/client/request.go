@@ -75,7 +75,8 @@ func (c *Client) may(family messages.Subject) error {
 	if c.id.Role == messages.RoleOperator || slices.Contains(messages.Grants[c.id.Role].Sends, family) {
 		return nil
 	}
-	return messages.ErrRefused.Errorf("%s %s has no permission for %s; use the URL of another role", c.id.Role, c.id.Name, family)
+	const refusal = "%s %s has no permission for %s; use the URL of another role"
+	return messages.ErrRefused.Errorf(refusal, c.id.Role, c.id.Name, family)
 }
 
 // Temporary reports whether err means that the lead or the server is away, so

@@ -39,7 +39,9 @@ func must[T any](v T, err error) func(testing.TB) T {
 
 func newRig(t *testing.T) *rig {
 	t.Parallel()
-	o := &server.Options{Host: "127.0.0.1", Port: server.RANDOM_PORT, JetStream: true, StoreDir: t.TempDir(), NoSigs: true}
+	o := &server.Options{
+		Host: "127.0.0.1", Port: server.RANDOM_PORT, JetStream: true, StoreDir: t.TempDir(), NoSigs: true,
+	}
 	for _, name := range []string{"operator.op", "observer.obs", "worker.w1"} {
 		o.Users = append(o.Users, &server.User{Username: name, Password: "secret"})
 	}
@@ -83,7 +85,7 @@ func serve[Q any](r *rig, family messages.Subject, handle func(*Q) (any, error))
 		result, err := handle(&request)
 		answer := &nats.Msg{Data: messages.Encode(result)}
 		if refusal, ok := errors.AsType[*messages.Error](err); ok {
-			answer = &nats.Msg{Header: nats.Header{messages.HeaderError: {string(refusal.Code)}}, Data: []byte(err.Error())}
+			answer.Header, answer.Data = nats.Header{messages.HeaderError: {string(refusal.Code)}}, []byte(err.Error())
 		} else if chunk, ok := result.(messages.Chunk); ok {
 			answer = &nats.Msg{Header: chunk.Header(), Data: chunk.Data}
 		}

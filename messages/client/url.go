@@ -30,7 +30,8 @@ const PinnedName = "muster.invalid"
 var ErrWrongServer = errors.New("this is not the server that made the URL")
 
 // The parser's own error would quote the URL, password and all.
-var errBadURL = errors.New("the server's URL is not of the form nats://user:password@host:port; write any of , / ? # % in a password as %2C %2F %3F %23 %25")
+var errBadURL = errors.New("the server's URL is not of the form nats://user:password@host:port; " +
+	"write any of , / ? # % in a password as %2C %2F %3F %23 %25")
 
 // A target is what a URL says.
 type target struct {
