@@ -164,7 +164,7 @@ func TestOutboxOfFormat1IsDeliveredWhole(t *testing.T) {
 	Equal(t, l.Ending(run("3", 1)).Fate(), "unavailable sure")
 
 	// Task 2 was in its check.
-	l.AwaitHello("a heartbeat with no step", func(r *messages.Report) bool { return len(r.Steps) == 0 })
+	l.AwaitHello("a fit heartbeat", func(r *messages.Report) bool { return r.Hello.Unfit == "" })
 	l.With(func() {
 		updates := l.Updates[run("2", 1).StepID]
 		Equal(t, fmt.Sprint(len(updates), " ", updates[0].Result.Checking, " ", updates[1].Check.Command), "2 true sleep 600")
