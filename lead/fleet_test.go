@@ -46,7 +46,7 @@ func (f *fleet) another() *fleet { return startFleet(f.T) }
 
 func startFleet(t *testing.T) *fleet {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
+	ctx, cancel := context.WithTimeout(t.Context(), 5*time.Minute)
 	t.Cleanup(cancel)
 	f := &fleet{T: t, ctx: ctx, dir: t.TempDir()}
 	o := server.Options{Dir: f.dir, Listen: "127.0.0.1:0", Log: zerolog.Nop()}

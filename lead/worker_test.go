@@ -68,6 +68,7 @@ func (w *worker) capture(checkpoint int, size int64) *messages.Change {
 	c := &messages.Change{Base: "base", Tree: rand.Text(), Run: w.holds.Run, Checkpoint: checkpoint}
 	for _, kind := range []messages.BlobKind{messages.BlobPatch, messages.BlobBundle} {
 		must(w.Append(w.f.ctx, w.name, c.Blob(w.holds.Task, kind), 0, io.LimitReader(rand.Reader, size)))(w.f)
+		w.beat() // on a busy host, a whole change can outlast the lease
 	}
 	return c
 }

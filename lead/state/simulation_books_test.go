@@ -47,6 +47,9 @@ func (b *books) enter(e *messages.Event, r *messages.Request) error {
 				batch = e.Source + "/" + batch
 			}
 		}
+		if r.Own != nil && b.limits[batch] == 0 { // `muster run` has no budget of a batch
+			b.limits[batch] = messages.MaxUSD
+		}
 		b.runs[id] = &entry{batch: batch, reserved: e.Reserved, charge: e.Reserved, open: true}
 		return b.fits(batch, date, e.Reserved > 0, r.MaxParallel)
 	}

@@ -169,9 +169,10 @@ func (s *simulation) decide(who flow.Caller, c *messages.Command, shown *message
 	if s.Seq() == before {
 		return
 	}
-	// Actions leave out what only force or a command's worker makes possible, and picking a failed task's own change.
+	// Actions leave out what only force or a command's worker makes possible, and picking the current change.
 	offered := shown.May(c.Verb) || c.Publish && shown.May(messages.Publish) ||
-		c.Own != "" || no && c.Force && shown.MayHaveLanded || c.Verb == messages.Pick && shown.State == messages.Failed
+		c.Own != "" || no && c.Force && shown.MayHaveLanded ||
+		c.Verb == messages.Pick && (shown.State == messages.Failed || shown.Verify.Outdated)
 	switch {
 	case !offered:
 		s.audit.fail(c.Task, "%s may %s, and is offered only %v", who.Name, c.Verb, shown.Actions)
