@@ -70,7 +70,7 @@ func (s *site) lead() error {
 	}()
 	s.stopLead = func() {
 		cancel()
-		<-ended
+		<-ended //nolint:errcheck // lead has returned it, if it matters
 	}
 	select {
 	case <-ready:

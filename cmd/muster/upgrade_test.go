@@ -69,6 +69,7 @@ func (u *user) inherit() (*user, *oldForge, map[string]string) {
 	forge.pulls = decode[[]*oldPull](u, string(pulls))
 
 	u = u.with("MUSTER_DATA="+u.path("data"), "GITEA_TOKEN=dummy")
+	u.muster("submit", "a repeat, which waits until the inbox is taken", "--key", "inbox-2")
 	ids := map[string]string{}
 	for _, task := range decode[[]messages.Task](u, u.muster("ls", "--all", "--json")) {
 		ids[string(task.Key)] = task.ID

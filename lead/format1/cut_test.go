@@ -67,7 +67,9 @@ func TestAMigrationSurvivesAKillBeforeEachWrite(t *testing.T) {
 	forEachWrite(t, func(r *rig, write int) {
 		wire := &tripwire{left: write, trip: func(c net.Conn) { _ = c.Close() }}
 		killed := r.startLead(nats.SetCustomDialer(wire), nats.NoReconnect())
-		<-killed.ended
+		if err := <-killed.ended; err == nil {
+			r.Fatal("the lead never came to that write")
+		}
 		select {
 		case <-killed.ready:
 			if write < migrationWrites {
@@ -112,6 +114,9 @@ func TestAMigrationThatStallsUndoesNothingOfASecondLead(t *testing.T) {
 }
 
 func TestAMigrationSurvivesAKillWithinAnUpgrade(t *testing.T) {
+	if testing.Short() {
+		t.Skip("migrates a whole fleet")
+	}
 	t.Parallel()
 	dir := t.TempDir()
 	format1test.Unpack(t, dir, "http://forge.invalid")

@@ -157,6 +157,9 @@ func TestWhatFormat1OverwroteIsRecalledFromTheLog(t *testing.T) {
 }
 
 func TestKeysAttemptsSourcesAndRepliesSurvive(t *testing.T) {
+	if testing.Short() {
+		t.Skip("migrates a whole fleet")
+	}
 	t.Parallel()
 	r := newRig(t, "data/nats")
 	r.leads(r.startLead())
@@ -208,6 +211,9 @@ func (r *rig) item(half, project string) *messages.Item {
 }
 
 func TestAWorkerOfFormat1GetsNoWorkAndKeepsItsResults(t *testing.T) {
+	if testing.Short() {
+		t.Skip("migrates a whole fleet")
+	}
 	t.Parallel()
 	r := newRig(t, "data/nats")
 	r.leads(r.startLead())
@@ -238,6 +244,9 @@ func (r *rig) formats() (formats string) {
 }
 
 func TestDamagedDataIsNotMigrated(t *testing.T) {
+	if testing.Short() {
+		t.Skip("migrates a whole fleet")
+	}
 	t.Parallel()
 	r := newRig(t, "data/nats")
 	log := must(must(jetstream.New(r.operator.Conn()))(t).Stream(r.ctx, "LOG"))(t)

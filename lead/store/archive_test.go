@@ -111,6 +111,9 @@ func TestAnInterruptedExpiryIsNoDamage(t *testing.T) {
 }
 
 func TestALostManifestIsNamed(t *testing.T) {
+	if testing.Short() {
+		t.Skip("fills three stores")
+	}
 	for lost := range uint64(3) {
 		t.Run("", func(t *testing.T) {
 			r := newRig(t)

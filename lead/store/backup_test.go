@@ -84,6 +84,9 @@ func TestARestoreGivesTheFleetAsOfTheCut(t *testing.T) {
 }
 
 func TestABackupFailsOnWhatIsMissing(t *testing.T) {
+	if testing.Short() {
+		t.Skip("fills six stores")
+	}
 	for name, lose := range map[string]func(*rig) error{
 		"archive.":       func(r *rig) error { return r.Blobs.stream.DeleteMsg(r.Context(), 2) },
 		"snapshot.":      func(r *rig) error { return r.Blobs.stream.DeleteMsg(r.Context(), 4) },

@@ -32,6 +32,9 @@ func TestABlobSurvivesRepeatedChunks(t *testing.T) {
 }
 
 func TestALostChunkIsNamedWithOrWithoutASum(t *testing.T) {
+	if testing.Short() {
+		t.Skip("fills four stores")
+	}
 	for name, lost := range map[string][]uint64{"first": {1}, "middle": {2}, "last": {3}, "all": {1, 2, 3}} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t)
