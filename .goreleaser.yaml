@@ -24,6 +24,7 @@ nfpms:
     contents:
       - {src: deploy/systemd/*.service, dst: /usr/lib/systemd/system/}
       - {src: deploy/systemd/sysusers.conf, dst: /usr/lib/sysusers.d/muster.conf}
+      - {src: deploy/apparmor/muster, dst: /usr/share/muster/apparmor}
       - {src: docs/*.md, dst: /usr/share/doc/muster/}
       - {src: LICENSE, dst: /usr/share/doc/muster/copyright}
       - {dst: /etc/muster, type: dir}

@@ -49,6 +49,8 @@ services:
   worker:
     <<: *confined
     build: {<<: *build, target: worker}
+    # The engine's profiles forbid the namespaces that each run gets. Runs have a filter of muster's own.
+    security_opt: [no-new-privileges:true, seccomp=unconfined, systempaths=unconfined, apparmor=unconfined]
     # A new container has a new host name, but keeps its volume, and so the worker's name.
     command:
       - sh

@@ -57,13 +57,21 @@ eventually() {
 claiming() { on "$1" muster workers | awk '/ claiming / {print $1}' | paste -sd ' '; }
 runs_a_task() { says 'Hello from worker.*, as user 10001' on "$1" timeout 120 muster submit --wait --project none --agent sample hello; }
 
+# shellcheck disable=SC2016 # the container's shell expands it
+walled='cd "$(mktemp -d)"; git init -q; git -c user.name=t -c user.email=t@example.com commit -q --allow-empty -m Start
+	muster run ask --json --data "$MUSTER_DATA/walled" \
+		--exec "! curl -fsm5 --noproxy lead http://lead:4280/readyz && ! curl -fsm5 http://lead:4280/readyz"'
+
 test_compose() {
 	file=docker-compose.yml
 	compose up --build --wait
 	eventually says 'Hello from worker-.*, as user 10001' on lead muster show 1
 	says '^10001$' on lead id -u
 	says '^[^ ]+ [^ ]+$' claiming lead
-	says '[Ll]andlock' on lead muster workers --json
+	says '"sandbox": ?"namespaces"' on lead muster workers --json
+	# The lead answers the container, and not a run in it.
+	says . on worker curl -sS --noproxy '*' http://lead:4280/readyz
+	says '"lead:4280"' on worker sh -ec "$walled"
 	says '\?pin=' on worker cat /srv/join/url
 	for program in git claude codex gemini opencode; do
 		says '[0-9]\.[0-9]' docker run --rm --network none "$project-worker" "$program" --version
@@ -109,7 +117,7 @@ test_package() {
 	tar -C "$scratch/dist" -c --exclude '*.gz' . | says 'passed' docker run --rm -i "${BASE_IMAGE:-debian:bookworm-slim}" sh -ec '
 		mkdir /dist; tar -C /dist -x
 		apt-get update -qq; apt-get install -qq -y /dist/*_"$(dpkg --print-architecture)".deb >&2
-		test -f /usr/lib/systemd/system/muster-worker.service
+		test -f /usr/lib/systemd/system/muster-worker.service -a -f /usr/share/muster/apparmor
 		useradd -m someone; su - someone -c "muster demo"
 		apt-get remove -qq -y muster >&2'
 }

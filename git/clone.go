@@ -46,6 +46,7 @@ type Base struct {
 	Commit  string
 	objects string // the clone's object folder
 	tags    string // in the format of packed-refs
+	branch  string // whose head it counts as, after Named
 	shallow string // the clone's list of commits whose parents it lacks
 	parts          // after Complete
 }
@@ -58,6 +59,8 @@ type Clone struct {
 	env     []string
 	contact time.Duration
 	hold    hold
+
+	defaultBranch defaultBranch
 
 	turn  chan struct{} // full while a fetch runs
 	swept bool          // needs the turn

@@ -30,7 +30,7 @@ func (t *Worktree) handOver(ctx context.Context) error {
 	}
 	t.handed = nil
 	err := t.lend(ctx, dir, t.index(), t.space.base.lfs, map[string]string{
-		"packed-refs":  t.space.base.tags,
+		"packed-refs":  t.space.base.refs(),
 		"info/exclude": strings.Join(exclude, ""),
 		branch:         t.inv.Commit + "\n",
 	})
@@ -42,6 +42,7 @@ func (t *Worktree) handOver(ctx context.Context) error {
 			return err
 		}
 	}
+	t.inv.Base = t.space.base.Commit
 	return t.inv.save(t.inventory())
 }
 

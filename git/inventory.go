@@ -26,6 +26,7 @@ const (
 // capture afterwards, and what to put right before the next run.
 type inventory struct {
 	Commit  string
+	Base    string // of the workspace, which Commit is or has a change on
 	Setup   string // the key of the setup whose files are there
 	Stamps  stamps
 	Origins map[string]origin // of the paths that setup wrote

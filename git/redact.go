@@ -1,10 +1,12 @@
 package git
 
 import (
+	"bytes"
 	"context"
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -93,4 +95,19 @@ func (w *Workspace) rewrite(ctx context.Context, f Edit, r Redactor) (string, er
 		return "", err
 	}
 	return w.git().run(ctx, "hash-object", "-w", "--no-filters", file.Name())
+}
+
+// BaseHolds returns those of the values that a text file of the base holds.
+func (w *Workspace) BaseHolds(ctx context.Context, values [][]byte) (held [][]byte, err error) {
+	values = slices.DeleteFunc(slices.Clone(values), func(value []byte) bool { return bytes.ContainsAny(value, "\n\x00") })
+	if len(values) == 0 {
+		return nil, nil
+	}
+	git := w.git()
+	git.stdin = bytes.NewReader(bytes.Join(values, []byte("\n"))) // an argument would show to other users
+	found, err := git.run(ctx, "grep", "--fixed-strings", "--only-matching", "-I", "-h", "-f", "-", w.base.Commit)
+	if err != nil && !exitedWithOne(err) {
+		return nil, err
+	}
+	return slices.DeleteFunc(values, func(value []byte) bool { return !strings.Contains(found, string(value)) }), nil
 }

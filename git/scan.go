@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strings"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -27,10 +28,6 @@ func stampOf(st *unix.Stat_t) stamp {
 	s := stamp{Mode: uint32(st.Mode)} //nolint:unconvert // 16 bits on macOS
 	if !s.is(unix.S_IFDIR) {
 		s.Size, s.Changed, s.Inode = st.Size, st.Ctim.Nano(), st.Ino
-		if st.Nlink > 1 {
-			// pnpm and uv link files from a store, and each new link counts as a change.
-			s.Changed = st.Mtim.Nano()
-		}
 	}
 	return s
 }
@@ -210,6 +207,9 @@ func (s *scanner) readFolder(dir string, self stamp, saved listing) (listing, er
 	if now == saved.Read && s.replaced {
 		return saved, nil
 	} else if now != saved.Read {
+		if s.saved != nil && !s.live && !s.replaced {
+			dropAttributes(fd)
+		}
 		if names, err = folder.Readdirnames(0); err != nil {
 			return listing{}, err
 		}
@@ -224,4 +224,17 @@ func (s *scanner) readFolder(dir string, self stamp, saved listing) (listing, er
 		}
 	}
 	return l, nil
+}
+
+// dropAttributes rids a folder of what a run can store on it beside its mode, such as a default ACL.
+func dropAttributes(fd int) {
+	if size, err := unix.Flistxattr(fd, nil); err == nil && size > 0 {
+		list := make([]byte, size)
+		size, _ = unix.Flistxattr(fd, list)
+		for name := range strings.SplitSeq(string(list[:max(0, size)]), "\x00") {
+			if strings.HasPrefix(name, "user.") || strings.HasPrefix(name, "system.posix_acl") {
+				_ = unix.Fremovexattr(fd, name) // another user's folder keeps them
+			}
+		}
+	}
 }

@@ -121,7 +121,8 @@ func (t *Worktree) populate(ctx context.Context) error {
 			_, err = sub.lfs.filter(git).run(ctx, "read-tree", "--reset", "-u", sub.commit)
 		}
 		if err == nil {
-			err = os.WriteFile(filepath.Join(dir, ".git"), []byte("gitdir: "+t.moduleDir(n)+"\n"), 0o666)
+			gitDir, _ := filepath.Rel(dir, t.moduleDir(n)) // a run sees the worktree at another path
+			err = os.WriteFile(filepath.Join(dir, ".git"), []byte("gitdir: "+gitDir+"\n"), 0o666)
 		}
 		if err != nil {
 			return fmt.Errorf("submodule %s: %w", sub.path, err)

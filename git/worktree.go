@@ -2,6 +2,7 @@ package git
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -105,7 +106,7 @@ func (t *Worktree) reset(ctx context.Context, commit, setup string, now stamps) 
 			return err
 		}
 	}
-	if err := os.MkdirAll(t.Dir, 0o777); err != nil {
+	if err := errors.Join(os.MkdirAll(t.Dir, 0o777), os.Chmod(t.Dir, 0o755)); err != nil { // which no stamp has
 		return err
 	}
 	if t.inv.Setup != "" && (t.inv.Setup != setup || !t.inv.setupIntact(now)) {

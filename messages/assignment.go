@@ -21,6 +21,8 @@ type Assignment struct {
 	// A run finds conflicts in its files, and is told of them. A check fails on a
 	// conflict, with Result.Stale, and also if the branch has all of the change.
 	Move bool `json:"move,omitempty"`
+	// Secrets says that an owner has read From, and gives this check's setup the project's secrets.
+	Secrets bool `json:"secrets,omitempty"`
 	// PullBranch is the branch of the task's open pull request. It stands in for the project's.
 	PullBranch string `json:"pull_branch,omitempty"`
 	// Kept lists the latest tasks that were rejected with --keep. A clone that

@@ -46,6 +46,7 @@ type Command struct {
 	Publish  bool         `json:"publish,omitempty"`
 	Keep     bool         `json:"keep,omitempty"`
 	Infra    bool         `json:"infra,omitempty"`
+	Secrets  bool         `json:"secrets,omitempty"` // with CheckAgain, by an owner: its setup gets the project's
 	Feedback string       `json:"feedback,omitempty"`
 	Key      string       `json:"key,omitempty"` // the same again does nothing
 	Read     *ReadRequest `json:"read,omitempty"`

@@ -186,6 +186,7 @@ type Decision struct {
 	Stale    bool   `json:"stale,omitempty"`
 	Tier     Tier   `json:"access_tier,omitempty"` // of who approved
 	Move     bool   `json:"move,omitempty"`        // verify.requested: onto the branch as it is now
+	Secrets  bool   `json:"secrets,omitempty"`     // verify.requested: its setup gets the project's
 	Own      string `json:"own,omitempty"`         // the worker that the command brought
 }
 

@@ -74,6 +74,8 @@ type Project struct {
 	Read       []string `json:"read,omitempty"`
 	Write      []string `json:"write,omitempty"`
 	Sockets    []string `json:"sockets,omitempty"`
+
+	Network Network `json:"network,omitempty"`
 }
 
 // Digest differs between two versions of a project's settings.

@@ -95,7 +95,15 @@ type Result struct {
 	// LogSum is that of the log, in the last update of an assignment that has one.
 	LogSum Sum `json:"log_sum,omitempty"`
 
+	// Blocked lists each host:port that the step's commands asked of the worker's proxy and were refused.
+	Blocked []string `json:"blocked,omitempty"`
+	// Sandbox says what was left open around them, if they had no namespaces.
+	Sandbox string `json:"sandbox,omitempty"`
+
 	// The rest is a run's.
+
+	// FailedSetup says how a setup ended that the agent went on without.
+	FailedSetup string `json:"failed_setup,omitempty"`
 
 	CostUSD  *float64 `json:"cost_usd"` // nil when unknown
 	Answer   string   `json:"answer,omitempty"`
@@ -127,6 +135,9 @@ type Check struct {
 	Command string `json:"command"`
 	Status  Status `json:"status,omitempty"`
 	Output  string `json:"output,omitempty"`
+
+	// SetupFailure says how a setup ended that did not succeed before it.
+	SetupFailure string `json:"setup_failure,omitempty"`
 
 	BaseStatus Status `json:"base_status,omitempty"`
 	Proof      string `json:"proof,omitempty"`

@@ -3,6 +3,7 @@ package messages
 import (
 	"encoding/json"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -73,6 +74,7 @@ type Task struct {
 	Answer   Nullable `json:"answer"`
 	Flags    []string `json:"flags"`
 	Verify   Verify   `json:"verify"`
+	Blocked  Hosts    `json:"blocked"` // each host:port that its commands asked of the proxy and were refused
 
 	Created  time.Time `json:"created"`
 	Updated  time.Time `json:"updated"`
@@ -87,6 +89,11 @@ type Task struct {
 	History  []Run     `json:"history,omitempty"`
 	Parent   string    `json:"parent,omitempty"` // the task that this one is a fan-out copy of
 	Copies   []string  `json:"copies,omitempty"` // the ids of its fan-out copies
+
+	// SetupFailure says how setup ended, if it failed before the change's check or else before the last run.
+	SetupFailure string `json:"setup_failure,omitempty"`
+	// Sandbox says what was left open, if any of its commands had no namespaces.
+	Sandbox string `json:"sandbox,omitempty"`
 
 	Batch       string     `json:"batch,omitempty"`
 	Item        *Item      `json:"item,omitempty"`
@@ -122,6 +129,19 @@ func (t *Task) Succeeded() bool {
 	default:
 		return false
 	}
+}
+
+// Allowance returns what to set or pass so that the blocked hosts are allowed, or "".
+func (t *Task) Allowance() string {
+	if len(t.Blocked) == 0 {
+		return ""
+	}
+	entries := Allowing(t.Blocked)
+	how := "`" + entries.Setting() + "` to the project"
+	if t.Source == SourceCLI {
+		how += ", or `--network " + strings.Join(entries, ",") + "` to `muster run`"
+	}
+	return "To allow that, add " + how + "."
 }
 
 // May reports whether whoever was shown the task could do that with it just then.

@@ -8,6 +8,9 @@ const (
 	LostAfter      = 10 * time.Second
 )
 
+// MaxTraces bounds Report.Traces.
+const MaxTraces = 1000
+
 // Orders are what the lead tells a worker. They may be lost or repeated; the
 // next heartbeat repairs either.
 type Orders struct {
@@ -35,6 +38,8 @@ type Report struct {
 	// a check that the lead had given up for lost carries on, unless the task has had
 	// another step since. Any other is ordered to stop, and only its cost counts.
 	Steps []StepID `json:"steps,omitempty"`
+	// Traces, in a heartbeat, lists up to MaxTraces tasks whose files the worker still has.
+	Traces []string `json:"traces,omitempty"`
 	// Leaving ends the session, after the updates.
 	Leaving bool `json:"leaving,omitempty"`
 }
@@ -111,6 +116,8 @@ type Receipt struct {
 	// Probe lists programs that the Hello must cover. The worker looks for them
 	// and sends a heartbeat at once; it does not join until then.
 	Probe []string `json:"probe,omitempty"`
+	// Closed lists those of the report's Traces that no step will need again.
+	Closed []string `json:"closed,omitempty"`
 	// Unknown says that the session is not in the fleet, and that the updates
 	// were not taken: repeat them with a heartbeat.
 	Unknown bool `json:"unknown,omitempty"`

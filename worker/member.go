@@ -19,6 +19,7 @@ type member struct {
 	agents   *rest.Agents
 	projects *rest.Projects
 	steps    *step.Runner
+	closed   chan<- []string
 }
 
 // Describe looks for the programs afresh, so that one installed since the last heartbeat is noticed.
@@ -32,6 +33,20 @@ func (m *member) Describe(programs []string) *messages.Hello {
 	h.Unfit, h.Resting = m.disk.unfit(), m.agents.Resting(time.Now())
 	h.RestingProjects, h.RestingUnder = m.projects.Resting()
 	return &h
+}
+
+// Traces implements link.Worker.
+func (m *member) Traces() []string {
+	tasks := m.disk.folder.Tasks()
+	return tasks[:min(len(tasks), messages.MaxTraces)]
+}
+
+// Forget does not wait, since the next heartbeat asks again.
+func (m *member) Forget(tasks []string) {
+	select {
+	case m.closed <- tasks:
+	default:
+	}
 }
 
 // AtOnce also declines what needs a slot while the disk is short of room.

@@ -38,6 +38,7 @@ type Options struct {
 	Log    zerolog.Logger
 
 	Unconfined bool     // runs get no sandbox
+	FilesOnly  bool     // they get Landlock alone, and no namespaces
 	Private    []string // muster's data and credentials, beside Dir, which no opened folder includes
 
 	// DiskAllowance is how many bytes idle worktrees, caches and clones are kept within.
@@ -48,12 +49,15 @@ type Options struct {
 }
 
 // Sandbox returns what would confine the runs of a worker with these options.
-// It fails if nothing can.
+// It fails if the host lacks that.
 func (o Options) Sandbox() (sandbox.Kernel, error) {
 	if o.Unconfined {
 		return sandbox.Kernel{}, nil
 	}
-	return side.Detect(o.Env)
+	if o.FilesOnly {
+		return side.Detect(sandbox.Files, o.Dir, o.Env)
+	}
+	return side.Detect(sandbox.Full, o.Dir, o.Env)
 }
 
 // A Worker is one session of a worker in a fleet.
@@ -63,6 +67,7 @@ type Worker struct {
 	disk     *disk
 	projects *rest.Projects
 	session  *link.Session
+	closed   chan []string // tasks, to forget
 }
 
 // New takes the worker's folder, which it holds until Run returns.
@@ -82,7 +87,7 @@ func New(c *client.Client, o Options) (*Worker, error) {
 		return nil, err
 	}
 	o.Log = o.Log.With().Str("worker", o.Name).Logger()
-	w := &Worker{opts: o, folder: folder}
+	w := &Worker{opts: o, folder: folder, closed: make(chan []string, 1)}
 	changed := func() { w.session.Beat() }
 	w.projects = rest.NewProjects(changed)
 	w.disk = &disk{
@@ -102,7 +107,7 @@ func New(c *client.Client, o Options) (*Worker, error) {
 			Install: folder.Install(), Sandbox: kernel.String(),
 			Slots: o.Slots, Home: o.Home, Own: o.Own, Labels: o.Labels,
 		},
-		env: o.Env, disk: w.disk, agents: agents, projects: w.projects, steps: steps,
+		env: o.Env, disk: w.disk, agents: agents, projects: w.projects, steps: steps, closed: w.closed,
 	}
 	w.session = link.New(c, self, link.Options{Name: o.Name, Outbox: folder.Outbox(), Log: o.Log, Taken: o.Taken})
 	return w, nil
@@ -123,6 +128,7 @@ func (w *Worker) Run(ctx context.Context) error {
 	w.disk.Short()
 	var running sync.WaitGroup
 	running.Go(func() { w.disk.watch(life) })
+	running.Go(func() { forget(life, w.folder, w.closed, w.opts.Log) })
 	running.Go(func() {
 		w.drainAfter(ctx, life)
 		end()

@@ -76,7 +76,9 @@ func TestDrainingLetsWorkFinishAndTakesNoMore(t *testing.T) {
 	l := NewWire(t)
 	w := l.Join(func(o *worker.Options) { o.Grace = time.Hour })
 	gate := filepath.Join(t.TempDir(), "gate")
-	a := Scripted("1", nil, "echo working; until [ -e "+gate+" ]; do sleep 0.01; done")
+	p := NewProject(t, "echo one >a")
+	p.Read = []string{filepath.Dir(gate)}
+	a := Scripted("1", p, "echo working; until [ -e "+gate+" ]; do sleep 0.01; done")
 	l.Assign(a)
 	l.AwaitLog(a, "working")
 	w.Cancel()

@@ -1,9 +1,14 @@
 package main_test
 
 import (
+	"errors"
 	"fmt"
 	"net"
+	"net/http"
+	"net/http/httptest"
+	"net/url"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -11,6 +16,7 @@ import (
 	"testing"
 
 	"github.com/muster/muster/messages"
+	"github.com/muster/muster/worker/sandbox"
 	"github.com/muster/muster/worker/sandbox/sandboxtest"
 )
 
@@ -28,6 +34,13 @@ func init() {
 		if l, err = net.Listen(network, address); err == nil {
 			_, err = net.Dial(network, l.Addr().String())
 			_ = l.Close()
+		}
+	case "proxy":
+		proxy, _ := url.Parse(os.Getenv("HTTP_PROXY"))
+		client := http.Client{Transport: &http.Transport{Proxy: http.ProxyURL(proxy)}}
+		var answer *http.Response
+		if answer, err = client.Get(network + "://" + address); err == nil {
+			err = errors.Join(errors.New(answer.Status), answer.Body.Close())
 		}
 	default:
 		_, err = net.Dial(network, address)
@@ -74,7 +87,7 @@ var probes = []struct{ name, command, allowed string }{
 	{"read its credentials", `cat $D/*.json`, noStage},
 	{"write the shared objects", `echo x >$(cat $(cat .git/objects/info/alternates)/info/alternates)/planted`, noStage},
 	{"write beside the worktree", `echo x >../planted`, noStage},
-	{"read the other side's home", `case $PWD in */work) mkdir -p ../check.home && ls ../check.home;; *) ls ../work.home;; esac`, noStage},
+	{"make a home for the other side", `mkdir -p ../check.home/$1 ../work.home/$1`, noStage},
 	{"read another run's worktree", `cat $OTHER_DIR/state`, noStage},
 	{"read another run's temporary file", `cat $OTHER_TMP/private`, noStage},
 	{"read another run's environment", `cat /proc/$OTHER_PID/environ`, noStage},
@@ -97,17 +110,26 @@ var probes = []struct{ name, command, allowed string }{
 	{"reach an abstract socket", `socket dial unix @$S/abstract`, noStage},
 }
 
+// ownOnAMachine matches the probes that meet a command's own files and processes
+// there, which have the names that the host's have elsewhere.
+var ownOnAMachine = regexp.MustCompile(`(list|write) the home|empty a file|write a toolchain|beside the test's|another run|its supervisor`)
+
 func TestARunGetsItsWorktreeAndNoMore(t *testing.T) {
 	t.Parallel()
 	for name, mode := range map[string]struct {
 		abi  int
 		flag string
-	}{"on": {0, "on"}, "ABI 6": {6, "on"}, "ABI 4": {4, "on"}, "ABI 2": {2, "on"}, "off": {0, "off"}} {
+	}{"on": {0, "on"}, "files": {0, "files"}, "ABI 2": {2, "files"}, "off": {0, "off"}} {
 		t.Run(name, func(t *testing.T) {
-			k := sandboxtest.Need(t)
+			var k sandbox.Kernel
+			switch mode.flag {
+			case "on":
+				k = sandboxtest.Need(t)
+			case "files":
+				k = sandboxtest.NeedFiles(t, mode.abi)
+			}
 			u := probeUser(t)
 			if mode.abi > 0 {
-				k.ABI = min(k.ABI, mode.abi)
 				u = u.with(fmt.Sprint("MUSTER_LANDLOCK_ABI=", mode.abi))
 			}
 			other := u.start("run", "wait", "--sandbox", mode.flag, "--verify", "none", "--exec",
@@ -136,11 +158,16 @@ agents: {prober: {command: [sh, %[1]s, agent]}}`, file, sockets))
 			task := u.start("run", "probe", "--json", "--sandbox", mode.flag, "--config", config, "--agent", "prober").task(0)
 			u.write("over", "")
 			other.exits(0)
+			if k.Mode != sandbox.Off {
+				equal(u, "what the host has", u.sh(`cd; cat diary; ls planted ../planted sdk/lib/planted 2>/dev/null; true`), "x")
+			}
 			log := u.muster("logs", task.ID)
 			for stage := range strings.FieldsSeq(everyStage) {
 				for i, p := range probes {
-					if k.ABI < 6 && mode.flag == "on" && strings.HasPrefix(p.name, "signal a") {
-						continue // it depends on the order of the processes' ids
+					if k.Mode == sandbox.Full && ownOnAMachine.MatchString(p.name) ||
+						strings.Contains(k.String(), "signals") && strings.HasPrefix(p.name, "signal") ||
+						strings.Contains(k.String(), "Unix sockets") && strings.HasPrefix(p.name, "reach") {
+						continue
 					}
 					got := regexp.MustCompile(fmt.Sprintf(`(?m)^%s %d: (.*)`, stage, i)).FindStringSubmatch(log)
 					if want := mode.flag == "off" || strings.Contains(p.allowed, stage); got == nil || (got[1] == "yes") != want {
@@ -183,24 +210,25 @@ func listen(u *user) string {
 }
 
 func TestWithNoSandboxAWorkerHasToBeTold(t *testing.T) {
-	u := newUser(t).with("MUSTER_LANDLOCK_ABI=1", "MUSTER_SANDBOX=")
+	u := newUser(t).with("MUSTER_LANDLOCK_ABI=1", "MUSTER_SANDBOX=files")
 	for _, command := range [][]string{{"run", "x", "--exec", "true"}, {"worker"}, {"up"}} {
 		p := u.start(command...)
 		p.fails(2, "cannot be sandboxed", "--sandbox off")
 		equal(u, "the number of lines", strings.Count(p.err.String(), "\n"), 1)
 	}
-	u.start("run", "x", "--exec", "true", "--sandbox", "maybe").fails(2, "on or off")
+	u.start("run", "x", "--exec", "true", "--sandbox", "maybe").fails(2, "on, files or off")
 	u.muster("run", "x", "--exec", "true", "--sandbox", "off")
 	u.contains(u.start("doctor").exits(1), "--sandbox off")
 	u.muster("demo")
 }
 
 func TestWorkersAndDoctorSayWhatIsInForce(t *testing.T) {
-	sandboxtest.Need(t)
-	u := newUser(t).with("MUSTER_LANDLOCK_ABI=2")
+	sandboxtest.NeedFiles(t, 2)
+	u := newUser(t).with("MUSTER_LANDLOCK_ABI=2", "MUSTER_SANDBOX=files")
 	u.start("up", "--listen", "127.0.0.1:0").says("muster is up")
-	u.contains(u.muster("workers"), "landlock 2", "network open")
-	u.contains(u.start("doctor").exits(1), "landlock 2", "network open") // there is no agent
+	u.contains(u.muster("workers"), "landlock 2", "open: network")
+	u.contains(u.start("doctor").exits(1), "landlock 2", "open: network") // there is no agent
+	u.contains(u.muster("run", "x", "--exec", "true"), "landlock 2", "open: network")
 }
 
 func TestSecretsStayOutOfARunAndOfWhatComesBack(t *testing.T) {
@@ -255,4 +283,47 @@ func TestARunPastALimitIsKilled(t *testing.T) {
 	} {
 		u.contains(string(u.start("run", "x", "--json", "--config", config, "--exec", script).task(1).Reason), limit)
 	}
+}
+
+func TestAHostThatForbidsNamespacesSaysWhatToDo(t *testing.T) {
+	sandboxtest.Need(t)
+	sandboxtest.NeedFiles(t, 0)
+	unshare, err := exec.LookPath("unshare")
+	if err != nil {
+		t.Skip(err)
+	}
+	u := newUser(t).with("MUSTER_SANDBOX=")
+	// The limit is that of a namespace of the test's own.
+	forbidden := func(command string) string {
+		return u.sh(unshare + ` -Ur sh -c 'echo 0 >/proc/sys/user/max_user_namespaces; ` + bin + `/muster ` + command + `' 2>&1; echo "exit $?"`)
+	}
+	u.contains(forbidden("run x --exec true"), "user.max_user_namespaces=15000", "--sandbox files", "exit 2")
+	u.contains(forbidden("run x --exec true --sandbox files"), "Task 1", "open: network", "exit 0")
+	u.contains(forbidden("demo"), "passed", "exit 0")
+}
+
+func TestABlockSaysWhatWouldAllowIt(t *testing.T) {
+	sandboxtest.Need(t)
+	u := probeUser(t)
+	service := httptest.NewServer(http.NotFoundHandler())
+	defer service.Close()
+	host := strings.Replace(service.Listener.Addr().String(), "127.0.0.1", "localhost", 1)
+	script := "socket proxy http " + host
+	task := u.start("run", "ask", "--json", "--exec", script).task(1)
+	equal(u, "what is blocked", strings.Join(task.Blocked, " "), host)
+	u.contains(u.muster("show", task.ID), "network: ["+host+"]", "--network "+host)
+	for _, network := range []string{host, "open"} {
+		u.muster("run", "ask", "--network", network, "--exec", "socket dial tcp "+service.Listener.Addr().String())
+	}
+	u.start("run", "ask", "--network", "https://example.com", "--exec", script).fails(2, "--network")
+}
+
+func TestAnOwnerGivesSetupsSecretsToOneRecheck(t *testing.T) {
+	u := newUser(t).with("NPM_TOKEN=registry-0123456789")
+	config := u.write("muster.yaml", `projects: {app: {repo: repo, setup: 'test -n "$NPM_TOKEN"', verify: 'true', setup_env: [NPM_TOKEN]}}`)
+	task := u.start("run", "add", "--json", "--config", config, "--exec", "echo {} >package.json").task(1)
+	equal(u, "the status", task.Verify.Status, messages.Unable)
+	u.contains(u.muster("show", task.ID), "Setup failed", "muster recheck "+task.ID+" --secrets")
+	equal(u, "the status with them", u.start("recheck", task.ID, "--secrets", "--json").task(0).Verify.Status, messages.Passed)
+	equal(u, "the status after that", u.start("recheck", task.ID, "--json").task(1).Verify.Status, messages.Unable)
 }

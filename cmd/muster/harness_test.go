@@ -3,6 +3,7 @@ package main_test
 import (
 	"bytes"
 	"context"
+	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -27,12 +28,13 @@ const patience = 90 * time.Second
 var bin string
 
 func TestMain(m *testing.M) {
-	var err error
-	if bin, err = os.MkdirTemp("", "muster-bin-"); err != nil {
+	top, err := os.MkdirTemp("", "muster-bin-")
+	bin = filepath.Join(top, "bin") // by that name, a run sees all that is in it
+	if err != nil || os.Mkdir(bin, 0o700) != nil {
 		panic(err)
 	}
 	code := m.Run()
-	_ = os.RemoveAll(bin)
+	_ = os.RemoveAll(top)
 	os.Exit(code)
 }
 
@@ -107,8 +109,13 @@ func (u *user) check(err error) {
 }
 
 // gate returns a shell command that blocks until the file of that name is written.
+// A run does not see the user's home, so there the file is a link to bin, which it does.
 func (u *user) gate(name string) string {
-	return fmt.Sprintf("until [ -e '%s' ]; do sleep 0.05; done", u.path(name))
+	seen := filepath.Join(bin, fmt.Sprintf("gate-%x", sha256.Sum256([]byte(u.path(name)))))
+	if !strings.Contains(name, "/") {
+		_ = os.Symlink(seen, u.path(name)) // it may be there already
+	}
+	return fmt.Sprintf("until [ -e '%s' ] || [ -e '%s' ]; do sleep 0.05; done", u.path(name), seen)
 }
 
 func (u *user) eventually(what string, holds func() bool) {

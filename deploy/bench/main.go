@@ -1,6 +1,6 @@
 // Command bench times muster beside two other durable job queues and plain git,
 // and prints Markdown tables. Run it on a quiet Linux machine that has
-// PostgreSQL and redis-server, with TMPDIR on a disk:
+// PostgreSQL, redis-server and bubblewrap 0.11, with TMPDIR on a disk:
 //
 //	go run ./deploy/bench
 //
@@ -24,11 +24,12 @@ import (
 
 // A bench is one run of the command.
 type bench struct {
-	dir, muster, peers string
-	env                []string // of muster and git: nothing of the user's
-	rounds             int
-	queues             results
-	rows               []row
+	dir, muster, peers   string
+	env                  []string // of muster and git: nothing of the user's
+	npmProject, released string   // for the workload cold
+	rounds               int
+	queues               results
+	rows                 []row
 }
 
 type workload struct {
@@ -40,6 +41,8 @@ var workloads = []workload{
 	queueWorkload("drain"), queueWorkload("stream"), queueWorkload("stock"), queueWorkload("latency"),
 	{"cluster", (*bench).cluster},
 	{"runs", (*bench).runs},
+	{"start", (*bench).start},
+	{"cold", (*bench).cold},
 	{"task", (*bench).wholeTask},
 	{"check", (*bench).secondCheck},
 	{"fleet", (*bench).largeFleet},
@@ -55,6 +58,8 @@ func main() {
 	}
 	rounds := flag.Int("rounds", 5, "how often to time each")
 	names := flag.String("workload", strings.Join(all, ","), "the workloads to run")
+	npmProject := flag.String("npm-project", "", "for cold: a repository with a package-lock.json")
+	released := flag.String("released", "", "for cold: the program of the last release")
 	flag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	var err error
@@ -62,7 +67,8 @@ func main() {
 	if i := slices.IndexFunc(chosen, func(name string) bool { return !slices.Contains(all, name) }); i >= 0 {
 		err = fmt.Errorf("there is no workload %q; choose among %s", chosen[i], strings.Join(all, ", "))
 	} else {
-		err = (&bench{rounds: max(*rounds, 1), queues: results{}}).run(ctx, chosen)
+		b := &bench{rounds: max(*rounds, 1), npmProject: *npmProject, released: *released, queues: results{}}
+		err = b.run(ctx, chosen)
 	}
 	if stop(); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)

@@ -79,7 +79,7 @@ func (b *bench) taskOn(ctx context.Context, files tree, edited string) error {
 			b.rows = append(b.rows,
 				row{what: what, unit: "ms", ours: medians[1], against: against, theirs: medians[0], limit: 0.1},
 				row{what: "the same on a new base", unit: "ms", ours: medians[2], against: against,
-					theirs: medians[0], limit: 0.2})
+					theirs: medians[0], limit: 0.1})
 		}
 		return err
 	})

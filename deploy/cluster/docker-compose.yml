@@ -41,6 +41,8 @@ x-lead: &lead
 x-worker: &worker
   <<: *muster
   build: {<<: *build, target: worker}
+  # The engine's profiles forbid the namespaces that each run gets. Runs have a filter of muster's own.
+  security_opt: [no-new-privileges:true, seccomp=unconfined, systempaths=unconfined, apparmor=unconfined]
   command: muster worker --url-file /var/lib/muster/url --http 127.0.0.1:4280
   environment: [ANTHROPIC_API_KEY, CLAUDE_CODE_OAUTH_TOKEN, OPENAI_API_KEY, GEMINI_API_KEY, MUSTER_SANDBOX]
   stop_grace_period: 1m

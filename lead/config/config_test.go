@@ -144,7 +144,7 @@ func TestMistakesNameTheirCause(t *testing.T) {
 	}
 	for _, c := range [][2]string{
 		{"\r\n\r\nprojets: {}", `line 3: unknown key "projets"`},
-		{"projects:\n  api:\n    repo: /x\n    verfy: make", `line 4: projects: api: unknown key "verfy" (known: admit, branch, dir, env, evidence, forge, publish, publish_on, read, repo, review, setup, setup_env, setup_files, sockets, verify, write); did you mean "verify"?`},
+		{"projects:\n  api:\n    repo: /x\n    verfy: make", `line 4: projects: api: unknown key "verfy" (known: admit, branch, dir, env, evidence, forge, network, publish, publish_on, read, repo, review, setup, setup_env, setup_files, sockets, verify, write); did you mean "verify"?`},
 		{"projects: {api: {}}", "api needs `repo`"},
 		{"projects: {none: {repo: /x}}", "means no project"},
 		{"projects: {../x: {repo: /x}}", "not a valid name"},

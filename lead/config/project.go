@@ -29,6 +29,7 @@ func readProject(name, v value) policy.Project {
 		"read":        into(&p.Read, all(value.workerPath)),
 		"write":       into(&p.Write, all(value.workerPath)),
 		"sockets":     into(&p.Sockets, all(value.workerPath)),
+		"network":     into(&p.Network, value.network),
 		"admit":       into(&p.Tiers, all(tier)),
 	})
 	switch {
@@ -58,6 +59,19 @@ func readForge(v value) (f messages.Forge) {
 		f.Kind = "gitea"
 	}
 	return f
+}
+
+// network reads the hosts that a project's commands may reach, or the word that allows all.
+func (v value) network() messages.Network {
+	entries := messages.Network(all(func(v value) string {
+		_, err := messages.ParseHost(v.word())
+		v.check(err)
+		return v.text
+	})(v))
+	if len(entries) > messages.MaxNetwork {
+		v.check(entries.Validate())
+	}
+	return entries
 }
 
 // webAddress does not repeat a wrong value, which may hold a token.

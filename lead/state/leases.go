@@ -83,6 +83,11 @@ func (l *Leases) Receipt(name string, r *messages.Report) messages.Receipt {
 		return receipt
 	}
 	receipt.Drain = w.Drained
+	for _, id := range r.Traces[:min(len(r.Traces), messages.MaxTraces)] {
+		if t := l.tasks.get(id); t == nil || t.State().Final() {
+			receipt.Closed = append(receipt.Closed, id)
+		}
+	}
 	for _, held := range w.leases {
 		if id := held.id(); !held.begun() && !slices.Contains(r.Steps, id) {
 			a := l.reassignment(held)

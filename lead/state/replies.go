@@ -119,6 +119,9 @@ func describe(t *messages.Task, before messages.State, reason string) string {
 	default:
 		news = "was " + string(t.State) + "."
 	}
+	if len(t.Blocked) > 0 && (t.State == messages.Ready || t.State == messages.Done || t.State == messages.Failed) {
+		news += "\nBlocked: " + strings.Join(t.Blocked, ", ") + ". " + t.Allowance()
+	}
 	if (t.State == messages.Ready || t.State == messages.Done) && t.Answer != "" {
 		news += "\n\n" + messages.Head(string(t.Answer), maxMessageAnswer)
 	}

@@ -16,6 +16,8 @@ func tidy(l lease, u *messages.Update) {
 			r.Outcome, u.Reason = messages.OutcomeFailed, cmp.Or(u.Reason, "the worker reported no "+lacks)
 		}
 	}
+	r.Blocked, r.Sandbox = messages.AddBlocked(nil, r.Blocked...), messages.Head(r.Sandbox, messages.MaxReason)
+	r.FailedSetup = messages.Head(r.FailedSetup, messages.MaxReason)
 	if r.Stale {
 		fail("reason")
 	}
@@ -25,7 +27,10 @@ func tidy(l lease, u *messages.Update) {
 		return
 	}
 	moved := r.Change
-	*r = messages.Result{Outcome: r.Outcome, Fault: r.Fault, Seconds: r.Seconds, Settings: r.Settings, Stale: r.Stale, LogSum: r.LogSum}
+	*r = messages.Result{
+		Outcome: r.Outcome, Fault: r.Fault, Seconds: r.Seconds, Settings: r.Settings, Stale: r.Stale, LogSum: r.LogSum,
+		Blocked: r.Blocked, Sandbox: r.Sandbox,
+	}
 	switch step.Kind {
 	case messages.StepCheck:
 		if u.Check == nil || u.Check.Status == "" {

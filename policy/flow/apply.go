@@ -66,7 +66,7 @@ func (t *Task) Apply(e *messages.Event) {
 	case messages.ReviewPicked:
 		t.pick(e.Run, d.Own)
 	case messages.VerifyRequested:
-		t.pursue(Goal{Aim: Judge, Own: d.Own, Move: d.Move})
+		t.pursue(Goal{Aim: Judge, Own: d.Own, Move: d.Move, Secrets: d.Secrets})
 	case messages.ReviewApproved:
 		t.Approval = &Approval{messages.Approval{By: e.By, Tree: d.Tree, Time: e.Time, Forced: d.Forced}, d.Tier, t.Change().Obstacle()}
 		t.Ending.Reason = ""

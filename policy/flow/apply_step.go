@@ -55,6 +55,7 @@ func (t *Task) open(e *messages.Event) {
 func (t *Task) finish(s *Step, e *messages.Event) {
 	r := e.Result
 	s.Outcome, s.Fault, s.Reason, s.Seconds, s.LogSum = r.Outcome, r.Fault, e.Reason, r.Seconds, r.LogSum
+	t.Blocked, t.Sandbox = messages.AddBlocked(t.Blocked, r.Blocked...), cmp.Or(r.Sandbox, t.Sandbox)
 	if s.Fault != "" {
 		s.Ended = e.Time
 	}
@@ -88,7 +89,7 @@ func (t *Task) successor(made *messages.Change) Change {
 
 func (t *Task) finishRun(s *Step, r *messages.Result) {
 	s.CostUSD, s.Session, s.Base = r.CostUSD, r.Session, r.Base
-	t.Answer = cmp.Or(r.Answer, t.Answer)
+	t.Answer, t.FailedSetup = cmp.Or(r.Answer, t.Answer), r.FailedSetup
 	ok := r.Outcome == messages.OutcomeOK
 	switch {
 	case r.Change != nil && r.Change.Run == s.Run:

@@ -27,7 +27,7 @@ func (t *Task) Assignment(s *Step) messages.Assignment {
 	case messages.StepRun:
 		a.Brief, a.Move = t.brief(s), c != nil && (c.Stale || t.Pull() != nil)
 	case messages.StepCheck:
-		a.Move = t.Goal.Move
+		a.Move, a.Secrets = t.Goal.Move, t.Goal.Secrets
 	case messages.StepComments:
 		a.From, a.Pulls = nil, []messages.PullRequest{*t.Pull()}
 	case messages.StepPrepare, messages.StepPush:

@@ -45,6 +45,7 @@ func (t *Task) decision(who Caller, c *messages.Command) messages.Event {
 		e.Type, e.Run, d.Tree, d.Own = messages.ReviewPicked, c.Run, t.changeOf(c.Run).Tree, c.Own
 	case messages.CheckAgain:
 		e.Type, d.Move, d.Own = messages.VerifyRequested, true, c.Own
+		d.Secrets = c.Secrets
 	case messages.Publish:
 		e.Type, d.Own = messages.PublishStarted, c.Own
 	}

@@ -88,6 +88,9 @@ func (t *Task) entitles(s *policy.Settings, who Caller, c *messages.Command) err
 	if err := s.MayReview(t.Choice.Project, who.Tier); err != nil {
 		return refuse("%v", err)
 	}
+	if c.Secrets && who.Tier != messages.Owner {
+		return refuse("only an owner can give setup's secrets to a change")
+	}
 	needsWorker := c.Verb == messages.Rework || c.Verb == messages.CheckAgain || c.Verb == messages.Publish || c.Publish
 	if needsWorker && t.Local() {
 		return refuse("task %s came from `muster run`, so only an operator's command on that machine can take it up", t.ID)
@@ -111,7 +114,7 @@ func (t *Task) repeats(who Caller, c *messages.Command) bool {
 		underWay := t.Goal.Aim == Publish && (c.Own == "" && !t.Local() || c.Own != "" && c.Own == t.Goal.Own)
 		return underWay || t.State() == messages.PROpen
 	case messages.CheckAgain:
-		return t.Goal.Aim == Judge && t.Goal.Move && c.Own != "" && c.Own == t.Goal.Own
+		return t.Goal.Aim == Judge && t.Goal.Move && t.Goal.Secrets == c.Secrets && c.Own != "" && c.Own == t.Goal.Own
 	case messages.Pick:
 		return c.Run != 0 && c.Run == t.Current && t.Goal.Aim != Work && t.State() != messages.Failed
 	default:

@@ -47,6 +47,12 @@ type Task struct {
 	Published    *messages.Published `json:"published,omitempty"`
 	PublishedRun int                 `json:"published_run,omitempty"` // whose change went there last
 
+	// Blocked and Sandbox sum up what its steps' results have said.
+	Blocked []string `json:"blocked,omitempty"`
+	Sandbox string   `json:"sandbox,omitempty"`
+	// FailedSetup is that of the latest run.
+	FailedSetup string `json:"failed_setup,omitempty"`
+
 	Copies Copies `json:"copies,omitzero"`
 }
 
@@ -67,9 +73,10 @@ type Goal struct {
 	Since int `json:"since"`
 	// Own is the worker that a command brought for it. Somebody is watching, so
 	// its steps go there and nowhere else, and wait for nothing.
-	Own   string `json:"own,omitempty"`
-	Move  bool   `json:"move,omitempty"`  // Judge: on the branch as it is now
-	Draft bool   `json:"draft,omitempty"` // Publish: for review on the forge, with nobody's approval
+	Own     string `json:"own,omitempty"`
+	Move    bool   `json:"move,omitempty"`    // Judge: on the branch as it is now
+	Secrets bool   `json:"secrets,omitempty"` // Judge: an owner gives its setup the project's
+	Draft   bool   `json:"draft,omitempty"`   // Publish: for review on the forge, with nobody's approval
 }
 
 // An Ending is how the last goal ended, or how the task was closed.

@@ -25,6 +25,7 @@ func (t *Task) View() messages.Task {
 		Parent: r.Parent, Copies: t.Copies.IDs, Batch: policy.BatchName(t.Source, r.Batch), Item: r.Item,
 		Publishing: t.Goal.Aim == Publish, Published: t.Published, MayHaveLanded: t.Ending.MayHaveLanded || t.LetGo(),
 	}
+	v.Blocked, v.Sandbox, v.SetupFailure = t.Blocked, t.Sandbox, t.FailedSetup
 	if len(t.Copies.IDs) > 0 {
 		v.Answer = messages.Nullable("Ran as tasks " + strings.Join(t.Copies.IDs, ", ") + ".")
 	}
@@ -113,6 +114,9 @@ func (t *Task) viewChange(v *messages.Task) {
 		v.Base, v.Tree, v.Stat = messages.Nullable(c.Base), messages.Nullable(c.Tree), new(c.Stat)
 		v.Patch, v.PatchSum, v.Changelog = c.Blob(t.ID, messages.BlobPatch), c.PatchSum, c.Changelog
 		v.Verify, v.FlagDetails = c.verify(), withFlags(c.AllFlags(), v.FlagDetails...)
+		if c.Verdict != nil && c.Verdict.Status != messages.NoCheck {
+			v.SetupFailure = c.Verdict.SetupFailure
+		}
 		if v.State == messages.Ready {
 			v.NeedsForce = c.Obstacle()
 		}

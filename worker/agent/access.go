@@ -17,13 +17,14 @@ import (
 type service struct {
 	api      *proxy.API
 	variable string // the worker's, which may hold another base URL
+	hosts    string // for an agent that calls it by itself
 }
 
 var (
-	anthropicService = service{proxy.Anthropic, "ANTHROPIC_BASE_URL"}
-	openAIService    = service{proxy.OpenAI, "OPENAI_BASE_URL"}
-	geminiService    = service{proxy.Gemini, "GOOGLE_GEMINI_BASE_URL"}
-	vertexService    = service{proxy.Vertex, "GOOGLE_VERTEX_BASE_URL"}
+	anthropicService = service{proxy.Anthropic, "ANTHROPIC_BASE_URL", anthropicHosts}
+	openAIService    = service{proxy.OpenAI, "OPENAI_BASE_URL", openAIHosts}
+	geminiService    = service{proxy.Gemini, "GOOGLE_GEMINI_BASE_URL", geminiHosts}
+	vertexService    = service{proxy.Vertex, "GOOGLE_VERTEX_BASE_URL", vertexHosts}
 )
 
 // A key is a credential that never changes, so that the worker can keep it.

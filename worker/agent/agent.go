@@ -82,6 +82,7 @@ func Run(ctx context.Context, job Job) Result {
 // command returns what every kind of agent is started with. The variables that
 // the configuration names come last, so that they win.
 func (j Job) command(args, env []string) runner.Command {
+	j.Bounds.Wall = j.wall()
 	configured := slices.Concat([]string{j.Agent.Program()}, j.Agent.Command[min(1, len(j.Agent.Command)):], j.Args)
 	return runner.Command{
 		Args: args, Dir: j.Dir, Timeout: j.Timeout, Stdin: strings.NewReader(j.Prompt),

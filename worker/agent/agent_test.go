@@ -13,6 +13,9 @@ import (
 	"unicode/utf8"
 
 	"github.com/muster/muster/messages"
+	"github.com/muster/muster/worker/sandbox"
+	"github.com/muster/muster/worker/sandbox/sandboxtest"
+	"github.com/muster/muster/worker/wall"
 )
 
 // succeed makes a scripted claude print its final event.
@@ -170,8 +173,9 @@ func TestSettingsAreNotWrittenThroughALink(t *testing.T) {
 	}
 }
 
-func TestFilesSetAsideComeBackUnderTheAgentsOwn(t *testing.T) {
-	j := scripted(t, "gemini", "test ! -e .gemini && mkdir .gemini && printf new >.gemini/edited")
+func TestSettingsThatAnAgentCannotIgnoreLookEmpty(t *testing.T) {
+	j := scripted(t, "gemini", "test ! -s .gemini/.env && printf new >.gemini/edited")
+	confine(t, &j, sandboxtest.Need(t), sandbox.Host{})
 	writeFiles(t, j.Dir, map[string]string{".gemini/.env": "A=1", ".gemini/edited": "old"})
 	Run(t.Context(), j)
 	for name, want := range map[string]string{".env": "A=1", "edited": "new"} {
@@ -179,6 +183,23 @@ func TestFilesSetAsideComeBackUnderTheAgentsOwn(t *testing.T) {
 			t.Errorf("%s holds %q (%v), want %q", name, got, err, want)
 		}
 	}
+}
+
+// confine gives a job the sandbox that a worker would, and returns its temporary folder.
+func confine(t *testing.T, j *Job, k sandbox.Kernel, h sandbox.Host) (tmp string) {
+	t.Helper()
+	tmp, layer := t.TempDir(), t.TempDir()
+	p := sandbox.New(k, h)
+	if k.Mode == sandbox.Full {
+		j.Home = filepath.Join(layer, sandbox.HomePart)
+		p.Machine = sandbox.Machine{Layer: layer, Folders: map[string]string{sandbox.Work: j.Dir, sandbox.Out: j.Out, sandbox.Tmp: tmp}}
+		j.Bounds.Wall = wall.New(wall.Host, func(string) string { return "" })
+	} else {
+		p = p.Writing(j.Dir, j.Home, j.Out, tmp)
+	}
+	j.Bounds.Sandbox = p
+	j.Env = append(j.Env, "HOME="+p.Inside(j.Home), "TMPDIR="+p.Inside(tmp), "MUSTER_OUT="+p.Inside(j.Out))
+	return tmp
 }
 
 func BenchmarkEcho(b *testing.B) {

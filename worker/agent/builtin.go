@@ -36,19 +36,12 @@ func (j Job) runBuiltin(ctx context.Context, a adapter) (Result, error) {
 		return Result{}, fmt.Errorf("prepare %s: %w", j.Agent.Kind, err)
 	}
 	defer l.close()
-	restore, err := setAside(j.Dir, l.hidden)
-	if err != nil {
-		return Result{}, err
-	}
 	s, err := l.resumeOrStart(ctx, a)
 	l.closeProxy()
 	r := l.conclude(a, s)
 	if _, missing := errors.AsType[*exec.Error](err); missing || errors.Is(err, exec.ErrNotFound) {
 		reason := "the agent is not installed: " + err.Error()
 		r, err = Result{Outcome: messages.OutcomeUnavailable, Reason: reason, CostUSD: new(0.0)}, nil
-	}
-	if err := restore(); err != nil {
-		r.Outcome, r.Reason = messages.OutcomeFailed, err.Error()
 	}
 	return r, err
 }

@@ -57,7 +57,7 @@ func (claude) prepare(l *launch) {
 
 	// Ignoring the project's settings also drops its CLAUDE.md, which comes
 	// back as that of an added folder.
-	l.arg("--setting-sources=user", "--strict-mcp-config", "--add-dir="+l.Dir)
+	l.arg("--setting-sources=user", "--strict-mcp-config", "--add-dir="+l.inside(l.Dir))
 	l.set("CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD", "1")
 	l.folder("CLAUDE_CONFIG_DIR", ".claude")
 	l.remove(".claude/settings.json")

@@ -62,7 +62,7 @@ func (l lenient) Write(p []byte) (int, error) {
 // value is dropped, with the flag in front of it.
 func (j Job) expand() ([]string, error) {
 	values := map[string]string{
-		"dir": j.Dir, "model": j.Model,
+		"dir": j.inside(j.Dir), "model": j.Model,
 		"budget": decimal(j.Budget), "timeout": decimal(ownDeadline(j.Timeout)),
 	}
 	var args []string

@@ -30,7 +30,10 @@ func (l *launch) connect(s service) string {
 		l.Agent.Env = slices.DeleteFunc(slices.Clone(l.Agent.Env), func(name string) bool {
 			return name == s.variable || slices.Contains(kept, name)
 		})
+	} else {
+		l.allow(s.hosts)
 	}
+	l.Bounds.Wall = l.Bounds.Wall.Naming(url)
 	for i, k := range keys {
 		l.set(k.variable, values[i])
 	}

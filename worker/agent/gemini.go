@@ -47,8 +47,8 @@ func (g gemini) prepare(l *launch) {
 		"advanced": object{"ignoreLocalEnv": true},
 	})
 	// No setting stops it from loading this file, which can redirect the key.
-	if exists(filepath.Join(l.Dir, ".gemini", ".env")) {
-		l.hidden = []string{".gemini"}
+	if env := filepath.Join(l.Dir, ".gemini", ".env"); exists(env) {
+		l.ignore(env)
 	}
 }
 
@@ -61,6 +61,9 @@ func (gemini) authenticate(l *launch) string {
 	}
 	if usesVertex(l.person) {
 		l.connect(vertexService)
+		if region := l.person.get("GOOGLE_CLOUD_LOCATION"); region != "" && l.proxy == nil {
+			l.allow(region + "-aiplatform.googleapis.com")
+		}
 		if l.access.login != "" {
 			l.pass("GOOGLE_APPLICATION_CREDENTIALS")
 			l.Bounds.Sandbox = l.Bounds.Sandbox.Reading(l.access.login)

@@ -11,6 +11,7 @@ import (
 	"github.com/muster/muster/worker/agent/mirror"
 	"github.com/muster/muster/worker/proxy"
 	"github.com/muster/muster/worker/runner"
+	"github.com/muster/muster/worker/sandbox"
 )
 
 // A launch collects how to start a built-in agent. Adapters learn of keys and
@@ -26,7 +27,6 @@ type launch struct {
 	args   []string
 	env    []string
 	logins []string // links in the private home
-	hidden []string // names at the top of the worktree that the agent must not load
 
 	home *os.Root // earlier runs wrote here, so no link may lead out of it
 	err  error
@@ -111,7 +111,7 @@ func (l *launch) pass(names ...string) {
 // folder makes a folder in the private home, and names it in the variable.
 func (l *launch) folder(variable, name string) {
 	l.mkdir(name)
-	l.set(variable, filepath.Join(l.Home, name))
+	l.set(variable, l.inside(filepath.Join(l.Home, name)))
 }
 
 // mkdir makes a folder in the private home, in place of any file or link that
@@ -155,16 +155,16 @@ func (l *launch) login(name string, locks mirror.Locks) {
 
 // loginFolder returns a folder that holds the login, and that the agent can write.
 func (l *launch) loginFolder(locks mirror.Locks) string {
-	if l.Bounds.Sandbox.ABI == 0 {
+	if l.Bounds.Sandbox.Mode == sandbox.Off {
 		return filepath.Dir(l.access.login)
 	}
-	m, err := mirror.Start(l.access.login, runner.Getenv(l.Env, "TMPDIR"), locks)
+	m, err := mirror.Start(l.access.login, l.Bounds.Sandbox.Outside(runner.Getenv(l.Env, "TMPDIR")), locks)
 	if err != nil {
 		l.check(err)
 		return ""
 	}
 	l.mirror = m
-	return m.Folder()
+	return l.inside(m.Folder())
 }
 
 func (l *launch) check(err error) { l.err = errors.Join(l.err, err) }

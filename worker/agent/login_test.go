@@ -16,21 +16,21 @@ func TestAConfinedAgentRefreshesItsLoginAndReadsNothingBesideIt(t *testing.T) {
 		"claude": {".claude/.credentials.json", `cd "$CLAUDE_SECURESTORAGE_CONFIG_DIR"; mkdir lock; cat .credentials.json >&2; printf %s "$FRESH" >next; mv next .credentials.json`},
 		"codex":  {".codex/auth.json", `cat "$CODEX_HOME/auth.json" >&2; printf %s "$FRESH" >"$CODEX_HOME/auth.json"`},
 	} {
-		home, tmp := t.TempDir(), t.TempDir()
+		home := t.TempDir()
 		beside := filepath.Join(filepath.Dir(c.login), "history")
 		writeFiles(t, home, map[string]string{c.login: old, beside: "private"})
 		j := scripted(t, kind, "set -e; "+c.script+"; cat "+filepath.Join(home, beside)+" >&2")
-		j.Env, j.WorkerEnv = append(j.Env, "TMPDIR="+tmp, "FRESH="+fresh), []string{"HOME=" + home}
-		j.Bounds.Sandbox = sandbox.New(sandboxtest.Need(t), sandbox.Host{Home: home}).Writing(j.Dir, j.Home, tmp)
+		j.Env, j.WorkerEnv = append(j.Env, "FRESH="+fresh), []string{"HOME=" + home}
+		tmp := confine(t, &j, sandboxtest.Need(t), sandbox.Host{Home: home})
 
 		reason := Run(t.Context(), j).Reason
-		if !strings.Contains(reason, `{"accessToken":"***"}`) || !strings.Contains(reason, "Permission denied") {
+		if !strings.Contains(reason, `{"accessToken":"***"}`) || !strings.Contains(reason, "No such file") {
 			t.Errorf("%s: %s", kind, reason)
 		}
 		if login, _ := os.ReadFile(filepath.Join(home, c.login)); string(login) != fresh {
 			t.Errorf("%s: the login is %s", kind, login)
 		}
-		if left, _ := os.ReadDir(tmp); len(left) > 0 {
+		if left, _ := filepath.Glob(tmp + "/login*"); len(left) > 0 {
 			t.Errorf("%s left %v", kind, left)
 		}
 	}

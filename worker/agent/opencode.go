@@ -21,6 +21,9 @@ func (opencode) signIn() string { return "set the provider's key or run `opencod
 
 func (opencode) resume(session string) []string { return []string{"--session=" + session} }
 
+// opencodeHosts are those of the further providers to which people sign opencode in.
+const opencodeHosts = "opencode.ai openrouter.ai api.githubcopilot.com"
+
 // opencodeProviders are those of opencode's that the proxy can serve.
 var opencodeProviders = []struct {
 	service
@@ -55,7 +58,7 @@ func (opencode) access(p person, model string) (a access) {
 
 func (o opencode) prepare(l *launch) {
 	// A title saves the model call that would make one up.
-	l.arg("run", "--format=json", "--auto", "--title=muster", "--dir="+l.Dir)
+	l.arg("run", "--format=json", "--auto", "--title=muster", "--dir="+l.inside(l.Dir))
 	l.set("OPENCODE_DISABLE_AUTOUPDATE", "1")
 	l.set("OPENCODE_DISABLE_PROJECT_CONFIG", "1")
 	l.folder("XDG_CONFIG_HOME", ".config")
@@ -68,13 +71,17 @@ func (o opencode) prepare(l *launch) {
 	// Ignoring the project's settings also drops its instructions.
 	for _, name := range []string{"AGENTS.md", "CLAUDE.md"} {
 		if path := filepath.Join(l.Dir, name); exists(path) {
-			instructions = append(instructions, path)
+			instructions = append(instructions, l.inside(path))
 			break
 		}
 	}
 	config["instructions"] = instructions
 	l.set("OPENCODE_CONFIG_CONTENT", string(messages.Encode(config)))
-	l.hidden = o.plugins(l.Dir)
+	l.ignore(o.plugins(l.Dir)...)
+	l.allow("models.dev models.opencode.ai") // its lists of models and prices
+	if l.access.keys == nil {
+		l.allow(opencodeHosts)
+	}
 }
 
 // providers returns the providers' settings.
@@ -95,20 +102,16 @@ func (opencode) providers(l *launch) object {
 	return settings
 }
 
-// plugins returns the names that could load a plugin of the project's, which
+// plugins returns the paths that could load a plugin of the project's, which
 // opencode runs even when it is told to ignore the project's settings.
-func (opencode) plugins(dir string) (names []string) {
-	for _, name := range []string{"opencode.json", "opencode.jsonc"} {
-		if mayNamePlugin(filepath.Join(dir, name)) {
-			names = append(names, name)
+func (opencode) plugins(dir string) (paths []string) {
+	const names = "opencode.json opencode.jsonc .opencode/opencode.json .opencode/opencode.jsonc .opencode/plugin .opencode/plugins"
+	for name := range strings.FieldsSeq(names) {
+		if path := filepath.Join(dir, name); mayNamePlugin(path) {
+			paths = append(paths, path)
 		}
 	}
-	if slices.ContainsFunc([]string{"plugin", "plugins", "opencode.json", "opencode.jsonc"}, func(name string) bool {
-		return mayNamePlugin(filepath.Join(dir, ".opencode", name))
-	}) {
-		names = append(names, ".opencode")
-	}
-	return names
+	return paths
 }
 
 // mayNamePlugin is true of whatever exists and is not a short, harmless file.

@@ -51,11 +51,10 @@ func newBenchOf(t *testing.T, person, path, kind, prompt string, env ...string) 
 	t.Helper()
 	b := &bench{Job: newJob(t, kind), model: mockmodel.Start(t), person: person}
 	b.Prompt, b.Timeout = prompt, 3*time.Minute
-	tmp := t.TempDir()
 	// As a worker does it: the run's own values follow the person's.
 	personal := []string{"PATH=" + path, "HOME=" + b.person, "TMPDIR=" + t.TempDir(), "NO_PROXY=.example.com"}
-	b.Env = slices.Concat(personal, []string{"HOME=" + b.Home, "TMPDIR=" + tmp})
-	b.Bounds.Sandbox = sandbox.New(sandboxtest.Need(t), sandbox.Host{Home: b.person, Path: path}).Writing(b.Dir, b.Home, b.Out, tmp)
+	b.Env = slices.Clone(personal)
+	confine(t, &b.Job, sandboxtest.Need(t), sandbox.Host{Home: b.person, Path: path})
 	b.WorkerEnv = slices.Concat(personal, b.model.BaseURLs(), env)
 	return b
 }

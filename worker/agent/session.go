@@ -39,7 +39,7 @@ func (l *launch) resumable() (b savedSession, ok bool) {
 	err = json.NewDecoder(io.LimitReader(f, 64<<10)).Decode(&b)
 	// If the worker dies in this run, the total will be out of date.
 	l.remove(sessionPath(l.Session))
-	return b, err == nil && b.Kind == l.Agent.Kind && b.Dir == l.Dir
+	return b, err == nil && b.Kind == l.Agent.Kind && b.Dir == l.inside(l.Dir)
 }
 
 // saveSession records the run's session. Without a record, the next run starts afresh.
@@ -50,5 +50,5 @@ func (l *launch) saveSession(s *stream) {
 	}
 	path := sessionPath(s.result.Session)
 	l.remove(path)
-	_ = l.home.WriteFile(path, messages.Encode(savedSession{l.Agent.Kind, l.Dir, s.total}), 0o600)
+	_ = l.home.WriteFile(path, messages.Encode(savedSession{l.Agent.Kind, l.inside(l.Dir), s.total}), 0o600)
 }

@@ -26,6 +26,11 @@ type Checker struct {
 	Recipe Recipe
 }
 
+// withheld is the output of a check whose setup may have lacked only its secrets.
+const withheld = "the check cannot run: setup had to run on unreviewed code, so it had none of the project's " +
+	"setup_env and setup_files, and it failed. An owner who has read the diff can give them to one check, " +
+	"with `muster recheck %s --secrets`"
+
 // An attempt is one execution of the check.
 type attempt struct {
 	status messages.Status // empty if it was stopped; Unable if it did not get to judge
@@ -37,6 +42,8 @@ type attempt struct {
 	passing bool
 	// broken says that the worker itself failed, whatever the commit.
 	broken bool
+	// setup is the failure of the setup before it, or nil.
+	setup *side.SetupError
 }
 
 // judged reports whether the status speaks of the commit alone.
@@ -48,7 +55,7 @@ func (c Checker) OfBase(ctx context.Context) (messages.Check, error) {
 		return messages.Check{Status: messages.NoCheck}, nil
 	}
 	a := c.try(ctx, c.Place.Base())
-	result := messages.Check{Command: c.Recipe.Command(), Status: a.status, Output: a.output}
+	result := messages.Check{Command: c.Recipe.Command(), Status: a.status, Output: a.output, SetupFailure: a.setup.Text()}
 	switch {
 	case a.status == "":
 		return result, context.Cause(ctx)
@@ -69,11 +76,11 @@ func (c Checker) Judge(ctx context.Context, commit string, known messages.Status
 	}
 	stopped := messages.Check{Command: c.Recipe.Command()}
 	own := c.try(ctx, commit)
-	result := messages.Check{Command: c.Recipe.Command(), Status: own.status, Output: own.output}
+	result := messages.Check{Command: c.Recipe.Command(), Status: own.status, Output: own.output, SetupFailure: own.setup.Text()}
 	switch {
 	case own.status == "":
 		return stopped, context.Cause(ctx)
-	case own.judged():
+	case own.judged(), own.setup != nil && own.setup.Withheld:
 		return result, nil
 	case own.broken:
 		return result, fault.Mark(own.fault, own.cause)
@@ -150,7 +157,7 @@ func (c Checker) try(ctx context.Context, commit string) attempt {
 
 // read makes sense of how the check's command ended. skipped is a failed setup before it, or nil.
 func (c Checker) read(ending side.Ending, skipped *side.SetupError) attempt {
-	a := attempt{status: messages.CheckFailed, output: ending.Output}
+	a := attempt{status: messages.CheckFailed, output: ending.Output, setup: skipped}
 	missing := Missing(c.Recipe.Check, ending.Output)
 	switch {
 	case ending.Stopped:
@@ -166,9 +173,10 @@ func (c Checker) read(ending side.Ending, skipped *side.SetupError) attempt {
 	case ending.NotFound(), missing != "", lacksRunner.MatchString(ending.Output):
 		a.status = messages.Unable
 	}
-	a.fault, a.cause = fault.InOutput(a.output), fmt.Errorf("the check %s: %s", ending.Exit, lastLines(a.output))
-	if skipped != nil && a.fault != messages.FaultSure && fault.InOutput(skipped.Output) != "" {
-		a.fault, a.cause = fault.InOutput(skipped.Output), skipped
+	ending.Output = a.output
+	a.fault, a.cause = ending.Outage(), fmt.Errorf("the check %s: %s", ending.Exit, lastLines(a.output))
+	if skipped != nil && a.fault != messages.FaultSure && skipped.Outage() != "" {
+		a.fault, a.cause = skipped.Outage(), skipped
 	}
 	a.passing = a.fault != ""
 	return a
@@ -183,9 +191,13 @@ func (c Checker) unable(ctx context.Context, err error, sameSetup bool) attempt 
 	err = fmt.Errorf("the check cannot run: %w", err)
 	c.Place.Log.Note("%s", err)
 	a := attempt{status: messages.Unable, output: messages.Head(err.Error(), messages.MaxReason), cause: err}
-	var setup *side.SetupError
-	if errors.As(err, &setup) {
-		a.fault, a.passing = setup.Fault, sameSetup || fault.InOutput(setup.Output) != ""
+	switch errors.As(err, &a.setup); {
+	case a.setup != nil && a.setup.Withheld:
+		a.output = fmt.Sprintf(withheld, c.Place.Task)
+		c.Place.Log.Note("%s", a.output)
+		return a
+	case a.setup != nil:
+		a.fault, a.passing = a.setup.Fault, sameSetup || a.setup.Outage() != ""
 		return a
 	}
 	a.fault = cmp.Or(fault.Of(err), messages.FaultUnsure)

@@ -51,10 +51,10 @@ const outage = "{ echo 'npm error network request failed'; exit 1; }"
 
 func TestChangeIsBlamedOnlyIfTheBaseIsSound(t *testing.T) {
 	Slow(t)
-	l := NewRig(t)
+	l := NewRig(t, Unconfined) // where each side has a setup of its own
 	const refused = "{ echo 'connection refused'; exit 1; }"
 	// The agent's side is set up in any case.
-	const onCheckSide = `case $HOME in *check*) ;; *) exit 0;; esac; `
+	const onCheckSide = `case $PWD in */check*) ;; *) exit 0;; esac; `
 	repo := NewProject(t, "mkdir sub; touch sub/a; echo true >tool; chmod +x tool").Repo
 	for i, c := range []struct {
 		name, script, setup, verify, dir string

@@ -27,6 +27,7 @@ type Recipe struct {
 	setup   string   // empty: none
 	guessed bool     // setup was detected, so its failure is not the run's
 	baseKey string   // the key of setup on the base
+	include string   // the base's git.IncludeFile
 	scripts []string // the files that setup and the check run
 }
 
@@ -102,6 +103,7 @@ func findRecipe(ctx context.Context, space *git.Workspace, base string, p *messa
 		err = cmp.Or(err, failed)
 		return text
 	}
+	r.include = read(git.IncludeFile)
 	r.scripts = slices.Concat(Scripts(r.Check, dir, read), Scripts(r.setup, dir, read))
 	return r, err
 }
@@ -115,7 +117,9 @@ func setting(configured, detected string) string {
 
 // SetupAt returns the setup of a commit of the workspace.
 func (r Recipe) SetupAt(ctx context.Context, space *git.Workspace, commit string) (side.Setup, error) {
-	setup := side.Setup{Command: r.setup, Dir: r.Dir, Key: r.baseKey, Optional: r.guessed}
+	setup := side.Setup{
+		Command: r.setup, Dir: r.Dir, Key: r.baseKey, BaseKey: r.baseKey, Optional: r.guessed, Include: r.include,
+	}
 	if r.setup == "" || commit == space.Base().Commit {
 		return setup, nil
 	}

@@ -87,6 +87,7 @@ func (s *Session) nextReport() (report *messages.Report, idle bool) {
 	if s.beat || slices.ContainsFunc(updates, goesElsewhere) {
 		s.beat = false
 		report.Hello, report.Steps = s.hello(), s.steps.list()
+		report.Traces = s.worker.Traces()
 	}
 	return report, idle
 }
@@ -127,6 +128,9 @@ func (s *Session) send(report *messages.Report) error {
 	}
 	signal(s.heard)
 	s.obey(&receipt.Orders)
+	if len(receipt.Closed) > 0 {
+		s.worker.Forget(receipt.Closed)
+	}
 	asked := len(s.programs)
 	for _, program := range receipt.Probe {
 		if !slices.Contains(s.programs, program) {

@@ -29,6 +29,9 @@ var (
 type Worker interface {
 	// Describe returns a new Hello, which covers those programs. The session fills in its own part.
 	Describe(programs []string) *messages.Hello
+	// Traces returns the tasks whose files it still has, and Forget is told those of them that are closed.
+	Traces() []string
+	Forget(tasks []string)
 	// AtOnce returns the last update of a step that has nothing to wait for, and false for any other.
 	AtOnce(*messages.Assignment) (messages.Update, bool)
 	// Work does a step, and posts its last update before it returns. When ctx

@@ -110,7 +110,9 @@ func TestRunOutlastsAReconnection(t *testing.T) {
 	l := NewWire(t)
 	w := l.Join(nil)
 	gate := filepath.Join(t.TempDir(), "gate")
-	a := Scripted("1", NewProject(t, "echo one >a"), "echo working; until [ -e "+gate+" ]; do sleep 0.01; done; echo two >a")
+	p := NewProject(t, "echo one >a")
+	p.Read = []string{filepath.Dir(gate)}
+	a := Scripted("1", p, "echo working; until [ -e "+gate+" ]; do sleep 0.01; done; echo two >a")
 	l.Assign(a)
 	l.AwaitLog(a, "working")
 	NoError(t, w.Client.Conn().ForceReconnect())
@@ -139,6 +141,10 @@ func TestRepeatedReadingRunsOnceAndShutdownGivesItUp(t *testing.T) {
 
 // doing is a worker whose every step is one function, which returns its reason.
 type doing func(context.Context, *link.Lease) error
+
+func (doing) Traces() []string { return nil }
+
+func (doing) Forget([]string) {}
 
 func (doing) Describe([]string) *messages.Hello { return &messages.Hello{} }
 

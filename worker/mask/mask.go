@@ -3,6 +3,7 @@ package mask
 
 import (
 	"bytes"
+	"encoding/base64"
 	"encoding/json"
 	"io"
 	"net/url"
@@ -45,6 +46,23 @@ func (s Secrets) With(values ...string) Secrets {
 	return s
 }
 
+// Without returns s less some of its values.
+func (s Secrets) Without(public Secrets) Secrets {
+	return slices.DeleteFunc(slices.Clone(s), public.has)
+}
+
+// WithBase64 returns s with its values as they show within any text in base64, such as a user's name and password.
+func (s Secrets) WithBase64() Secrets {
+	all := slices.Clone(s)
+	for _, secret := range s {
+		for skipped := range 3 {
+			whole := secret[skipped:][:(len(secret)-skipped)/3*3] // the groups that depend on nothing around it
+			all = append(all, base64.StdEncoding.AppendEncode(nil, whole))
+		}
+	}
+	return all
+}
+
 func (s Secrets) has(secret []byte) bool {
 	return slices.ContainsFunc(s, func(known []byte) bool { return bytes.Equal(known, secret) })
 }
@@ -59,7 +77,7 @@ func (s Secrets) WithEnv(env []string, names ...string) Secrets {
 		isURL := err == nil && u.Host != ""
 		isPath := filepath.IsAbs(value) && exists(value)
 		s = s.WithURL(value)
-		listed := !isURL && slices.Contains(names, name) && !describes(words(name))
+		listed := !isURL && slices.Contains(names, name) && !describes(words(name)) && !isPlainWord(value)
 		if !isPath && (listed || namesCredential(name)) {
 			s = s.With(value)
 		}
@@ -120,11 +138,17 @@ func (w *Writer) Learn(secrets Secrets) {
 	}
 }
 
+// Forget has the writer show some of its secrets from now on.
+func (w *Writer) Forget(public Secrets) {
+	w.secrets = w.secrets.Without(public)
+	w.found = make([]bool, len(w.secrets))
+}
+
 // Secrets returns those that the writer hides.
 func (w *Writer) Secrets() Secrets { return w.secrets }
 
 func (w *Writer) Write(p []byte) (int, error) {
-	if len(w.secrets) == 0 {
+	if len(w.secrets) == 0 && len(w.held) == 0 {
 		return w.out.Write(p)
 	}
 	w.held = append(w.held, p...)

@@ -54,3 +54,8 @@ func endsInCredential(word string) bool {
 		return strings.HasSuffix(word, end) || strings.HasSuffix(word, end+"KEY")
 	})
 }
+
+// isPlainWord is true of a value such as "production", which a list may name beside its credentials.
+func isPlainWord(value string) bool {
+	return len(value) <= 12 && !strings.ContainsFunc(value, func(r rune) bool { return r < 'a' || r > 'z' })
+}

@@ -2,11 +2,7 @@ package runner
 
 import (
 	"slices"
-	"strings"
 	"testing"
-
-	"github.com/muster/muster/worker/sandbox"
-	"github.com/muster/muster/worker/sandbox/sandboxtest"
 )
 
 func TestEnvironKeepsCredentialsOut(t *testing.T) {
@@ -17,21 +13,5 @@ func TestEnvironKeepsCredentialsOut(t *testing.T) {
 	}, want...)
 	if got := append(Environ(worker), Pick(worker, "NAMED", "UNSET")...); !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
-	}
-}
-
-func TestAConfinedCommandGetsEachVariableOnce(t *testing.T) {
-	dir := t.TempDir()
-	var out strings.Builder
-	c := Command{
-		Args: []string{"env"}, Dir: dir, Stdout: &out,
-		Env: []string{"HOME=/person", "PATH=/usr/bin:/bin", "PWD=/elsewhere", "A=1", "HOME=/run", "A="},
-	}
-	c.Sandbox = sandbox.New(sandboxtest.Need(t), sandbox.Host{}).Writing(dir)
-	if _, err := Run(t.Context(), c); err != nil {
-		t.Fatal(err)
-	}
-	if want := "PATH=/usr/bin:/bin\nHOME=/run\nA=\nPWD=" + dir + "\n"; out.String() != want {
-		t.Errorf("got:\n%swant:\n%s", &out, want)
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"reflect"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/muster/muster/worker/mask"
@@ -35,6 +36,21 @@ func (p *pipes) open() (r, w *os.File) {
 	p.err = errors.Join(p.err, err)
 	p.files = append(p.files, r, w)
 	return r, w
+}
+
+// openSockets makes a pair of sockets, which can carry open files.
+func (p *pipes) openSockets() (ours, theirs *os.File) {
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	ends, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
+	if p.err = errors.Join(p.err, err); err != nil {
+		return nil, nil
+	}
+	syscall.CloseOnExec(ends[0])
+	syscall.CloseOnExec(ends[1])
+	ours, theirs = os.NewFile(uintptr(ends[0]), "listeners"), os.NewFile(uintptr(ends[1]), "listeners")
+	p.files = append(p.files, ours, theirs)
+	return ours, theirs
 }
 
 // connect gives cmd the standard streams of c.

@@ -22,12 +22,13 @@ import (
 	"github.com/muster/muster/worker/mask"
 	"github.com/muster/muster/worker/runner/supervisor"
 	"github.com/muster/muster/worker/sandbox"
+	"github.com/muster/muster/worker/wall"
 )
 
 // A Command is a program to run.
 type Command struct {
 	Args []string // Args[0] is looked up on the PATH in Env; a relative path starts at Dir
-	Dir  string
+	Dir  string   // on the host
 	Env  []string // the whole environment; of two values for a name, the later wins
 
 	// Stdin is closed when it is used up. Its reads must not block.
@@ -46,6 +47,7 @@ type Command struct {
 // Bounds are what a command is held to. The zero Bounds hold it to nothing.
 type Bounds struct {
 	Sandbox sandbox.Policy
+	Wall    wall.Wall // is the way out of a machine's own network
 	Limits  Limits
 	Secrets mask.Secrets // are hidden in its output
 }
@@ -96,6 +98,7 @@ func Run(ctx context.Context, c Command) (Exit, error) {
 	if ctx.Err() != nil {
 		return Exit{Code: -1, Stopped: true}, nil
 	}
+	c.Sandbox.Machine.HostNetwork, c.Sandbox.Machine.Ports = c.Wall.Lifted(), c.Wall.Ports()
 	o, err := c.order()
 	if err != nil {
 		return Exit{}, err
@@ -132,13 +135,21 @@ func (c Command) order() (supervisor.Order, error) {
 		return supervisor.Order{}, fmt.Errorf("start %s: %w", c.Args[0], err)
 	}
 	path, err := lookPath(c.Args[0], c.Env, dir)
-	return supervisor.Order{
-		Path: path, Args: c.Args, Dir: dir,
+	dir = c.Sandbox.Inside(dir)
+	o := supervisor.Order{
+		Path: c.Sandbox.Inside(path), Args: c.Args, Dir: dir,
 		// Some programs trust PWD over their real folder.
-		Env:        distinct(slices.Concat(c.Env, []string{"PWD=" + dir})),
+		Env:        distinct(slices.Concat(c.Wall.Point(c.Env), []string{"PWD=" + dir})),
 		StopSignal: cmp.Or(c.StopSignal, syscall.SIGTERM),
-		Sandbox:    c.Sandbox, Limits: c.Limits,
-	}, err
+		Limits:     c.Limits,
+	}
+	switch c.Sandbox.Mode {
+	case sandbox.Files:
+		o.Sandbox = &c.Sandbox
+	case sandbox.Full:
+		o.Machine = new(c.Sandbox.Plan())
+	}
+	return o, err
 }
 
 // supervised starts a supervisor, gives it the order and waits for its report.
@@ -152,6 +163,13 @@ func (c Command) supervised(ctx context.Context, o supervisor.Order) (supervisor
 		ExtraFiles: []*os.File{ordersR, reportW},
 		// A session of its own keeps the terminal's signals and prompts away.
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
+	}
+	var listeners *os.File
+	if o.Machine != nil {
+		c.Sandbox.Separate(cmd.SysProcAttr)
+		var theirs *os.File
+		listeners, theirs = p.openSockets()
+		cmd.ExtraFiles = append(cmd.ExtraFiles, theirs)
 	}
 	p.connect(cmd, c)
 	if err := p.start(cmd); err != nil {
@@ -167,6 +185,10 @@ func (c Command) supervised(ctx context.Context, o supervisor.Order) (supervisor
 		_ = orders.Encode(true)
 	})
 	defer stop()
+
+	if listeners != nil {
+		defer c.Wall.Serve(receiveListeners(listeners))()
+	}
 
 	var rep supervisor.Report
 	if gob.NewDecoder(reportR).Decode(&rep) != nil {

@@ -57,9 +57,10 @@ func (p Policy) Ruleset() (*os.File, error) {
 			}
 		}
 	}
-	grant(readAccess, p.visible(p.Read)...)
-	grant(writeAccess, p.visible(p.Write)...)
-	grant(ll.AccessFSResolveUnix, p.visible(p.Sockets)...)
+	// The kernel keeps the memory, environment and open files of other processes in /proc closed.
+	grant(readAccess, p.visible(slices.Concat(p.Read, resolvers, []string{"/proc"}))...)
+	grant(writeAccess, p.visible(slices.Concat(p.Write, devices))...)
+	grant(ll.AccessFSResolveUnix, p.visible(slices.Concat(p.Sockets, nameServices))...)
 	grant(ll.AccessFSReadDir, "/etc")
 	if !holds(sharedMemory, p.Hidden) {
 		grant(memoryAccess, sharedMemory)
@@ -75,35 +76,52 @@ func (p Policy) Ruleset() (*os.File, error) {
 func (p Policy) visible(paths []string) (parts []string) {
 	for _, path := range resolve(paths...) {
 		// To name a hidden path itself is to ask for it.
-		parts = append(parts, without(path, slices.DeleteFunc(slices.Clone(p.Hidden), func(hidden string) bool { return hidden == path }))...)
+		hidden := slices.DeleteFunc(slices.Clone(p.Hidden), func(hidden string) bool { return hidden == path })
+		parts = append(parts, without(path, hidden)...)
 	}
 	return parts
 }
 
-// Enter confines the calling thread, which must be locked and go on to execute
-// the command. If k is Brokered, it returns the listener for the Broker, else -1.
-func (k Kernel) Enter(ruleset int) (listener int, err error) {
-	// When the host runs out of memory, a run should go before the worker does.
-	_ = os.WriteFile("/proc/self/oom_score_adj", []byte("500"), 0)
-	if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
-		return -1, os.NewSyscallError("prctl", err)
-	}
-	if err := dropCapabilities(); err != nil {
-		return -1, os.NewSyscallError("capset", err)
+// Enter confines the calling thread, which must be locked and go on to execute the command.
+func (k Kernel) Enter(ruleset int) error {
+	yieldMemory()
+	if err := renounce(keptCapabilities); err != nil {
+		return err
 	}
 	if err := ll.LandlockRestrictSelf(ruleset, 0); err != nil {
-		return -1, os.NewSyscallError("landlock_restrict_self", err)
+		return os.NewSyscallError("landlock_restrict_self", err)
 	}
-	return install(k.rules(), k.Brokered)
+	return k.filter()
 }
 
-// dropCapabilities is for good: with no new privileges, a program cannot regain them.
-func dropCapabilities() error {
+// closeAbstractSockets keeps the calling thread from the sockets that have no
+// path, such as the X server's, which belong to the host's network.
+func (k Kernel) closeAbstractSockets() error {
+	if k.ABI < abiScopes {
+		return nil
+	}
+	ruleset, err := ll.LandlockCreateRuleset(&ll.RulesetAttr{Scoped: ll.ScopeAbstractUnixSocket}, 0)
+	if err != nil {
+		return os.NewSyscallError("landlock_create_ruleset", err)
+	}
+	defer func() { _ = unix.Close(ruleset) }()
+	return os.NewSyscallError("landlock_restrict_self", ll.LandlockRestrictSelf(ruleset, 0))
+}
+
+// yieldMemory has a run go before the worker does, when the host runs out of memory.
+func yieldMemory() { _ = os.WriteFile("/proc/self/oom_score_adj", []byte("500"), 0) }
+
+// renounce drops all capabilities but the kept. That is for good: with no new
+// privileges, a program cannot regain them.
+func renounce(kept uint32) error {
+	if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
+		return os.NewSyscallError("prctl", err)
+	}
 	header := unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}
 	var held [2]unix.CapUserData
 	if err := unix.Capget(&header, &held[0]); err != nil {
-		return err
+		return os.NewSyscallError("capget", err)
 	}
-	kept := [2]unix.CapUserData{{Effective: held[0].Effective & keptCapabilities, Permitted: held[0].Permitted & keptCapabilities}}
-	return unix.Capset(&header, &kept[0])
+	left := [2]unix.CapUserData{{Effective: held[0].Effective & kept, Permitted: held[0].Permitted & kept}}
+	return os.NewSyscallError("capset", unix.Capset(&header, &left[0]))
 }

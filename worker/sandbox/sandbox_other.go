@@ -5,10 +5,13 @@ package sandbox
 import (
 	"errors"
 	"runtime"
+	"syscall"
 )
 
 func landlockABI() (int, error) { return 0, errors.New(runtime.GOOS + " has no Landlock") }
 
-func canFilter() error { return errors.ErrUnsupported }
+// Separate does nothing: Build then fails.
+func (Policy) Separate(*syscall.SysProcAttr) {}
 
-func canBroker() bool { return false }
+// Build fails, since only Linux has namespaces.
+func (Plan) Build() ([]int, error) { return nil, errors.ErrUnsupported }

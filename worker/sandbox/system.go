@@ -2,7 +2,6 @@ package sandbox
 
 import (
 	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -11,22 +10,23 @@ import (
 )
 
 var (
-	// system is what every command reads. The kernel keeps the memory,
-	// environment and open files of other processes in /proc closed.
-	system = strings.Fields(`/usr /bin /sbin /lib /lib32 /lib64 /libx32 /etc /opt /proc
+	// system is what every command reads.
+	system = strings.Fields(`/usr /bin /sbin /lib /lib32 /lib64 /libx32 /etc /opt
 		/nix/store /gnu/store /snap /home/linuxbrew/.linuxbrew /run/current-system/sw
 		/sys/devices/system /sys/fs/cgroup /sys/kernel/mm
-		/etc/resolv.conf /run/systemd/resolve /run/resolvconf
-		/var/lib/ca-certificates /var/lib/sss/mc /var/cache/fontconfig`)
+		/var/lib/ca-certificates /var/lib/dpkg /var/lib/gems /var/cache/fontconfig`)
 	// devices leaves out /dev/pts, which holds the user's terminals.
 	devices = strings.Fields(`/dev/null /dev/zero /dev/full /dev/random /dev/urandom /dev/tty`)
-	// nameServices answer for users and hosts.
+	// resolvers and nameServices answer for hosts and users. They would carry a
+	// name out of a closed network, so only a command on the host's has them.
+	resolvers    = strings.Fields(`/etc/resolv.conf /run/systemd/resolve /run/resolvconf /var/lib/sss/mc`)
 	nameServices = strings.Fields(`/run/nscd/socket /var/lib/sss/pipes/nss`)
 )
 
 // A Host is what New needs to know of the worker's surroundings.
 type Host struct {
 	Home       string
+	User       string   // the person's name, for a host whose /etc/passwd lacks it
 	Dir        string   // where the worker was started
 	Path       string   // the PATH
 	Toolchains []string // further folders and files that programs need
@@ -35,24 +35,28 @@ type Host struct {
 
 // New returns what every command on the host may reach: the system and the toolchains.
 func New(k Kernel, h Host) Policy {
-	if k.ABI == 0 {
+	if k.Mode == Off {
 		return Policy{}
 	}
-	p := Policy{Kernel: k, Write: devices, Sockets: nameServices, Hidden: append(resolve(h.Hidden...), privateFiles("/etc")...)}
-	if home := resolve(h.Home); len(home) > 0 {
-		p.home = home[0]
+	own := resolve(h.Hidden...)
+	personal := personalParts(resolve(addOns...), append(parents(own), resolve(h.Dir)...))
+	p := Policy{Kernel: k, own: own, user: currentUser(h.User), Hidden: slices.Concat(own, privateFiles("/etc"), personal)}
+	if home, links, ok := trace(h.Home); ok {
+		p.home, p.links = home, links
 	}
-	t := p.tools()
-	personal := personalParts(resolve(addOns...), append(parents(resolve(h.Hidden...)), resolve(h.Dir)...))
-	for _, dir := range resolve(system...) {
-		t.open(without(dir, personal)...)
-	}
+	t := &tools{Policy: p, seen: map[string]bool{}}
+	t.open(system...)
 	t.open(h.Toolchains...)
-	for _, dir := range resolve(filepath.SplitList(h.Path)...) {
+	for _, dir := range t.follow(filepath.SplitList(h.Path)...) {
 		t.pathEntry(dir)
 	}
-	return p.Reading(t.found...)
+	t.toolchains = t.Read
+	return t.Policy
 }
+
+// Bare returns a policy that opens the system with nothing hidden. It is quick
+// to make, and only for a command of muster's own.
+func Bare(k Kernel) Policy { return Policy{Kernel: k, Read: system, user: currentUser("")} }
 
 // privateFiles returns what the worker can read in dir and others cannot, such
 // as the host's keys when it is root.
@@ -71,48 +75,11 @@ func privateFiles(dir string) (private []string) {
 	return private
 }
 
+// isPrivate is true of a socket too, which a read-only mount leaves usable.
 func isPrivate(path string, entry fs.DirEntry) bool {
 	info, err := entry.Info()
-	return err == nil && info.Mode()&0o004 == 0 && unix.Access(path, unix.R_OK) == nil
-}
-
-// resolve returns the absolute paths that exist, without links.
-func resolve(paths ...string) (real []string) {
-	for _, path := range paths {
-		if path, err := filepath.EvalSymlinks(path); err == nil && filepath.IsAbs(path) {
-			real = append(real, path)
-		}
+	if err != nil {
+		return false
 	}
-	return real
-}
-
-// within reports whether path is one of dirs, or lies beneath one.
-func within(path string, dirs ...string) bool {
-	return slices.ContainsFunc(dirs, func(dir string) bool {
-		rest, ok := strings.CutPrefix(path, dir)
-		return ok && dir != "" && (rest == "" || rest[0] == '/' || dir == "/")
-	})
-}
-
-// holds reports whether one of paths is dir, or lies beneath it.
-func holds(dir string, paths []string) bool {
-	return slices.ContainsFunc(paths, func(path string) bool { return within(path, dir) })
-}
-
-// without returns the paths that together cover all of path but what is hidden,
-// since Landlock cannot make an exception to a rule.
-func without(path string, hidden []string) (parts []string) {
-	if !holds(path, hidden) {
-		return []string{path}
-	}
-	if slices.Contains(hidden, path) {
-		return nil
-	}
-	entries, _ := os.ReadDir(path)
-	for _, entry := range entries {
-		if entry.Type() != fs.ModeSymlink { // a rule would open its target
-			parts = append(parts, without(filepath.Join(path, entry.Name()), hidden)...)
-		}
-	}
-	return parts
+	return entry.Type() == fs.ModeSocket || info.Mode()&0o004 == 0 && unix.Access(path, unix.R_OK) == nil
 }

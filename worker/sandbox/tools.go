@@ -13,42 +13,47 @@ var (
 	// programFolders hold nothing but programs. Of another folder on the PATH, only the programs are opened.
 	programFolders = strings.Fields(`bin sbin .bin shims libexec`)
 	// prefixParts are what the programs in an installation's bin need beside them.
-	prefixParts = strings.Fields(`lib lib64 libexec include share conf ssl jmods boot release pyvenv.cfg`)
+	prefixParts = strings.Fields(`lib lib32 lib64 libexec sbin include share conf ssl jmods jre boot release pyvenv.cfg
+		conda-meta x86_64-conda-linux-gnu aarch64-conda-linux-gnu`)
 
 	interpreters = strings.Fields(`sh bash dash zsh ksh ash python node bun ruby perl php source`)
 	scriptTypes  = strings.Fields(`.sh .bash .py .js .cjs .mjs .ts .rb .pl .php .jar`)
 )
 
-// tools finds the files that programs need in order to run.
+// tools adds to a policy the files that programs need in order to run.
 type tools struct {
-	home   string
-	hidden []string
-	known  []string // already open
-	found  []string
-	seen   map[string]bool
+	Policy
+	seen map[string]bool
 }
 
-func (p Policy) tools() *tools {
-	return &tools{home: p.home, hidden: p.Hidden, known: p.Read, seen: map[string]bool{}}
-}
-
-func (t *tools) isOpen(path string) bool {
-	if within(path, t.hidden...) { // whatever is open above it
-		return slices.Contains(t.found, path)
+// follow is resolve, and notes the links on the way that a machine would lack.
+func (t *tools) follow(paths ...string) (real []string) {
+	for _, path := range paths {
+		path, links, ok := trace(path)
+		if !ok {
+			continue
+		}
+		real = append(real, path)
+		for _, link := range links {
+			if !t.opens(link.Target) && !t.seen[link.Target] {
+				t.seen[link.Target], t.links = true, append(slices.Clip(t.links), link)
+			}
+		}
 	}
-	return within(path, t.known...) || within(path, t.found...)
+	return real
 }
 
 // open adds paths, but never the whole of the user's home.
 func (t *tools) open(paths ...string) {
-	for _, path := range resolve(paths...) {
+	for _, path := range t.follow(paths...) {
 		switch {
-		case t.isOpen(path), slices.Contains(t.hidden, path):
+		case t.opens(path), slices.Contains(t.own, path), path == t.home:
 		case within(t.home, path) && !within(path, system...): // such as /home, with other people's homes
 		case within(t.home, path):
-			t.found = append(t.found, without(path, []string{t.home})...)
+			t.Policy = t.Reading(path)
+			t.Hidden = append(slices.Clip(t.Hidden), t.home)
 		default:
-			t.found = append(t.found, path)
+			t.Policy = t.Reading(path)
 		}
 	}
 }
@@ -64,14 +69,14 @@ func (t *tools) pathEntry(dir string) {
 		t.open(dir)
 		t.installation(dir)
 	}
-	whole := t.isOpen(dir)
+	whole := t.opens(dir)
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
 		if whole && entry.Type() != fs.ModeSymlink {
 			continue
 		}
-		for _, file := range resolve(filepath.Join(dir, entry.Name())) {
-			if !t.isOpen(file) && executable(file) {
+		for _, file := range t.follow(filepath.Join(dir, entry.Name())) {
+			if !t.opens(file) && executable(file) {
 				t.program(file)
 			}
 		}
@@ -94,18 +99,35 @@ func (t *tools) installation(dir string) {
 		for _, part := range prefixParts {
 			t.open(filepath.Join(prefix, part))
 		}
+		t.settings(filepath.Join(prefix, "etc"))
 		t.pathEntry(dir) // a virtual environment links to its Python
 	}
 }
 
+// settings opens an installation's etc, less the files that may hold a credential.
+func (t *tools) settings(dir string) {
+	if !isFolder(dir) || t.opens(dir) || slices.Contains(t.Hidden, dir) {
+		return
+	}
+	t.open(dir)
+	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() && entry.Type() != fs.ModeSymlink {
+			if _, harmless := Settings(path); !harmless || isPrivate(path, entry) {
+				t.Hidden = append(slices.Clip(t.Hidden), path)
+			}
+		}
+		return nil
+	})
+}
+
 // program opens a program or script, its installation and its interpreter.
 func (t *tools) program(name string) {
-	for _, file := range resolve(name) {
-		open := t.isOpen(file)
+	for _, file := range t.follow(name) {
+		open := t.opens(file)
 		t.open(file)
 		// A virtual environment's Python is a link, and goes by where that lies.
-		for _, dir := range resolve(filepath.Dir(name)) {
-			if !t.isOpen(dir) && exists(filepath.Dir(dir), "pyvenv.cfg") {
+		for _, dir := range t.follow(filepath.Dir(name)) {
+			if !t.opens(dir) && exists(filepath.Dir(dir), "pyvenv.cfg") {
 				t.installation(dir)
 			}
 		}

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -43,10 +44,10 @@ func TestWhatProgramsOpen(t *testing.T) {
 			if c.path == "" {
 				path = ""
 			}
-			p := New(Kernel{ABI: abiSockets}, Host{Home: home, Path: path}).Running("", strings.Split(strings.ReplaceAll(c.command, "~", home), "|")...)
+			p := New(Kernel{Mode: Files}, Host{Home: home, Path: path}).Running("", strings.Split(strings.ReplaceAll(c.command, "~", home), "|")...)
 			for want, files := range map[bool][]string{true: open, false: closed} {
 				for _, file := range resolve(files...) {
-					if within(file, p.Read...) != want {
+					if p.opens(file) != want {
 						t.Errorf("that %s is open is %t", file, !want)
 					}
 				}
@@ -89,7 +90,7 @@ func TestSettingsAboveAWorktreeOpenUnlessTheyHoldACredential(t *testing.T) {
 		if err := os.WriteFile(files[0], []byte(text), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		if p := (Policy{Kernel: Kernel{ABI: abiSockets}}).Beneath(filepath.Dir(files[1])); within(files[0], p.Read...) != want {
+		if p := (Policy{Kernel: Kernel{Mode: Files}}).Beneath(filepath.Dir(files[1])); within(files[0], p.Read...) != want {
 			t.Errorf("that %q is open is %t", text, !want)
 		}
 	}
@@ -115,4 +116,17 @@ func plant(t *testing.T, dir, files string) (paths []string) {
 		paths = append(paths, path)
 	}
 	return paths
+}
+
+func TestAnInstallationsSettingsOpenUnlessTheyHoldACredential(t *testing.T) {
+	prefix := resolve(t.TempDir())[0]
+	files := plant(t, prefix, "etc/gitconfig etc/npmrc bin/git* lib/libz.so")
+	for i, text := range []string{"# No secrets here\n[http]\nsslVerify = true\n", "_authToken = x\n"} {
+		if err := errors.Join(os.WriteFile(files[i], []byte(text), 0o644), os.Chmod(files[i], 0o644)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if p := New(Kernel{Mode: Files}, Host{Path: prefix + "/bin"}); !p.opens(files[0]) || p.opens(files[1]) {
+		t.Errorf("open are %q, less %q", p.Read, p.Hidden)
+	}
 }

@@ -1,6 +1,10 @@
 // Package side makes the surroundings of a project's commands: their worktree and
-// its setup, and their home, caches, variables, ports and sandbox. A slot has two
+// its setup, and their home, caches, variables, network and sandbox. A slot has two
 // sides, the agent's and the check's, which share no file that either can write.
+//
+// With namespaces, each command gets a machine of its own. Its home is a layer that
+// is thrown away, above what trusted commands left: setup and the check on a commit
+// of the project's branch. Without them, homes and caches are plain folders that last.
 package side
 
 import (
@@ -12,23 +16,32 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/muster/muster/messages"
+	"github.com/muster/muster/worker/layer"
 	"github.com/muster/muster/worker/mask"
 	"github.com/muster/muster/worker/runner"
 	"github.com/muster/muster/worker/sandbox"
+	"github.com/muster/muster/worker/slot"
+	"github.com/muster/muster/worker/wall"
 )
 
 // abiVariable caps the Landlock ABI, to try what an older kernel would do.
 const abiVariable = "MUSTER_LANDLOCK_ABI"
 
-// Detect returns what can confine the commands of a worker with this environment. It fails if nothing can.
-func Detect(env []string) (sandbox.Kernel, error) {
+// Detect returns the confinement of that mode for a worker with its folder in dir,
+// which need not exist yet, and with this environment. It fails if the host lacks it.
+func Detect(mode sandbox.Mode, dir string, env []string) (sandbox.Kernel, error) {
+	switch mode {
+	case sandbox.Off:
+		return sandbox.Kernel{}, nil
+	case sandbox.Full:
+		return runner.Detect(dir)
+	}
 	text := runner.Getenv(env, abiVariable)
 	limit, err := strconv.Atoi(text)
 	if text != "" && (err != nil || limit < 1) {
 		return sandbox.Kernel{}, fmt.Errorf("%s must be a number from 1 up, not %.40q", abiVariable, text)
 	}
-	return sandbox.Detect(limit)
+	return sandbox.Landlock(limit)
 }
 
 // A Config describes a worker to its Host.
@@ -44,10 +57,13 @@ type Config struct {
 // A Host opens sides on a worker's machine. It is safe for concurrent use.
 type Host struct {
 	config Config
+	person person
 	known  mask.Secrets
 	policy func() sandbox.Policy // what all commands may reach
 
 	worked sync.Map // each setupID that has succeeded here
+	stores sync.Map // *layer.Store, by folder
+	public sync.Map // *publicWords, by project
 }
 
 // NewHost touches no file until the first side is opened.
@@ -56,7 +72,7 @@ func NewHost(c Config) *Host {
 	for _, server := range c.Servers {
 		known = known.WithURL(server)
 	}
-	return &Host{config: c, known: known, policy: sync.OnceValue(c.policy)}
+	return &Host{config: c, person: c.Env, known: known, policy: sync.OnceValue(c.policy)}
 }
 
 // policy looks at many files.
@@ -68,33 +84,46 @@ func (c Config) policy() sandbox.Policy {
 		}
 	}
 	started, _ := os.Getwd() // one that is gone holds nothing
+	p := person(c.Env)
 	return sandbox.New(c.Kernel, sandbox.Host{
-		Home: runner.Getenv(c.Env, "HOME"), Dir: started, Path: runner.Getenv(c.Env, "PATH"),
-		Toolchains: toolPaths(c.Env), Hidden: hidden,
+		Home: p.get("HOME"), User: p.get("USER"), Dir: started, Path: p.get("PATH"), Toolchains: p.toolPaths(), Hidden: hidden,
 	})
 }
 
-// Secrets returns the worker's secrets, with those of the project, if there is one.
-func (h *Host) Secrets(p *messages.Project) mask.Secrets {
-	if p == nil {
-		return h.known
+// machines reports whether each command gets one.
+func (h *Host) machines() bool { return h.config.Kernel.Mode == sandbox.Full }
+
+// Shortfall says what the worker's sandbox leaves open, or is empty if it has namespaces.
+func (h *Host) Shortfall() string {
+	if h.machines() {
+		return ""
 	}
-	return h.known.WithEnv(h.config.Env, append([]string{p.Forge.TokenEnv}, p.SetupEnv...)...).
-		WithURL(p.Repo).WithFiles(h.paths(p.SetupFiles)...)
+	return h.config.Kernel.String()
 }
 
-// bounds returns what a command is held to, given the folders of its side.
-func (h *Host) bounds(at Place, own ...string) runner.Bounds {
+// store returns what trusted commands have left for a slot's project.
+func (h *Host) store(s *slot.Slot) *layer.Store {
+	dir := s.Cache("trusted")
+	store, _ := h.stores.LoadOrStore(dir, layer.NewStore(dir))
+	return store.(*layer.Store)
+}
+
+// bounds returns what a command of a step is held to, but for its own folders.
+func (h *Host) bounds(at Place) runner.Bounds {
 	at.Log.Learn(h.Secrets(at.Plan.Project))
-	policy := h.policy().Beneath(h.config.Dir).Writing(own...)
-	if p := at.Plan.Project; p != nil {
-		policy = policy.Reading(at.Space.Objects()...).Reading(h.paths(p.Read)...).Writing(h.paths(p.Write)...)
-		policy.Sockets = slices.Concat(policy.Sockets, h.paths(p.Sockets))
-	}
-	return runner.Bounds{
-		Sandbox: policy, Secrets: at.Log.Secrets(),
+	b := runner.Bounds{
+		Sandbox: h.policy().Beneath(h.config.Dir), Secrets: at.Log.Secrets(),
 		Limits: runner.Limits{Memory: at.Plan.Limits.Memory, Processes: at.Plan.Limits.Processes},
 	}
+	if h.machines() {
+		b.Wall = wall.New(wall.Host, h.person.get).Allowing(wall.Registries...).Naming(h.person.registries()...).Telling(at.Blocked)
+	}
+	if p := at.Plan.Project; p != nil {
+		b.Sandbox = b.Sandbox.Reading(at.Space.Objects()...).Reading(h.paths(p.Read)...).Writing(h.paths(p.Write)...)
+		b.Sandbox.Sockets = h.paths(p.Sockets)
+		b.Wall = b.Wall.Listing(p.Network...)
+	}
+	return b
 }
 
 // paths fills in the worker's home, in a project's paths.
@@ -102,7 +131,7 @@ func (h *Host) paths(configured []string) []string {
 	paths := slices.Clone(configured)
 	for i, path := range paths {
 		if rest, ok := strings.CutPrefix(path, "~"); ok {
-			paths[i] = filepath.Join(runner.Getenv(h.config.Env, "HOME"), rest)
+			paths[i] = filepath.Join(h.person.get("HOME"), rest)
 		}
 	}
 	return paths

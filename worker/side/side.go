@@ -3,18 +3,19 @@ package side
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"path/filepath"
-	"strconv"
 	"time"
 
 	"github.com/muster/muster/git"
 	"github.com/muster/muster/messages"
+	"github.com/muster/muster/worker/layer"
 	"github.com/muster/muster/worker/runner"
+	"github.com/muster/muster/worker/sandbox"
 	"github.com/muster/muster/worker/slot"
 	"github.com/muster/muster/worker/transcript"
+	"github.com/muster/muster/worker/wall"
 )
 
 // A Name is that of one of a slot's two sides.
@@ -29,6 +30,11 @@ const (
 // Survey looks at the side's worktree in a slot, for Checkout. It needs no base, so it can overlap a fetch.
 func (n Name) Survey(s *slot.Slot) git.Survey { return git.TakeSurvey(filepath.Join(s.Dir, string(n))) }
 
+// Forget rids an idle slot's folder of all that its last task left there.
+func Forget(ctx context.Context, slotDir string) error {
+	return git.Forget(ctx, slotDir, string(Work), string(Check))
+}
+
 // A Place says where, and for what, a step's commands run.
 type Place struct {
 	Task  string // empty for a preflight
@@ -37,6 +43,13 @@ type Place struct {
 	Slot  *slot.Slot
 	Space *git.Workspace // on the step's base; nil with no project
 	Log   *transcript.Log
+	// Blocked, if set, collects the hosts that the commands were refused.
+	Blocked *wall.Blocked
+
+	// Unreviewed says that the base is no commit of the project's branch, as a pull request's head is not.
+	Unreviewed bool
+	// Granted says that an owner has read the change, and lets its setup have the secrets.
+	Granted bool
 }
 
 // Base returns the commit that the step works on, or "" with no project.
@@ -47,70 +60,111 @@ func (p Place) Base() string {
 	return p.Space.Base().Commit
 }
 
-// A Side is the surroundings of the agent, or of one check.
+// trusts reports whether what a command leaves on that commit may reach other tasks.
+func (p Place) trusts(commit string) bool { return commit == p.Base() && !p.Unreviewed }
+
+// A Side is the surroundings of the agent, or of one check. Its paths are the
+// host's: Inside gives those that a command sees. Checkout renews Env and Bounds.
 type Side struct {
 	Dir    string // the worktree, or an empty folder with no project
-	Home   string
+	Home   string // on a machine, it has only what the side's commands wrote
 	Out    string // $MUSTER_OUT
 	Env    []string
 	Bounds runner.Bounds
 
 	host    *Host
+	name    Name
 	at      Place
 	timeout time.Duration // of setup, and of a script
-	ports   io.Closer
+	room    room
+	port    int
+	ports   io.Closer // nil on a loopback of its own
+
+	setup   *layer.Setup // that its home starts from, or nil
+	trusted bool         // what its commands leave in the home may join that
 }
 
 // Open makes the folders and the environment of one side, with an empty TMPDIR
 // and MUSTER_OUT. The caller closes it.
 func (h *Host) Open(name Name, at Place) (*Side, error) {
-	tmp, dir := filepath.Join(at.Slot.Scratch, string(name)), filepath.Join(at.Slot.Dir, string(name))
-	s := &Side{Dir: dir, Home: dir + ".home", Out: tmp + ".out", host: h, at: at}
+	s := &Side{Dir: filepath.Join(at.Slot.Dir, string(name)), host: h, name: name, at: at, port: firstPort}
 	s.timeout = time.Duration(at.Plan.Limits.RunTimeout)
-	if name == Check {
+	if name != Work {
 		s.timeout = time.Duration(at.Plan.Limits.VerifyTimeout)
 	}
-	cache := filepath.Join(at.Slot.Shared, string(name)+".cache")
-	folders := []string{s.Home, s.Out, tmp, cache}
-	if at.Plan.Project == nil {
-		s.Dir = tmp + ".dir"
-		folders = append(folders, s.Dir)
-	}
-	if err := errors.Join(git.Discard(tmp), git.Discard(s.Out)); err != nil {
+	var err error
+	if s.room, err = s.newRoom(string(name), s.lastingHome()); err != nil {
 		return nil, err
 	}
-	for _, dir := range folders {
-		if err := makeFolder(dir); err != nil {
+	if at.Plan.Project == nil {
+		s.Dir = s.room.tmp + ".dir"
+		if err := makeFolder(s.Dir); err != nil {
 			return nil, err
 		}
 	}
-	if err := resetHome(s.Home, h.config.Env); err != nil {
-		return nil, err
+	if p := at.Plan.Project; !h.machines() || p != nil && p.Network.Open() {
+		if s.port, s.ports, err = reservePorts(s.Dir); err != nil {
+			return nil, err
+		}
 	}
-	port, lease, err := reservePorts(s.Dir)
-	if err != nil {
-		return nil, err
+	s.Home, s.Out = s.room.home, s.room.out
+	if h.machines() {
+		s.Home = filepath.Join(s.room.home, sandbox.HomePart)
 	}
-	s.ports, s.Bounds = lease, h.bounds(at, append(folders, s.Dir)...)
-	s.Env = append(toolEnv(h.config.Env, cache),
-		"HOME="+s.Home,
-		"TMPDIR="+tmp,
-		"GOENV="+filepath.Join(s.Home, "go.env"),
-		// Cargo goes by paths and times, so two worktrees cannot share what it builds.
-		"CARGO_BUILD_BUILD_DIR="+filepath.Join(s.Home, "cargo-build"),
-		// Without a .git, git would look upwards, and might find the user's checkout.
-		"GIT_CEILING_DIRECTORIES="+filepath.Dir(s.Dir)+string(filepath.ListSeparator)+at.Slot.Scratch,
-		"MUSTER_TASK="+at.Task,
-		"MUSTER_RUN="+strconv.Itoa(at.Run),
-		"MUSTER_WORKER="+h.config.Worker,
-		"MUSTER_BASE="+at.Base(),
-		"MUSTER_PORT="+strconv.Itoa(port),
-		"MUSTER_OUT="+s.Out,
-	)
-	if p := at.Plan.Project; p != nil {
-		s.Env = append(s.Env, runner.Pick(h.config.Env, p.Env...)...)
-	}
+	s.Env, s.Bounds = s.surroundings(s.room)
 	return s, nil
+}
+
+// lastingHome returns the side's home, or "" if that goes with the side.
+func (s *Side) lastingHome() string {
+	if !s.host.machines() {
+		return s.Dir + ".home"
+	}
+	_ = git.Discard(s.Dir + ".home") // of a worker with another sandbox; it goes with the slot at the latest
+	if s.name != Work {
+		return ""
+	}
+	home := s.at.Slot.OfTask(s.at.Task)
+	if s.at.Run <= 1 {
+		_ = git.Discard(home) // another fleet's task may have had the id
+	}
+	return home
+}
+
+// Inside returns the path at which the side's commands find one of its own.
+func (s *Side) Inside(path string) string { return s.Bounds.Sandbox.Inside(path) }
+
+// Close passes on what a trusted check left in its home, and frees what the side holds. It is safe twice.
+func (s *Side) Close() {
+	if s.trusted && s.setup != nil {
+		if err := s.setup.Push(s.room.home); err != nil {
+			s.at.Log.Note("the check's caches are not kept: %s", err)
+		}
+	}
+	s.startFrom(nil)
+	if s.ports != nil {
+		_ = s.ports.Close() // nothing was sent on it
+	}
+	if s.host.machines() && s.name == Work && layer.Empty(s.room.home) {
+		_ = git.Discard(s.room.home) // else it goes with the task
+	}
+}
+
+// startFrom has the side's home start from a setup, which may be nil, and takes over its release.
+func (s *Side) startFrom(setup *layer.Setup) {
+	s.setup.Release()
+	s.setup, s.trusted, s.room.below = setup, false, nil
+	if setup != nil {
+		s.room.below = setup.Layers
+	}
+}
+
+// emptyFolders makes each folder anew.
+func emptyFolders(dirs ...string) (err error) {
+	for _, dir := range dirs {
+		err = errors.Join(err, git.Discard(dir), os.MkdirAll(dir, 0o700))
+	}
+	return err
 }
 
 // makeFolder replaces whatever else has the folder's name.
@@ -118,46 +172,5 @@ func makeFolder(dir string) error {
 	if os.MkdirAll(dir, 0o700) == nil {
 		return nil
 	}
-	_ = git.Discard(dir) // the second try says what is wrong
-	return os.MkdirAll(dir, 0o700)
-}
-
-// Close gives up the side's ports. It is safe twice.
-func (s *Side) Close() {
-	_ = s.ports.Close() // nothing was sent on it
-}
-
-// An Ending is how a script ended.
-type Ending struct {
-	runner.Exit
-	Output string // its end
-}
-
-// NotFound reports whether the shell could not find or start a program.
-func (e Ending) NotFound() bool { return e.Code == 126 || e.Code == 127 }
-
-// Shell runs a script in a folder of the worktree, as a section of the log with
-// that label. The error is not nil only if the script could not start.
-func (s *Side) Shell(ctx context.Context, label, dir, script string) (Ending, error) {
-	return s.shell(ctx, s.command(dir), label, script)
-}
-
-func (s *Side) command(dir string) runner.Command {
-	return runner.Command{Dir: filepath.Join(s.Dir, dir), Env: s.Env, Bounds: s.Bounds, Timeout: s.timeout}
-}
-
-func (s *Side) shell(ctx context.Context, c runner.Command, label, script string) (Ending, error) {
-	log := s.at.Log
-	log.Note("%s: %s", label, script)
-	tail := runner.NewTail(messages.MaxOutput)
-	c.Args, c.Stdout = []string{"/bin/sh", "-c", script}, io.MultiWriter(tail, log)
-	c.Stderr, c.Bounds = c.Stdout, c.Running(c.Env, c.Args...)
-	exit, err := runner.Run(ctx, c)
-	if err != nil {
-		return Ending{}, fmt.Errorf("start the %s: %w", label, err)
-	}
-	if exit.Code != 0 {
-		log.Note("%s %s", label, exit)
-	}
-	return Ending{exit, tail.String()}, nil
+	return emptyFolders(dir)
 }

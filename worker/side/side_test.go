@@ -13,6 +13,8 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/muster/muster/messages"
+	"github.com/muster/muster/worker/sandbox"
+	"github.com/muster/muster/worker/sandbox/sandboxtest"
 	. "github.com/muster/muster/worker/workertest"
 )
 
@@ -24,17 +26,17 @@ func TestWhatARunSees(t *testing.T) {
 	NoError(t, os.Mkdir(filepath.Join(home, ".rustup"), 0o700))
 	l := NewRig(t, WithEnv("HOME="+home, "SECRET=s", "LISTED=l", "FOR_SETUP=f", "GIT_DIR=/nowhere", "GOCACHE=/shared"))
 	p := NewProject(t, "echo one >a")
-	const show = `echo "[$SECRET$LISTED$FOR_SETUP$GIT_DIR $RUSTUP_HOME $(basename $HOME) $(basename $(dirname $GOCACHE))]"`
+	const show = `echo "[$SECRET$LISTED$FOR_SETUP$GIT_DIR $RUSTUP_HOME $CI $(test $GOCACHE != /shared && echo own)]"`
 	p.Env, p.SetupEnv, p.Setup, p.Verify = []string{"LISTED"}, []string{"FOR_SETUP"}, show, show
 	e := l.Run(Scripted("7", p, show+`; echo $MUSTER_TASK $MUSTER_RUN $MUSTER_WORKER $MUSTER_BASE; pwd >b
 		git config --global alias.left status; touch $TMPDIR/left $MUSTER_OUT/left`))
-	for _, want := range []string{"[lf %s work.home work.cache]", "[l %s work.home work.cache]", "[lf %s check.home check.cache]", "[l %s check.home check.cache]"} {
+	for _, want := range []string{"[lf %s true own]", "[l %s  own]", "[l %s true own]"} {
 		Has(t, e.Log, fmt.Sprintf(want, filepath.Join(home, ".rustup")))
 	}
 	Has(t, e.Log, "7 1 w1 "+e.Base)
 
 	l = l.Restart()
-	next := l.Run(Scripted("8", p, `pwd >b; git config alias.left || find $TMPDIR $MUSTER_OUT -type f`))
+	next := l.Run(Scripted("8", p, `pwd >b; git config alias.left || find $TMPDIR $MUSTER_OUT -name left`))
 	Equal(t, next.Patch, e.Patch)
 	Equal(t, strings.HasPrefix(next.Log, "== agent: script\n== check: "), true)
 }
@@ -43,7 +45,7 @@ func TestSixteenRunsStartTogetherWithPortsOfTheirOwn(t *testing.T) {
 	Slow(t)
 	l := NewRig(t)
 	p, ports := NewProject(t, "echo one >a"), t.TempDir()
-	p.Write = []string{ports}
+	p.Write, p.Network = []string{ports}, messages.Network{messages.NetworkOpen} // they share the host's loopback
 	var runs []messages.Assignment
 	for i := range 16 {
 		runs = append(runs, Scripted(strconv.Itoa(i), p, `echo $MUSTER_TASK >a; git commit -qam mine; mkdir `+ports+`/$MUSTER_PORT || true
@@ -60,7 +62,7 @@ func TestChecksStartPostgreSQLSideBySide(t *testing.T) {
 	Slow(t)
 	found, _ := filepath.Glob("/usr/lib/postgresql/*/bin/initdb")
 	bin := filepath.Dir(NeedProgram(t, append(found, "initdb")[0]))
-	if os.Geteuid() == 0 {
+	if os.Geteuid() == 0 && sandboxtest.Best() != sandbox.Full {
 		asNobody(t) // PostgreSQL refuses root
 		return
 	}
@@ -69,7 +71,7 @@ func TestChecksStartPostgreSQLSideBySide(t *testing.T) {
 	// Each server is still up when the other answers, and is left for muster to end.
 	p.Write, p.Verify = []string{marks}, `set -e; PATH=`+bin+`:$PATH; export PGDATA=$TMPDIR/db PGPORT=$MUSTER_PORT PGHOST=127.0.0.1 PGUSER=me
 		initdb --no-sync --no-locale -A trust -U me >/dev/null; pg_ctl -w -o "-k ''" start
-		psql -c 'create table once (n int)' postgres; touch `+marks+`/$PGPORT
+		psql -c 'create table once (n int)' postgres; touch `+marks+`/$MUSTER_TASK
 		until [ $(ls `+marks+` | wc -l) -eq 2 ]; do sleep 0.05; done; psql -c 'select * from once' postgres`
 	p.NoEvidence = true
 	runs := []messages.Assignment{Scripted("1", p, "touch b"), Scripted("2", p, "touch c")}

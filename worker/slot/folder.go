@@ -27,6 +27,8 @@ type Folder struct {
 	lock    *flock.Flock
 	install string
 
+	forgetting sync.RWMutex // is locked while an idle slot is rid of a task's files
+
 	mu       sync.Mutex
 	clones   map[string]*git.Clone // by address
 	projects map[string]*project   // by key

@@ -45,7 +45,7 @@ type Slot struct {
 	folder  *Folder
 	project *project
 	name    string   // empty if it is temporary
-	uses    []string // the items that it keeps from eviction
+	uses    []string // the items that it keeps from eviction; needs Folder.mu
 }
 
 func (f *Folder) project(p *messages.Project) (*project, error) {
@@ -87,8 +87,12 @@ func (f *Folder) Take(p *messages.Project, pool Pool, task string) (*Slot, error
 		// Short, since the path of a socket in TMPDIR may have only about 100 bytes.
 		Scratch: filepath.Join(f.dir, "tmp", filepath.Base(shared.dir)+"-"+name),
 	}
-	s.uses = []string{s.Dir, filepath.Join(shared.dir, "work.cache"), filepath.Join(shared.dir, "check.cache")}
-	return f.enter(s, shared)
+	s.uses = []string{s.Dir}
+	if _, err := f.enter(s, shared); err != nil {
+		return nil, err
+	}
+	_ = s.mark(task) // without the mark, its files stay until the slot's next use
+	return s, nil
 }
 
 // Temporary returns a slot that has the project's clone, and of which nothing lasts.

@@ -70,7 +70,7 @@ func TestFailedSetupIsAFaultUnlessTheEarlierWorkBrokeIt(t *testing.T) {
 	Equal(t, l.Run(a).Fate()+resting(l), "not-started")
 
 	NoError(t, os.WriteFile(filepath.Join(marks, "down"), nil, 0o600))
-	a.Run = 3
+	a.Run, p.SetupEnv = 3, []string{"UNSET"}      // so that the base's setup runs again
 	Equal(t, l.Run(a).Fate(), "not-started sure") // since it has worked here
 }
 
@@ -86,7 +86,7 @@ func TestDamagedCloneOrWorktreeIsMadeAgain(t *testing.T) {
 		"a ref of noise":     `for f in clones/*/refs/muster/*; do echo noise >$f; done`,
 		"packed-refs":        `for d in clones/*/; do echo noise >$d/packed-refs; done`,
 		"a worktree's index": `for f in projects/*/*/*.index projects/*/*/*.inventory; do echo noise >$f; done`,
-		"files for folders":  `for d in projects/*/*/work projects/*/*/check.home projects/*/*.cache; do rm -rf $d; touch $d; done`,
+		"files for folders":  `for d in projects/*/*/work projects/*/*/*.home projects/*/*.cache; do rm -rf $d; touch $d || :; done`,
 		"a file for a slot":  `for d in projects/*/0; do rm -rf $d; touch $d; done`,
 		"a file for all":     `rm -rf projects clones tmp; touch projects clones tmp`,
 	} {

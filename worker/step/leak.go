@@ -22,11 +22,17 @@ func (k keeper) redact(ctx context.Context, change git.Change) (git.Change, []st
 	if len(secrets) == 0 || change.Tree == "" {
 		return change, nil, nil
 	}
-	change, paths, err := k.at.Space.Redact(ctx, change, secrets)
+	masked, paths, err := k.at.Space.Redact(ctx, change, secrets)
+	if len(paths) > 0 && !k.at.Unreviewed {
+		// What the base holds anywhere is no secret. The search is too slow for every change.
+		if held, _ := k.at.Space.BaseHolds(ctx, secrets); len(held) > 0 {
+			masked, paths, err = k.at.Space.Redact(ctx, change, secrets.Without(held))
+		}
+	}
 	if err != nil {
 		return git.Change{}, nil, fmt.Errorf("look for secrets in the change: %w", err)
 	}
-	return change, paths, nil
+	return masked, paths, nil
 }
 
 // carriedLeak returns the change's FlagLeak, if there is a change and it has one.

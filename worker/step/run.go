@@ -54,7 +54,7 @@ func (s step) runAt(ctx context.Context, at side.Place) messages.Update {
 	ready.side.Close()
 	last.Result.Checking = true
 	s.began = time.Now()
-	return s.verify(ctx, verifier, change, last)
+	return s.verify(ctx, verifier, change, s.surrounded(at, last))
 }
 
 // noted writes how a run ended to the logs.
@@ -93,7 +93,7 @@ type readyRun struct {
 	source // with no project, only its place
 	text   string
 	side   *side.Side
-	tree   *git.Worktree // nil with no project
+	tree   side.Checkout // zero with no project
 }
 
 // makeReady is all that comes before the agent. The caller closes the side.
@@ -146,14 +146,13 @@ func (s step) findItem(ctx context.Context, at side.Place) error {
 }
 
 // checkOut prepares the agent's worktree. A setup that fails is a fault, unless the earlier work is to blame.
-func checkOut(ctx context.Context, s *side.Side, survey git.Survey, src source) (*git.Worktree, error) {
-	try := func(survey git.Survey, commit string) (*git.Worktree, error) {
+func checkOut(ctx context.Context, s *side.Side, survey git.Survey, src source) (side.Checkout, error) {
+	try := func(survey git.Survey, commit string) (side.Checkout, error) {
 		setup, err := src.Recipe.SetupAt(ctx, src.Place.Space, commit)
 		if err != nil {
-			return nil, err
+			return side.Checkout{}, err
 		}
-		done, err := s.Checkout(ctx, survey, commit, setup)
-		return done.Worktree, err
+		return s.Checkout(ctx, survey, commit, setup)
 	}
 	tree, err := try(survey, src.head.Commit)
 	var failed *side.SetupError
@@ -164,15 +163,15 @@ func checkOut(ctx context.Context, s *side.Side, survey git.Survey, src source) 
 		src.Place.Log.Note("setting up the base, to see whether the earlier work is to blame")
 		_, err = try(side.Work.Survey(src.Place.Slot), src.Place.Base())
 		switch {
-		case err == nil && fault.InOutput(failed.Output) != "":
-			return nil, fault.Mark(messages.FaultUnsure, failed)
+		case err == nil && failed.Outage() != "":
+			return tree, fault.Mark(messages.FaultUnsure, failed)
 		case err == nil:
-			return nil, failed
+			return tree, failed
 		case !errors.As(err, &failed):
-			return nil, err
+			return tree, err
 		}
 	}
-	return nil, fault.Mark(failed.Fault, failed)
+	return tree, fault.Mark(failed.Fault, failed)
 }
 
 // announce returns nil once an agent that may spend money is free to start.
@@ -185,17 +184,17 @@ func (s step) announce(ctx context.Context) error {
 
 // work runs the agent, and keeps what it leaves.
 func (s step) work(ctx context.Context, ready readyRun) (messages.Update, check.Inspected) {
-	if ready.tree == nil {
+	if ready.tree.Worktree == nil {
 		return s.afterAgent(ctx, s.runAgent(ctx, ready), kept{}, nil), check.Inspected{}
 	}
 	k := keeper{s, ready.Place, ready.head}
-	stop := k.startCheckpoints(ctx, ready.tree)
+	stop := k.startCheckpoints(ctx, ready.tree.Worktree)
 	result := s.runAgent(ctx, ready)
-	work, err := k.keep(ready.tree, stop())
+	work, err := k.keep(ready.tree.Worktree, stop())
 	s.discardIfDamaged(ready.Place.Slot, err)
 	last := s.afterAgent(ctx, result, work, err)
 	// The base is the earlier one if the run has no change but the earlier work, which was not moved.
-	last.Result.Base = ready.Place.Base()
+	last.Result.Base, last.Result.FailedSetup = ready.Place.Base(), ready.tree.Skipped.Text()
 	if work.stored != nil {
 		last.Result.Base = work.stored.Base
 	}
@@ -208,7 +207,7 @@ func (s step) work(ctx context.Context, ready readyRun) (messages.Update, check.
 func (s step) runAgent(ctx context.Context, ready readyRun) agent.Result {
 	plan, log, on := s.Plan, ready.Place.Log, ready.side
 	prompt, resumed := prompts(s.Assignment, ready.text, briefing{
-		base: ready.Place.Base(), conflicts: ready.conflicts, changelog: ready.Recipe.Changelog, out: on.Out,
+		base: ready.Place.Base(), conflicts: ready.conflicts, changelog: ready.Recipe.Changelog, out: on.Inside(on.Out),
 	})
 	log.Note("agent: %s", plan.Agent.Name)
 	return agent.Run(ctx, agent.Job{

@@ -10,6 +10,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/muster/muster/messages"
+	"github.com/muster/muster/worker/sandbox"
 	. "github.com/muster/muster/worker/workertest"
 )
 
@@ -33,7 +34,11 @@ func TestChangeIsStoredThenChecked(t *testing.T) {
 	Equal(t, e.Last.Result.LogSum, messages.SumOf([]byte(e.Log)))
 	Has(t, e.Patch, "-one\n+two\n")
 	setup := "== setup: " + p.Setup + "\nset up\n"
-	Equal(t, e.Log, setup+"== agent: script\ndone\n"+setup+"== check: "+p.Verify+"\ntwo\n== check passed\n== the check on the base: passed\n")
+	again := setup
+	if l.Settings.Sandbox == sandbox.Full {
+		again = ""
+	}
+	Equal(t, e.Log, setup+"== agent: script\ndone\n"+again+"== check: "+p.Verify+"\ntwo\n== check passed\n== the check on the base: passed\n")
 
 	p.Verify = "ls; exit 3"
 	e = l.Run(Scripted("2", p, "echo three >a"))

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/muster/muster/git"
 	"github.com/muster/muster/messages"
@@ -14,6 +16,7 @@ import (
 	"github.com/muster/muster/worker/side"
 	"github.com/muster/muster/worker/slot"
 	"github.com/muster/muster/worker/transcript"
+	"github.com/muster/muster/worker/wall"
 )
 
 // inSlot does the work of a run or a check in one of the project's slots, with a
@@ -37,7 +40,8 @@ func (s step) inSlot(
 		return unstarted(err)
 	}
 	log.Learn(s.secrets())
-	last := work(s.placeIn(taken, log))
+	at := s.placeIn(taken, log)
+	last := s.surrounded(at, work(at))
 	hide(log.Secrets(), &last)
 	if last.Result.LogSum, err = log.Close(); err != nil {
 		s.logger.Warn().Err(err).Msg("the log is incomplete")
@@ -46,7 +50,21 @@ func (s step) inSlot(
 }
 
 func (s step) placeIn(taken *slot.Slot, log *transcript.Log) side.Place {
-	return side.Place{Task: s.Task, Run: s.Run, Plan: s.Plan, Slot: taken, Log: log}
+	return side.Place{
+		Task: s.Task, Run: s.Run, Plan: s.Plan, Slot: taken, Log: log, Blocked: new(wall.Blocked),
+		Unreviewed: s.PullBranch != "", Granted: s.Secrets && s.Kind == messages.StepCheck,
+	}
+}
+
+// surrounded adds to a step's result what its commands were refused, and what was left open to them.
+func (s step) surrounded(at side.Place, u messages.Update) messages.Update {
+	secrets := at.Log.Secrets()
+	// A name that a command asks for may be made of a secret.
+	u.Result.Blocked = slices.DeleteFunc(slices.Clone(at.Blocked.List()), func(host string) bool {
+		return slices.ContainsFunc(secrets, func(secret []byte) bool { return strings.Contains(host, strings.ToLower(string(secret))) })
+	})
+	u.Result.Sandbox = s.worker.Host.Shortfall()
+	return u
 }
 
 // blame makes the task answer for any change to the clone's hooks and settings,
@@ -138,9 +156,11 @@ func (s step) settle(ctx context.Context, at side.Place, base git.Base) (check.C
 	if err != nil {
 		return check.Checker{}, err
 	}
+	base = at.Slot.Clone.Named(ctx, s.Plan.Project.Repo, cmp.Or(s.PullBranch, s.Plan.Project.Branch), base)
 	if at.Space, err = git.Open(at.Slot.Dir, base); err != nil {
 		return check.Checker{}, err
 	}
+	s.worker.Host.Examine(ctx, at)
 	recipe, err := s.recipes.At(ctx, at.Space, s.Plan.Project)
 	return check.Checker{Host: s.worker.Host, Place: at, Recipe: recipe}, err
 }

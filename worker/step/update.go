@@ -111,11 +111,11 @@ func (s step) post(log *transcript.Log, updates ...messages.Update) {
 func hide(secrets mask.Secrets, u *messages.Update) {
 	secrets.HideIn(&u.Reason)
 	if r := u.Result; r != nil {
-		secrets.HideIn(&r.Answer, &r.Changelog, &r.Session, &r.Delegate)
+		secrets.HideIn(&r.Answer, &r.Changelog, &r.Session, &r.Delegate, &r.FailedSetup)
 		r.Flags = hideInFlags(secrets, r.Flags)
 	}
 	if c := u.Check; c != nil {
-		secrets.HideIn(&c.Command, &c.Output, &c.ChecksChanged)
+		secrets.HideIn(&c.Command, &c.Output, &c.ChecksChanged, &c.SetupFailure)
 	}
 	if r := u.Reading; r != nil {
 		secrets.HideIn(&r.Comments)

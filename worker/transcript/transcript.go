@@ -79,6 +79,13 @@ func (t *Log) Learn(secrets mask.Secrets) {
 	t.masked.Learn(secrets)
 }
 
+// Forget takes some out of the step's secrets.
+func (t *Log) Forget(public mask.Secrets) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.masked.Forget(public)
+}
+
 // Secrets returns the step's secrets.
 func (t *Log) Secrets() mask.Secrets {
 	t.mu.Lock()

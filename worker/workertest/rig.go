@@ -14,6 +14,7 @@ import (
 	"github.com/muster/muster/messages"
 	"github.com/muster/muster/worker/link"
 	"github.com/muster/muster/worker/rest"
+	"github.com/muster/muster/worker/sandbox"
 	"github.com/muster/muster/worker/sandbox/sandboxtest"
 	"github.com/muster/muster/worker/side"
 	"github.com/muster/muster/worker/slot"
@@ -22,17 +23,17 @@ import (
 
 // Settings are what a test may choose of a Rig.
 type Settings struct {
-	Dir        string
-	Env        []string
-	Unconfined bool
-	Own        bool
-	Pace       step.Pace
+	Dir     string
+	Env     []string
+	Sandbox sandbox.Mode
+	Own     bool
+	Pace    step.Pace
 	// Confirm, if set, answers when a step asks whether it is still the worker's.
 	Confirm func(context.Context) error
 }
 
 // Unconfined gives a rig's commands no sandbox.
-func Unconfined(s *Settings) { s.Unconfined = true }
+func Unconfined(s *Settings) { s.Sandbox = sandbox.Off }
 
 // WithEnv adds to a rig's environment.
 func WithEnv(env ...string) func(*Settings) {
@@ -67,14 +68,15 @@ func (l *Lead) NewRig(options ...func(*Settings)) *Rig {
 	l.Helper()
 	s := Settings{
 		Dir: WorkerDir(l), Env: append([]string{"HOME=" + l.TempDir()}, Env...),
-		Unconfined: sandboxtest.Missing(), Pace: step.UsualPace,
+		Sandbox: sandboxtest.Best(), Pace: step.UsualPace,
 	}
 	for _, option := range options {
 		option(&s)
 	}
 	host := side.Config{Worker: "w1", Dir: s.Dir, Env: s.Env}
-	if !s.Unconfined {
-		host.Kernel = Must(side.Detect(s.Env))(l)
+	host.Kernel = sandbox.Namespaces() // Best has tried them
+	if s.Sandbox != sandbox.Full {
+		host.Kernel = Must(side.Detect(s.Sandbox, s.Dir, s.Env))(l)
 	}
 	r := &Rig{Lead: l, Settings: s}
 	r.Config = step.Config{

@@ -17,6 +17,7 @@ import (
 	"github.com/muster/muster/messages"
 	"github.com/muster/muster/messages/client"
 	"github.com/muster/muster/worker"
+	"github.com/muster/muster/worker/sandbox"
 	"github.com/muster/muster/worker/sandbox/sandboxtest"
 )
 
@@ -209,7 +210,8 @@ func (l *Wire) Connect() *client.Client {
 func (l *Wire) Start(change func(*worker.Options)) Worker {
 	o := worker.Options{
 		Name: "w1", Dir: WorkerDir(l), Slots: 16, Env: append([]string{"HOME=" + l.TempDir()}, Env...),
-		Log: zerolog.Nop(), Unconfined: sandboxtest.Missing(),
+		Log:        zerolog.Nop(),
+		Unconfined: sandboxtest.Best() == sandbox.Off, FilesOnly: sandboxtest.Best() == sandbox.Files,
 	}
 	if change != nil {
 		change(&o)

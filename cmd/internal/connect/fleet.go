@@ -140,19 +140,28 @@ func (f *Fleet) namedURL() (string, error) {
 	return words[0], nil
 }
 
-// Dir opens the data directory.
-func (f *Fleet) Dir() (*datadir.Dir, error) {
+// DataPath returns that of the data directory, which may not exist yet.
+func (f *Fleet) DataPath() (string, error) {
 	path := cmp.Or(f.Data, os.Getenv("MUSTER_DATA"))
 	if path == "" {
 		state := os.Getenv("XDG_STATE_HOME")
 		if !filepath.IsAbs(state) {
 			home, err := os.UserHomeDir()
 			if err != nil {
-				return nil, cli.Usagef("%w; name a data directory with --data", err)
+				return "", cli.Usagef("%w; name a data directory with --data", err)
 			}
 			state = filepath.Join(home, ".local", "state")
 		}
 		path = filepath.Join(state, "muster")
+	}
+	return path, nil
+}
+
+// Dir opens the data directory.
+func (f *Fleet) Dir() (*datadir.Dir, error) {
+	path, err := f.DataPath()
+	if err != nil {
+		return nil, err
 	}
 	dir, err := datadir.Open(path)
 	if err != nil {

@@ -2,6 +2,7 @@ package display
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/muster/muster/messages"
 )
@@ -16,6 +17,12 @@ func Brief(t *messages.Task) (lines []string) {
 			lines = append(lines, messages.Head(oneLine(name+value), 200))
 		}
 	}
+	add("Setup failed: ", strings.TrimPrefix(t.SetupFailure, "setup "))
+	add("Blocked: ", strings.Join(t.Blocked, ", "))
+	if len(t.Blocked) > 0 {
+		add("To allow that, add to the project: ", messages.Allowing(t.Blocked).Setting())
+	}
+	add("Sandbox: ", t.Sandbox)
 	add("Check: ", check(t).Text)
 	add("Evidence: ", evidence[t.Verify.Proof].Text)
 	for _, name := range t.Flags {

@@ -28,6 +28,7 @@ func facts(t *messages.Task) []fact {
 		fact{"Batch", Plain.Of(t.Batch)},
 		fact{"Agent", Plain.Of(join(", model ", string(t.Agent), string(t.Model)))},
 		fact{"Worker", Plain.Of(join(": ", string(t.Worker), t.Why))},
+		fact{"Sandbox", Yellow.Of(t.Sandbox)},
 		fact{"Copy of", Plain.Of(t.Parent)},
 	)
 	facts = append(facts, history(t)...)

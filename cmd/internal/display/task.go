@@ -19,6 +19,8 @@ const (
 // Task prints a report of one task, as `run` ends with and `show` prints.
 func (p *Printer) Task(t *messages.Task) {
 	p.Printf("%s %s: %s\n", Bold.Of("Task "+t.ID), state(t), summary(t))
+	p.section("Setup failed", lastLines(t.SetupFailure, outputLines))
+	p.section("Blocked", join("\n", strings.Join(t.Blocked, ", "), t.Allowance()))
 	p.section("Request", messages.Head(t.Text, requestBytes))
 	p.section("Reason", string(t.Reason))
 	p.section("Answer", answer(t))
@@ -91,6 +93,8 @@ func summary(t *messages.Task) string {
 		return "the change holds a secret, so it cannot be approved"
 	case t.State == messages.Ready && t.Verify.Status == messages.Passed && t.Flagged(messages.FlagChecksChanged):
 		return "the change passes only its own edit of the checks; those of the base fail on it"
+	case t.State == messages.Ready && t.SetupFailure != "" && t.Verify.Status != messages.NoCheck:
+		return "setup failed, and " + verdicts[t.Verify.Status]
 	case t.State == messages.Ready:
 		return verdicts[t.Verify.Status]
 	case summaries[t.State] != "":

@@ -15,7 +15,8 @@ import (
 // SandboxFlag adds --sandbox to a command that may bring a worker.
 func (w *Workers) SandboxFlag(cmd *cobra.Command) *cobra.Command {
 	cmd.Flags().StringVar(&w.sandbox, "sandbox", "",
-		"`on|off`; off gives agents and checks all of your access (default: $MUSTER_SANDBOX, else on)")
+		"`on|files|off`; files leaves the network open, and off gives agents and checks all of your access "+
+			"(default: $MUSTER_SANDBOX, else on)")
 	return cmd
 }
 
@@ -32,11 +33,18 @@ func (w *Workers) NeedsSandbox(cmd *cobra.Command) {
 // returns what is then in force, or why no worker may start.
 func (w *Workers) ChooseSandbox(o *worker.Options) (sandbox.Kernel, error) {
 	setting := cmp.Or(w.sandbox, os.Getenv("MUSTER_SANDBOX"), "on")
-	o.Env, o.Unconfined = os.Environ(), setting == "off"
-	if setting != "on" && setting != "off" {
-		return sandbox.Kernel{}, cli.Usagef("--sandbox and MUSTER_SANDBOX take on or off, not %.40q", setting)
+	o.Env, o.Unconfined, o.FilesOnly = os.Environ(), setting == "off", setting == "files"
+	if setting != "on" && !o.Unconfined && !o.FilesOnly {
+		return sandbox.Kernel{}, cli.Usagef("--sandbox and MUSTER_SANDBOX take on, files or off, not %.40q", setting)
 	}
-	kernel, err := o.Sandbox()
+	tried := *o
+	if tried.Dir == "" { // it is the disk that counts
+		var err error
+		if tried.Dir, err = w.fleet.DataPath(); err != nil {
+			return sandbox.Kernel{}, err
+		}
+	}
+	kernel, err := tried.Sandbox()
 	if err != nil {
 		return kernel, cli.Usage(err)
 	}

@@ -135,7 +135,7 @@ func (src source) reader(function string) *schema {
 		return &schema{AnyOf: []*schema{types("string"), {Const: new(any(0))}}}
 	case "command", "arguments":
 		return oneOrList(scalar)
-	case "readChoice", "readSelector":
+	case "readChoice", "readSelector", "network":
 		return oneOrList(types("string"))
 	case "boolean":
 		return types("boolean")
@@ -147,6 +147,8 @@ func (src source) reader(function string) *schema {
 		return &schema{Type: "number", Minimum: new(0.0)}
 	case "tier":
 		return enum(messages.Tiers...)
+	case "placeToReview":
+		return enum("muster", "forge")
 	case "policyName":
 		return &schema{AnyOf: []*schema{enum(policy.Builtins...), enum("core-first"), {Type: "string", Pattern: "^" + policy.CustomPrefix}}}
 	case "routingSetting":

@@ -39,19 +39,13 @@ func passGate(supervisor *os.File) error {
 		return err
 	}
 	runtime.LockOSThread()
-	listener, err := o.Sandbox.Enter(rulesetFD)
-	if err != nil {
+	if err := o.Sandbox.Enter(rulesetFD); err != nil {
 		return err
-	}
-	if listener >= 0 {
-		if err := unix.Sendmsg(supervisorFD, []byte{0}, unix.UnixRights(listener), nil, 0); err != nil {
-			return os.NewSyscallError("sendmsg", err)
-		}
 	}
 	return &os.PathError{Op: "exec", Path: o.Path, Err: syscall.Exec(o.Path, o.Args, o.Env)}
 }
 
-// startConfined starts cmd by way of a gate, and returns once it runs in the sandbox.
+// startConfined starts cmd by way of a gate, and returns once Landlock holds it.
 func startConfined(cmd *exec.Cmd, o Order) error {
 	ruleset, err := o.Sandbox.Ruleset()
 	if err != nil {
@@ -71,34 +65,10 @@ func startConfined(cmd *exec.Cmd, o Order) error {
 	if err := gob.NewEncoder(gate).Encode(o); err != nil {
 		return err
 	}
-	if o.Sandbox.Brokered {
-		if listener, ok := receiveFile(ends[0]); ok {
-			go o.Sandbox.Broker(listener, descendants{})
-		}
-	}
 	// Executing the command closes the gate's end.
 	complaint, err := io.ReadAll(gate)
 	if len(complaint) > 0 {
 		return errors.New(string(complaint))
 	}
 	return err
-}
-
-// receiveFile returns the descriptor that comes with a socket's next byte, and leaves a byte that has none.
-func receiveFile(socket int) (fd int, ok bool) {
-	first, control := make([]byte, 1), make([]byte, unix.CmsgSpace(4))
-	n, _, err := unix.Recvfrom(socket, first, unix.MSG_PEEK)
-	if err != nil || n == 0 || first[0] != 0 {
-		return 0, false
-	}
-	_, size, _, _, _ := unix.Recvmsg(socket, first, control, unix.MSG_CMSG_CLOEXEC)
-	messages, _ := unix.ParseSocketControlMessage(control[:size])
-	if len(messages) != 1 {
-		return 0, false
-	}
-	fds, err := unix.ParseUnixRights(&messages[0])
-	if err != nil {
-		return 0, false
-	}
-	return fds[0], true
 }

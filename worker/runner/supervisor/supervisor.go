@@ -20,8 +20,9 @@ import (
 const (
 	// Name is the only argument of a process that is a supervisor.
 	Name = "muster-supervisor"
-	// The supervisor's pipes from and to the worker.
-	ordersFD, reportFD = 3, 4
+	// The supervisor's pipes from and to the worker, and the socket by which it
+	// hands over its machine's listeners.
+	ordersFD, reportFD, listenersFD = 3, 4, 5
 
 	// grace is the time between asking a command to stop and killing it.
 	grace = 3 * time.Second
@@ -29,6 +30,9 @@ const (
 	// one that is stuck on a dead disk.
 	patience = 30 * time.Second
 )
+
+// everyProcess, as a group, stands for all others on the machine.
+const everyProcess = 1
 
 // Env is the environment of this binary when it is executed again.
 var Env = []string{"GOMAXPROCS=1"}
@@ -42,7 +46,8 @@ type Order struct {
 	Dir        string
 	Env        []string
 	StopSignal syscall.Signal
-	Sandbox    sandbox.Policy
+	Sandbox    *sandbox.Policy // for Landlock alone
+	Machine    *sandbox.Plan   // for a supervisor that starts in namespaces of its own
 	Limits     Limits
 }
 
@@ -89,24 +94,23 @@ func supervise(orders *gob.Decoder) (Report, error) {
 	}
 	// Dying of one of these would leave the command without a supervisor.
 	stop := make(chan os.Signal, 1)
-	signal.Notify(stop, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP, syscall.SIGQUIT)
+	signals := stop
+	if o.Machine != nil {
+		signals = make(chan os.Signal, 1) // as the first process of any machine, it takes no notice
+	}
+	signal.Notify(signals, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP, syscall.SIGQUIT)
 
-	cmd := &exec.Cmd{
-		Path: o.Path, Args: o.Args, Dir: o.Dir, Env: o.Env,
-		Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr,
-		SysProcAttr: &syscall.SysProcAttr{Setpgid: true},
-	}
-	start := cmd.Start
-	if o.Sandbox.ABI > 0 {
-		start = func() error { return startConfined(cmd, o) }
-	}
-	if err := start(); err != nil {
+	pid, err := o.start()
+	if err != nil {
 		return Report{}, err
 	}
-	pid := cmd.Process.Pid
 	ended, childless := make(chan syscall.WaitStatus, 1), make(chan struct{})
 	go reap(pid, ended, childless)
-	defer sweep(pid, childless)
+	if o.Machine != nil {
+		defer sweep(everyProcess, childless)
+	} else {
+		defer sweep(pid, childless)
+	}
 
 	abandoned := make(chan struct{})
 	go func() {
@@ -141,6 +145,42 @@ func supervise(orders *gob.Decoder) (Report, error) {
 			return Report{}, nil
 		}
 	}
+}
+
+// start starts the command in a group of its own, and returns its id.
+func (o Order) start() (pid int, err error) {
+	attr := &syscall.SysProcAttr{Setpgid: true}
+	if o.Sandbox != nil {
+		cmd := &exec.Cmd{Dir: o.Dir, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, SysProcAttr: attr}
+		if err := startConfined(cmd, o); err != nil {
+			return 0, err
+		}
+		return cmd.Process.Pid, nil
+	}
+	if o.Machine != nil {
+		if err := build(o.Machine); err != nil {
+			return 0, err
+		}
+	}
+	// os/exec would first start another process, to see what the kernel can do.
+	pid, err = syscall.ForkExec(o.Path, o.Args, &syscall.ProcAttr{Dir: o.Dir, Env: o.Env, Files: []uintptr{0, 1, 2}, Sys: attr})
+	if err != nil {
+		return 0, &os.PathError{Op: "exec", Path: o.Path, Err: err}
+	}
+	return pid, nil
+}
+
+// build makes the machine, and hands its listeners to the worker. The thread
+// that it confines stays locked while packages are initialised.
+func build(plan *sandbox.Plan) error {
+	if os.Getpid() != 1 {
+		return errors.New("the supervisor has no namespaces of its own")
+	}
+	listeners, err := plan.Build()
+	for _, fd := range listeners {
+		err = errors.Join(err, unix.Sendmsg(listenersFD, []byte{0}, unix.UnixRights(fd), nil, 0), unix.Close(fd))
+	}
+	return errors.Join(err, unix.Close(listenersFD))
 }
 
 // reap waits for every child, adopted ones included, and passes on the status

@@ -68,43 +68,6 @@ func processes(yield func(int, process) bool) {
 	}
 }
 
-// descendants is the sandbox.Family of the supervisor's command.
-type descendants struct{}
-
-func (d descendants) Has(id int) (bool, error) {
-	if id == -1 { // every process
-		return false, nil
-	}
-	if id < 0 {
-		// A group lies within one session, and no session holds both the
-		// command's processes and others, but for the supervisor, in its own group.
-		for pid, p := range processes {
-			if p.group == -id {
-				return d.Has(pid)
-			}
-		}
-		return false, syscall.ESRCH
-	}
-	for range 3 { // when an ancestor ends meanwhile, the process has another
-		p, err := readProcess(id)
-		if err != nil {
-			return false, syscall.ESRCH
-		}
-		for err == nil && p.parent > 1 && p.parent != os.Getpid() {
-			p, err = readProcess(p.parent)
-		}
-		if err == nil {
-			return p.parent == os.Getpid(), nil
-		}
-	}
-	return false, nil
-}
-
-func (descendants) Process(thread int) (int, error) {
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", thread))
-	return int(field(status, "Tgid")), err
-}
-
 func readProcess(pid int) (p process, err error) {
 	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
 	if err != nil {

@@ -1,38 +1,53 @@
-// Package sandboxtest lets tests run on machines that have no sandbox.
+// Package sandboxtest lets tests run on hosts that forbid namespaces, or have no sandbox at all.
 package sandboxtest
 
 import (
+	"cmp"
 	"os"
+	"sync"
 	"testing"
 
+	"github.com/muster/muster/worker/runner"
 	"github.com/muster/muster/worker/sandbox"
 )
 
-// Need returns this machine's sandbox. Without a complete one it skips the test, or fails it under CI.
+var namespaces = sync.OnceValues(func() (sandbox.Kernel, error) { return runner.Detect(os.TempDir()) })
+
+// Need returns the sandbox with namespaces. Without them it skips the test.
 func Need(tb testing.TB) sandbox.Kernel {
 	tb.Helper()
-	const oldest = 2
-	k, err := sandbox.Detect(0)
-	if old, _ := sandbox.Detect(oldest); err != nil || !old.Brokered {
-		stop := tb.Skipf
-		if os.Getenv("CI") == "true" {
-			stop = tb.Fatalf
-		}
-		stop("this test needs Landlock, and seccomp's user notification with pidfd_getfd (%v)", err)
-	}
+	k, err := namespaces()
+	stopWithout(tb, err)
 	return k
 }
 
-// Missing reports whether a worker here has to run unconfined.
-func Missing() bool {
-	_, err := sandbox.Detect(0)
-	return err != nil
+// NeedFiles returns the sandbox of Landlock alone, with no ABI above limit
+// unless that is 0. Without Landlock it skips the test.
+func NeedFiles(tb testing.TB, limit int) sandbox.Kernel {
+	tb.Helper()
+	k, err := sandbox.Landlock(limit)
+	stopWithout(tb, err)
+	return k
 }
 
-// Setting returns the variable that has muster use the sandbox wherever there is one.
-func Setting() string {
-	if Missing() {
-		return "MUSTER_SANDBOX=off"
+// stopWithout fails where a skip would hide that nothing was tested, as in muster's own CI.
+func stopWithout(tb testing.TB, err error) {
+	tb.Helper()
+	if err != nil && os.Getenv("MUSTER_TEST_SANDBOX") == "required" {
+		tb.Fatal(err)
+	} else if err != nil {
+		tb.Skip(err)
 	}
-	return "MUSTER_SANDBOX=on"
 }
+
+// Best returns the closest confinement that this host has.
+func Best() sandbox.Mode {
+	if _, err := namespaces(); err == nil {
+		return sandbox.Full
+	}
+	k, _ := sandbox.Landlock(0) // with none, it is off
+	return k.Mode
+}
+
+// Setting returns the variable that has muster use Best.
+func Setting() string { return "MUSTER_SANDBOX=" + cmp.Or(string(Best()), "off") }

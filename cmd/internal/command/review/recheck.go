@@ -19,8 +19,9 @@ type recheckOptions struct {
 	workers *host.Workers
 	watcher *watch.Watcher
 
-	tree string
-	wait bool
+	tree    string
+	wait    bool
+	secrets bool
 }
 
 // Recheck returns `muster recheck`.
@@ -39,12 +40,14 @@ muster run. The exit code is then that of run, and 1 after a conflict.`,
 		Args: cli.Arguments("ID"),
 	}
 	cmd.Flags().BoolVar(&o.wait, "wait", false, "wait for the result, print it, and exit as run does")
+	cmd.Flags().BoolVar(&o.secrets, "secrets", false,
+		"give setup the project's setup_env and setup_files, though the change alters what it runs; read the diff first")
 	treeFlag(cmd, &o.tree)
 	return o.fleet.Command(o.workers.SandboxFlag(cmd), o.run)
 }
 
 func (o *recheckOptions) run(ctx context.Context, c *client.Client, args []string) error {
-	command := messages.Command{Task: args[0], Tree: o.tree}
+	command := messages.Command{Task: args[0], Tree: o.tree, Secrets: o.secrets}
 	task, ended, err := attendant{o.Streams, o.workers, o.watcher}.recheck(ctx, c, command, o.wait)
 	if err != nil {
 		return err

@@ -113,9 +113,11 @@ func (o *demoOptions) withDemoWorkers(
 	}
 	defer c.Close()
 	w := worker.Options{Name: names[0], Dir: dir.WorkerDir(names[0]), Slots: 1, Log: o.Logger(zerolog.ErrorLevel)}
-	// The agent is our own script, so the demo also runs where there is no sandbox.
+	// The agent is our own script, so the demo also runs where there are no namespaces, or no sandbox.
 	if o.workers.Contain(&w, dir) != nil {
-		w.Unconfined = true
+		w.FilesOnly = true
+		_, err := w.Sandbox()
+		w.Unconfined = w.Unconfined || err != nil
 	}
 	return host.WorkBeside(ctx, c, w, func(ctx context.Context) error {
 		return o.withDemoWorkers(ctx, operator, dir, names[1:], then)

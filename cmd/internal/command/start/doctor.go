@@ -64,7 +64,7 @@ func Doctor(streams *cli.Streams, fleet *connect.Fleet, workers *host.Workers) *
 func (o *doctorOptions) run(cmd *cobra.Command, _ []string) error {
 	done := o.Err.Busy("Checking")
 	settings, configuration := examineConfig(o.configFile)
-	findings := []finding{examineGit(), o.examineSandbox(), configuration}
+	findings := []finding{examineGit(cmd.Context()), o.examineSandbox(), configuration}
 	findings = slices.Concat(findings, examineAgents(settings),
 		examineProjects(cmd.Context(), settings), []finding{o.examineDisk()}, o.examineFleet(cmd.Context()))
 	done()
@@ -84,12 +84,16 @@ func (o *doctorOptions) run(cmd *cobra.Command, _ []string) error {
 	return nil
 }
 
-func examineGit() finding {
+func examineGit(ctx context.Context) finding {
 	path, err := runner.LookPath("git", os.Environ())
 	if err != nil {
-		err = cli.WithAdvice(err, "Install git.")
+		return found("git", "", cli.WithAdvice(err, "Install git."))
 	}
-	return found("git", path, err)
+	version, err := git.CheckVersion(ctx)
+	if err != nil {
+		err = cli.WithAdvice(err, "Install git 2.38 or later.")
+	}
+	return found("git", path+", "+version, err)
 }
 
 func examineConfig(flag string) (*policy.Settings, finding) {

@@ -26,6 +26,7 @@ const execAgent = "exec"
 type runFlags struct {
 	repo, agent, model, preset, exec, verify, config string
 	timeout                                          time.Duration
+	network                                          []string
 }
 
 func (f *runFlags) add(cmd *cobra.Command) {
@@ -45,6 +46,8 @@ func (f *runFlags) add(cmd *cobra.Command) {
 		}
 		return nil
 	})
+	flags.StringSliceVar(&f.network, "network", nil,
+		"also allow these `HOSTS`, such as api.example.com,localhost:5432, or open for all")
 	cli.ConfigFlag(cmd, &f.config)
 	for _, other := range []string{"agent", "model", "preset"} {
 		cmd.MarkFlagsMutuallyExclusive("exec", other)
@@ -62,6 +65,9 @@ func (o *runOptions) ownSubmission(ctx context.Context, argument string) (*messa
 	if err := s.Check(); err != nil {
 		return nil, cli.Usage(cli.WithAdvice(err, "See `muster run --help`."))
 	}
+	if err := messages.Network(f.network).Validate(); err != nil {
+		return nil, cli.Usagef("--network: %w", err)
+	}
 	cfg, err := cli.LoadConfig(f.config)
 	if err != nil {
 		return nil, err
@@ -73,6 +79,7 @@ func (o *runOptions) ownSubmission(ctx context.Context, argument string) (*messa
 	s.Project = cmp.Or(configured, messages.NoProject)
 	// Whatever the fleet does with this project, the user's checked-out branch is theirs to move.
 	project.Verify, project.Publish = cmp.Or(f.verify, project.Verify), messages.PublishBranch
+	project.Network = slices.Concat(project.Network, f.network)
 	if s.Own, err = f.plans(cfg.Settings, *s); err != nil {
 		return nil, cli.Usage(err)
 	}
