@@ -68,7 +68,8 @@ type command struct {
 	stdout   io.Writer // nil: run returns the output
 	progress func()    // called whenever git writes to standard error
 	// guard, if set, is asked first whether git may start.
-	guard func(context.Context) error
+	guard  func(context.Context) error
+	tether *Tether // nil: git may outlive a caller that is killed
 }
 
 // run is the one place that starts git. It returns the output without its last
@@ -94,12 +95,19 @@ func (c command) run(ctx context.Context, args ...string) (string, error) {
 	// On SIGTERM git removes its lock files.
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }
 	cmd.WaitDelay = time.Second // ssh's ControlPersist keeps standard error open
-	err := cmd.Run()
+	var err error
+	if c.tether == nil {
+		err = cmd.Run()
+	} else {
+		err = c.tether.run(ctx, cmd)
+	}
 	switch {
 	case cmd.ProcessState != nil && cmd.ProcessState.Success():
 		return strings.TrimSuffix(stdout.String(), "\n"), nil
 	case ctx.Err() != nil:
 		return "", context.Cause(ctx)
+	case errors.Is(err, errUntethered):
+		return "", err
 	default:
 		return "", &failure{verb: args[0], said: stderr.String(), cause: err}
 	}

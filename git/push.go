@@ -82,11 +82,11 @@ func (p *Publisher) Unpack(ctx context.Context, bundle, commit string) (content 
 // unless the branch is still at was or, if that is empty, does not exist. So it
 // neither drops a commit nor brings back one that somebody has removed. sent is
 // false if the branch was at the commit already.
-func (p *Publisher) Push(ctx context.Context, commit, branch, was string) (sent bool, err error) {
+func (p *Publisher) Push(ctx context.Context, commit, branch, was string, tether Tether) (sent bool, err error) {
 	ref := "refs/heads/" + branch
 	var out strings.Builder
 	git := p.user()
-	git.stdout = &out
+	git.stdout, git.tether = &out, &tether
 	_, err = p.remote.reach(ctx, git, pushLimit, "push", "--porcelain", "--no-verify", "--no-follow-tags",
 		"--recurse-submodules=no", "--force-with-lease="+ref+":"+was, "--", p.remote.address, commit+":"+ref)
 	// The ref's line is a flag, the refspec and a summary, with tabs between.

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -120,8 +121,9 @@ func TestPushNeverAppliesToABranchThatHasMoved(t *testing.T) {
 	// It moves just as the push begins.
 	push = s.prepared(s.approved("mine", "echo two >a"))
 	late := s.NewRig(s.withEnv(), func(settings *Settings) {
+		move := sync.OnceFunc(func() { s.advance("touch z") })
 		settings.Confirm = func(context.Context) error {
-			s.advance("touch z")
+			move()
 			return nil
 		}
 	})

@@ -14,8 +14,12 @@ import (
 var ErrMoved = errors.New("the branch has moved")
 
 // A Confirm returns nil if the step is still this worker's. It is asked just
-// before each write to the remote, since the worker may have been frozen.
+// before each write to the remote and all through a push, since the worker may have been frozen.
 type Confirm func(context.Context) error
+
+// slack is how long a push goes on unconfirmed. It ends before the lead gives the step to
+// another worker, whose try the remote may refuse, after which a person's no is taken.
+const slack = messages.LostAfter / 2
 
 // A pusher sends one prepared commit.
 type pusher struct {
@@ -159,5 +163,5 @@ func (p pusher) send(ctx context.Context, publisher *git.Publisher, content stri
 	if err := p.confirm(ctx); err != nil {
 		return false, err
 	}
-	return publisher.Push(ctx, p.plan.Commit, p.plan.Branch, p.plan.From)
+	return publisher.Push(ctx, p.plan.Commit, p.plan.Branch, p.plan.From, git.Tether{Confirm: p.confirm, Slack: slack})
 }
