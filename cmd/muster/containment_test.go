@@ -295,7 +295,7 @@ func TestAHostThatForbidsNamespacesSaysWhatToDo(t *testing.T) {
 	u := newUser(t).with("MUSTER_SANDBOX=")
 	// The limit is that of a namespace of the test's own.
 	forbidden := func(command string) string {
-		return u.sh(unshare + ` -Ur sh -c 'echo 0 >/proc/sys/user/max_user_namespaces; ` + bin + `/muster ` + command + `' 2>&1; echo "exit $?"`)
+		return u.sh(unshare + ` -Ur sh -c 'echo 0 >/proc/sys/user/max_user_namespaces; ` + bin + `/muster ` + command + `' 2>&1 && echo exit 0 || echo "exit $?"`)
 	}
 	u.contains(forbidden("run x --exec true"), "user.max_user_namespaces=15000", "--sandbox files", "exit 2")
 	u.contains(forbidden("run x --exec true --sandbox files"), "Task 1", "open: network", "exit 0")

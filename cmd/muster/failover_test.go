@@ -2,7 +2,6 @@ package main_test
 
 import (
 	"context"
-	"fmt"
 	"os"
 	"strings"
 	"syscall"
@@ -36,22 +35,18 @@ func TestAKilledWorkersTasksStartElsewhere(t *testing.T) {
 	u.serve("lead")
 	c, doomed := u.connect("operator", "op"), u.worker("w1", "--slots", "1")
 	u.worker("w2")
-	script := `test $MUSTER_WORKER = w2 || { echo $$; sleep 1000; }`
+	sleep, asleep := sleeper()
+	script := `test $MUSTER_WORKER = w2 || { ` + sleep + ` & echo asleep; wait; }`
 	for range 2 {
 		u.muster("submit", script, "--target-worker", "w1")
 	}
-	var pid int
-	u.eventually("the agent to start", func() bool {
-		lines := strings.Fields(u.muster("logs", "1"))
-		n, _ := fmt.Sscan(append([]string{""}, lines...)[len(lines)], &pid)
-		return n == 1
-	})
+	u.eventually("the agent to start", func() bool { return strings.Contains(u.muster("logs", "1"), "asleep") })
 	u.with("MUSTER_URL="+u.creds("worker", "w1"), "MUSTER_DATA="+u.path("twin")).start("worker").fails(1, "another worker named w1")
 
 	u.check(doomed.cmd.Process.Kill())
 	u.timed("the waiting task to end on another worker", u.taskIs(c, "2", messages.Done, "w2"))
 	u.eventually("the running one too", u.taskIs(c, "1", messages.Done, "w2"))
-	u.eventually("the first agent to be gone", func() bool { return syscall.Kill(pid, 0) != nil })
+	u.eventually("the first agent to be gone", func() bool { return !asleep() })
 	equal(u, "the attempts used", u.show("1").Attempts, 0)
 }
 

@@ -1,6 +1,8 @@
 package main_test
 
 import (
+	"slices"
+	"math/rand/v2"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -149,22 +151,27 @@ func TestCancelReachesARunInAnotherProcess(t *testing.T) {
 	equal(u, "the state", p.task(1).State, messages.Cancelled)
 }
 
-// outlives reports whether the process whose id the agent printed after "pid=" still runs.
-func (u *user) outlives(run *process) bool {
-	_, rest, _ := strings.Cut(run.err.String(), "pid=")
-	id, _, _ := strings.Cut(rest, "\n")
-	pid, err := strconv.Atoi(id)
-	u.check(err)
-	return syscall.Kill(pid, 0) == nil
+// sleeper returns a command that sleeps for long, and a test of whether one still
+// does. A run cannot say its process's id, since it has ids of its own.
+func sleeper() (command string, asleep func() bool) {
+	seconds := strconv.Itoa(1e6 + rand.IntN(1e9))
+	return "sleep " + seconds, func() bool {
+		all, _ := filepath.Glob("/proc/[0-9]*/cmdline")
+		return slices.ContainsFunc(all, func(name string) bool {
+			line, _ := os.ReadFile(name) // it may have ended
+			return string(line) == "sleep\x00"+seconds+"\x00"
+		})
+	}
 }
 
 func TestAKilledRunEndsAsFailedAndItsAgentDies(t *testing.T) {
 	u := newUser(t)
-	p := u.start("run", "fix it", "--exec", "echo pid=$$; echo halfway; sleep 600").says("halfway")
+	sleep, asleep := sleeper()
+	p := u.start("run", "fix it", "--exec", sleep+" & echo halfway; wait").says("halfway")
 	p.signal(syscall.SIGKILL).exits(-1)
 	u.eventually("the task to fail", func() bool { return strings.Contains(u.muster("ls"), "failed") })
 	equal(u, "the number of runs", u.show("1").Runs, 1)
-	u.eventually("the agent to die", func() bool { return !u.outlives(p) })
+	u.eventually("the agent to die", func() bool { return !asleep() })
 }
 
 func TestASuspendedRunMakesNoCommandHang(t *testing.T) {
@@ -180,10 +187,11 @@ func TestASuspendedRunMakesNoCommandHang(t *testing.T) {
 
 func TestNothingThatARunStartedOutlivesIt(t *testing.T) {
 	u := newUser(t)
-	p := u.start("run", "serve", "--exec", "sleep 600 & echo pid=$!")
+	sleep, asleep := sleeper()
+	p := u.start("run", "serve", "--exec", sleep+" & sleep 0.1")
 	p.exits(0)
 	if runtime.GOOS == "linux" { // elsewhere init reaps it, a little later
-		equal(u, "whether the process is alive", u.outlives(p), false)
+		equal(u, "whether the process is alive", asleep(), false)
 	}
 }
 

@@ -61,9 +61,10 @@ var (
 		`\bEAI_AGAIN\b|network is unreachable|server misbehaving|no space left on device|disk quota exceeded|` +
 		`npm (ERR!|error) (network|code (ECONN\w+|ENOTFOUND|ETIMEDOUT|EHOSTUNREACH|ENETUNREACH|E429|E5\d\d))|` +
 		`ERR_PNPM_(META_FETCH_FAIL|FETCH_(429|5\d\d))|trouble with your network connection|` +
-		`/@(v/\S+|latest)"?: (dial tcp|read tcp|proxyconnect|net/http|EOF|429 |5\d\d )|` +
+		`/@(v/\S+|latest)"?: (dial tcp|read tcp|proxyconnect|net/http|EOF|bad gateway|429 |5\d\d )|` +
 		`connection broken by '|too many 5\d\d error responses|error sending request for url|` +
 		`spurious network error|failed to download from|could not transfer artifact|` +
+		`tunnel.{0,80}\b502\b|` + // the worker's own proxy cannot reach the host
 		`could not fetch specs from|curl: \((5|6|7|28|35|52|56)\)|returned error: (429|5\d\d)|` +
 		`(registry|mirror)\b.{0,80}(unavailable|unreachable|timed out|connection refused|is down)`)
 	// unsureWords may as well be those of a test that fails to reach its own server.

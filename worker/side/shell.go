@@ -1,6 +1,7 @@
 package side
 
 import (
+	"strings"
 	"context"
 	"fmt"
 	"io"
@@ -55,10 +56,12 @@ func (s *Side) shell(ctx context.Context, c runner.Command, label, dir, script s
 	if err != nil {
 		return Ending{}, fmt.Errorf("start the %s: %w", label, err)
 	}
-	for _, host := range blocked.List() {
-		log.Note("blocked: %s", host)
+	if hosts := blocked.List(); len(hosts) > 0 {
+		s.at.Blocked.Add(hosts...)
+		// In the output too, since nobody reads the log of a preflight or a publication.
+		_, _ = fmt.Fprintf(io.MultiWriter(c.Secrets.Writer(tail), log), "\nmuster blocked %s. To allow that, add `%s` to the project.\n",
+			strings.Join(hosts, ", "), messages.Allowing(hosts).Setting())
 	}
-	s.at.Blocked.Add(blocked.List()...)
 	if exit.Code != 0 {
 		log.Note("%s %s", label, exit)
 	}
