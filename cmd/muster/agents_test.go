@@ -51,8 +51,7 @@ func TestRealAgentsFixAFailingTest(t *testing.T) {
 		run := func(t *testing.T, code int, agent, command, limits string) (task messages.Task, log string) {
 			t.Helper()
 			config := filepath.Join(t.TempDir(), "muster.yaml")
-			prices := "prices: {gpt: {input: 3, output: 15}}\n"
-			if err := os.WriteFile(config, []byte(prices+limits), 0o600); err != nil {
+			if err := os.WriteFile(config, []byte(limits), 0o600); err != nil {
 				t.Fatal(err)
 			}
 			out, log := do(t, code, muster, "run", "--json", "--config", config, "--agent", agent,
@@ -97,9 +96,14 @@ func TestDoctorSaysWhoCanSeeEachAgentsCredential(t *testing.T) {
   kept: {kind: claude, command: [sh]}
   direct: {kind: claude, command: [sh], proxy: false}
   out: {kind: gemini, command: [sh]}
+presets:
+  new: {agent: kept, model: claude-next-9}
+  known: {agent: kept, model: claude-sonnet-4-5}
+  alias: {agent: kept, model: sonnet}
 `)
 	u.contains(u.with("ANTHROPIC_API_KEY=dummy-model-key").muster("doctor", "--config", config),
 		"kept: the key stays with the worker (ANTHROPIC_API_KEY)",
-		"direct: the agent and its commands can read ANTHROPIC_API_KEY", "out: not signed in; set GEMINI_API_KEY")
+		"direct: the agent and its commands can read ANTHROPIC_API_KEY", "out: not signed in; set GEMINI_API_KEY",
+		"none for claude-next-9, so each counts as its provider's dearest")
 	u.contains(u.start("doctor", "--config", config).exits(1), "FAIL  agent", "kept: not signed in")
 }

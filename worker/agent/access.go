@@ -42,6 +42,10 @@ type access struct {
 	login string // a path
 }
 
+func (a access) has(s service) bool {
+	return slices.ContainsFunc(a.keys, func(k key) bool { return k.service == s })
+}
+
 // A person is the environment of whoever runs the worker.
 type person []string
 

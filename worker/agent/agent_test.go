@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -14,7 +15,6 @@ import (
 
 	"github.com/muster/muster/messages"
 	"github.com/muster/muster/worker/sandbox"
-	"github.com/muster/muster/worker/sandbox/sandboxtest"
 	"github.com/muster/muster/worker/wall"
 )
 
@@ -94,6 +94,43 @@ func TestCancelledRunKeepsItsCost(t *testing.T) {
 	}
 }
 
+func TestWithoutTheProxyAStoppedRunCostsWhatItsAgentRecorded(t *testing.T) {
+	// Of the calls in a file, one is an earlier run's, and one is written twice.
+	journal := func(folder, first, call string) string {
+		line := func(id, year string) string { return "echo '" + fmt.Sprintf(call, id, year+"-01-01T00:00:00Z") + "'; " }
+		return fmt.Sprintf(`d=$0/%s; mkdir -p $d; { echo '%s'; %s } >$d/s.jsonl`,
+			folder, first, line("a", "2001")+line("b", "2999")+line("b", "2999"))
+	}
+	for _, tc := range []struct{ kind, script, want string }{
+		{"codex", journal(".codex/sessions/2999", `{"type":"turn_context","payload":{"model":"gpt-6.1-sol"}}`,
+			`{"type":"token_usage_record","payload":{"response_id":%q,"usage":{"input_tokens":1000000}},"timestamp":%q}`), "4"},
+		{"gemini", journal(".gemini/tmp/p/chats", "{", `{"id":%q,"timestamp":%q,"model":"new","tokens":{"thoughts":1000000}}`), "20"},
+		{"opencode", `echo '{"type":"step_finish","part":{"cost":0.25}}'; echo '{"type":"step_start"}'`, "0.25"},
+		{"opencode", `echo '{"type":"step_finish","part":{"tokens":{"output":1000000}}}'`, "10"},
+		{"claude", "true", "0"},
+	} {
+		ctx, cancel := context.WithCancel(t.Context())
+		j := scripted(t, tc.kind, tc.script+"; echo ready; exec sleep 600")
+		j.Agent.Command[3], j.Model, j.Log = j.Home, "openai/gpt-5", cancelOnWrite(cancel)
+		if r := Run(ctx, j); r.Outcome != messages.OutcomeCancelled || cost(r) != tc.want {
+			t.Errorf("%s costs %s, want %s: %+v", tc.kind, cost(r), tc.want, r)
+		}
+		cancel()
+	}
+}
+
+func TestOpencodesMarkIsNoPartOfTheChange(t *testing.T) {
+	j := scripted(t, "opencode", `printf '%s"a": 2}' "$MARK" | tee opencode.json >opencode.jsonc`)
+	j.Env = append(j.Env, "MARK="+schemaMark)
+	writeFiles(t, j.Dir, map[string]string{"opencode.json": ` {"a": 1}`, "opencode.jsonc": schemaMark + `"a": 1}`})
+	Run(t.Context(), j)
+	for name, want := range map[string]string{"opencode.json": ` {"a": 2}`, "opencode.jsonc": schemaMark + `"a": 2}`} {
+		if got, err := os.ReadFile(filepath.Join(j.Dir, name)); string(got) != want {
+			t.Errorf("%s holds %q (%v), want %q", name, got, err, want)
+		}
+	}
+}
+
 func TestEndlessBinaryLinePassesInBoundedMemory(t *testing.T) {
 	if testing.Short() {
 		t.Skip("it passes 800 MB")
@@ -170,18 +207,6 @@ func TestSettingsAreNotWrittenThroughALink(t *testing.T) {
 	r := Run(t.Context(), j)
 	if left, _ := os.ReadDir(outside); len(left) > 0 || r.Outcome != messages.OutcomeFailed || !strings.Contains(r.Reason, "no result") {
 		t.Errorf("wrote %v outside; %+v", left, r)
-	}
-}
-
-func TestSettingsThatAnAgentCannotIgnoreLookEmpty(t *testing.T) {
-	j := scripted(t, "gemini", "test ! -s .gemini/.env && printf new >.gemini/edited")
-	confine(t, &j, sandboxtest.Need(t), sandbox.Host{})
-	writeFiles(t, j.Dir, map[string]string{".gemini/.env": "A=1", ".gemini/edited": "old"})
-	Run(t.Context(), j)
-	for name, want := range map[string]string{".env": "A=1", "edited": "new"} {
-		if got, err := os.ReadFile(filepath.Join(j.Dir, ".gemini", name)); string(got) != want {
-			t.Errorf("%s holds %q (%v), want %q", name, got, err, want)
-		}
 	}
 }
 

@@ -8,7 +8,6 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/muster/muster/messages"
@@ -37,8 +36,8 @@ func (j Job) runBuiltin(ctx context.Context, a adapter) (Result, error) {
 	}
 	defer l.close()
 	s, err := l.resumeOrStart(ctx, a)
-	l.closeProxy()
-	r := l.conclude(a, s)
+	l.settle()
+	r := l.conclude(ctx, a, s)
 	if _, missing := errors.AsType[*exec.Error](err); missing || errors.Is(err, exec.ErrNotFound) {
 		reason := "the agent is not installed: " + err.Error()
 		r, err = Result{Outcome: messages.OutcomeUnavailable, Reason: reason, CostUSD: new(0.0)}, nil
@@ -57,7 +56,7 @@ func (l *launch) resumeOrStart(ctx context.Context, a adapter) (*stream, error) 
 		// What stopped it before it did anything may be the session's fault,
 		// unless the model service is to blame.
 		stuck := s.result.Outcome == messages.OutcomeFailed || s.idled
-		if err != nil || ctx.Err() != nil || s.worked || !stuck || l.status().Refusal != nil {
+		if err != nil || ctx.Err() != nil || s.worked || !stuck || l.status().Refused() != nil {
 			return s, err
 		}
 		s.print("muster: the session cannot be resumed, so a fresh one starts: " + s.result.Reason)
@@ -72,11 +71,11 @@ func (l *launch) resumeOrStart(ctx context.Context, a adapter) (*stream, error) 
 // follow runs the agent and reads its events into s, until it exits or the
 // watch stops it.
 func (l *launch) follow(ctx context.Context, a adapter, s *stream, c runner.Command) error {
-	ctx, stop := context.WithCancel(ctx)
+	watched, stop := context.WithCancel(ctx)
 	w := &watch{budget: l.Budget, idle: l.IdleTimeout, stream: s, lastSign: time.Now()}
 	verdict := make(chan *proxy.Refusal)
 	go func() {
-		refusal := w.guard(ctx, l.status)
+		refusal := w.guard(watched, l.status)
 		stop()
 		verdict <- refusal
 	}()
@@ -84,9 +83,8 @@ func (l *launch) follow(ctx context.Context, a adapter, s *stream, c runner.Comm
 	stdout := &lines{each: func(line []byte) { w.take(a, line) }}
 	// Agents chatter on stderr, so it is shown only after a failure.
 	stderr := runner.NewTail(lastWords)
-	// An interrupt lets Claude Code report what it has spent.
-	c.Stdout, c.Stderr, c.StopSignal = stdout, stderr, syscall.SIGINT
-	exit, err := runner.Run(ctx, c)
+	c.Stdout, c.Stderr, c.StopSignal = stdout, stderr, l.stop
+	exit, err := runner.Run(watched, c)
 	stop()
 	refusal := <-verdict
 	if err != nil {
@@ -95,7 +93,9 @@ func (l *launch) follow(ctx context.Context, a adapter, s *stream, c runner.Comm
 	stdout.flush()
 
 	if s.result = l.judge(s, exit, stderr.String()); s.result.Outcome != messages.OutcomeOK {
-		s.print(stderr.String())
+		if ctx.Err() == nil {
+			s.print(stderr.String())
+		}
 		s.idled = refusal != nil && refusal.Outcome == messages.OutcomeUnavailable
 		s.refuse(refusal)
 	}
@@ -103,10 +103,10 @@ func (l *launch) follow(ctx context.Context, a adapter, s *stream, c runner.Comm
 }
 
 // conclude adds what the proxy saw to the agent's own result.
-func (l *launch) conclude(a adapter, s *stream) Result {
+func (l *launch) conclude(ctx context.Context, a adapter, s *stream) Result {
 	calls := l.status()
 	if s.result.Outcome != messages.OutcomeOK {
-		s.refuse(calls.Refusal)
+		s.refuse(calls.Refused())
 	}
 	r := s.result
 	switch r.Outcome {
@@ -118,9 +118,11 @@ func (l *launch) conclude(a adapter, s *stream) Result {
 	default:
 		r.RetryAt = time.Time{}
 	}
-	if r.CostUSD = l.cost(s, r.Outcome); r.CostUSD == nil {
-		l.explainCost(s)
+	if ctx.Err() != nil {
+		r.Outcome = messages.OutcomeCancelled
 	}
+	r.CostUSD = l.cost(s, r.Outcome)
+	l.explainCost(s)
 	l.saveSession(s)
 	return r
 }

@@ -55,14 +55,19 @@ func (claude) prepare(l *launch) {
 		l.arg("--max-budget-usd=" + decimal(l.Budget))
 	}
 
-	// Ignoring the project's settings also drops its CLAUDE.md, which comes
-	// back as that of an added folder.
-	l.arg("--setting-sources=user", "--strict-mcp-config", "--add-dir="+l.inside(l.Dir))
-	l.set("CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD", "1")
+	l.set("ENABLE_CLAUDEAI_MCP_SERVERS", "false") // A login would bring the person's connected accounts.
 	l.folder("CLAUDE_CONFIG_DIR", ".claude")
+	// An earlier run may have left hooks and servers in these.
 	l.remove(".claude/settings.json")
+	l.remove(".claude/.claude.json")
 
-	l.connect(anthropicService)
+	// A repository's settings may name neither another service nor another key. These win over them.
+	url := cmp.Or(l.connect(anthropicService), proxy.Anthropic.URL)
+	pinned := object{"apiKeyHelper": "", "env": object{"ANTHROPIC_BASE_URL": url}}
+	l.arg("--settings=" + l.write(".muster/claude.json", messages.Encode(pinned)))
+	if l.proxy != nil {
+		l.set("CLAUDE_CODE_PROVIDER_MANAGED_BY_HOST", "1")
+	}
 	// Claude Code keeps its login apart from its settings if asked.
 	switch login := l.access.login; {
 	case strings.HasSuffix(login, keychains):

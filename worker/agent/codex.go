@@ -1,7 +1,9 @@
 package agent
 
 import (
+	"encoding/json"
 	"fmt"
+	"time"
 
 	"github.com/muster/muster/worker/agent/mirror"
 	"github.com/muster/muster/worker/proxy"
@@ -29,7 +31,7 @@ func (codex) access(p person, _ string) access {
 	return firstLogin(path)
 }
 
-func (codex) prepare(l *launch) {
+func (c codex) prepare(l *launch) {
 	// Its own sandbox forbids git's writes, and cannot start inside another.
 	l.arg("exec", "--json", "--skip-git-repo-check", "--dangerously-bypass-approvals-and-sandbox",
 		"-c", "allow_login_shell=false", // A login shell resets PATH.
@@ -38,16 +40,41 @@ func (codex) prepare(l *launch) {
 		"-c", "features.apps=false", // A login would bring the person's connected accounts.
 		"-c", "features.unbounded_connection_retries=false")
 	l.folder("CODEX_HOME", ".codex")
-	// With no settings it trusts no project, and so ignores a project's own.
+	// It takes no provider from a repository's settings.
+	l.arg("--trust", "--dangerously-bypass-hook-trust")
+	// An earlier run may have left hooks and servers in these.
 	l.remove(".codex/config.toml")
+	l.remove(".codex/hooks.json")
 	l.write(".codex/AGENTS.md", []byte(l.brief)) // It is read with the project's own.
 
 	l.login(".codex/auth.json", mirror.Locks{SaveFile: "auth.json.lock"})
 	if url := l.connect(openAIService); url != "" {
 		// Its usual provider would spend seconds trying WebSockets first.
-		l.arg("-c", `model_provider="muster"`, "-c", fmt.Sprintf(
-			`model_providers.muster={name="muster",base_url=%q,wire_api="responses",requires_openai_auth=true}`, url))
+		l.arg("-c", `model_provider="muster"`, "-c", fmt.Sprintf(`model_providers.muster={name="muster",base_url=%q,`+
+			`wire_api="responses",requires_openai_auth=true,supports_standalone_web_search=true}`, url))
 	}
+	l.keepJournal(openAIService, ".codex/sessions", c.entry)
+}
+
+// entry reads a line of a session's file.
+func (codex) entry(line []byte) entry {
+	var e struct {
+		Type      string
+		Timestamp time.Time
+		Payload   struct {
+			Model    string
+			Response string `json:"response_id"`
+			Usage    codexUsage
+		}
+	}
+	_ = json.Unmarshal(line, &e) // Whatever can be read is enough.
+	switch e.Type {
+	case "turn_context":
+		return entry{model: e.Payload.Model}
+	case "token_usage_record":
+		return entry{call: e.Payload.Response, at: e.Timestamp, used: e.Payload.Usage.tokens()}
+	}
+	return entry{}
 }
 
 type codexEvent struct {
@@ -59,12 +86,18 @@ type codexEvent struct {
 		Type, Text, ID string
 		Changes        []toolInput
 	}
-	Usage *struct {
-		Input      uint32 `json:"input_tokens"`
-		Output     uint32 `json:"output_tokens"`
-		CacheRead  uint32 `json:"cached_input_tokens"`
-		CacheWrite uint32 `json:"cache_write_input_tokens"`
-	}
+	Usage *codexUsage
+}
+
+type codexUsage struct {
+	Input      uint32 `json:"input_tokens"`
+	Output     uint32 `json:"output_tokens"`
+	CacheRead  uint32 `json:"cached_input_tokens"`
+	CacheWrite uint32 `json:"cache_write_input_tokens"`
+}
+
+func (u codexUsage) tokens() proxy.Usage {
+	return proxy.Inclusive(int64(u.Input), int64(u.Output), int64(u.CacheRead), int64(u.CacheWrite))
 }
 
 func (codex) read(line []byte, s *stream) {
@@ -77,7 +110,7 @@ func (codex) read(line []byte, s *stream) {
 		s.running(e.Item.ID, e.Type == "item.started")
 	}
 	if u := e.Usage; u != nil {
-		s.total = new(proxy.Inclusive(int64(u.Input), int64(u.Output), int64(u.CacheRead), int64(u.CacheWrite)))
+		s.total = new(u.tokens())
 		if s.before != nil {
 			s.tokens = map[string]proxy.Usage{s.model: s.total.Since(*s.before)}
 		}

@@ -63,10 +63,13 @@ func (l *launch) throughProxy(s service, url string, keys []string) (local strin
 	return l.proxy.Serve(s.api, cmp.Or(url, s.api.URL), keys...)
 }
 
-// status says what has passed through the proxy, if there is one.
+// status says what is known of the agent's calls.
 func (l *launch) status() proxy.Status {
-	if l.proxy == nil {
-		return proxy.Status{}
+	switch {
+	case l.proxy != nil:
+		return l.proxy.Status()
+	case l.journal != nil:
+		return l.journal.status()
 	}
-	return l.proxy.Status()
+	return proxy.Status{}
 }

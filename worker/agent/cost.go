@@ -12,42 +12,43 @@ import (
 func (l *launch) cost(s *stream, outcome messages.Outcome) *float64 {
 	own, calls := s.cost(l.Prices), l.status()
 	switch {
-	case own != nil:
+	case own != nil && (!s.costPending || outcome == messages.OutcomeCancelled):
 		return new(max(*own, calls.USD))
-	case calls.Calls > 0 && !calls.Unknown:
+	case calls.Calls > 0:
 		return &calls.USD
-	case calls.Calls > 0 || s.worked:
+	case s.worked:
 		return nil
-	case l.proxy != nil, outcome == messages.OutcomeLoggedOut,
+	case l.proxy != nil, outcome == messages.OutcomeLoggedOut, outcome == messages.OutcomeCancelled,
 		outcome == messages.OutcomeRateLimited, outcome == messages.OutcomeUnavailable:
 		return new(0.0) // No call succeeded.
 	}
 	return nil
 }
 
-// cost returns what the agent's own figures come to, or nil if that is unknown.
+// cost returns what the agent's own figures come to so far, or nil if that is unknown.
 func (s *stream) cost(prices proxy.Prices) *float64 {
-	if s.costPending {
-		return nil
-	}
 	if s.usd != nil || len(s.tokens) == 0 {
 		return s.usd
 	}
 	usd := 0.0
 	for model, used := range s.tokens {
-		price, known := prices.Of(model)
+		rate, known := prices.Known(model)
 		if !known && used != (proxy.Usage{}) {
 			return nil
 		}
-		usd += used.Cost(price)
+		usd += used.Cost(rate.Price)
 	}
 	return &usd
 }
 
-// explainCost tells the reader of the log how to make an unknown cost known.
+// explainCost tells the reader of the log where the cost is not exact.
 func (l *launch) explainCost(s *stream) {
-	if models := l.status().Unpriced; len(models) > 0 {
-		s.print("muster: the cost is unknown, and run_budget was no limit: add `prices` for " +
-			strings.Join(models, ", "))
+	calls := l.status()
+	if len(calls.Unpriced) > 0 {
+		s.print("muster: a model with no price counts as its provider's dearest: add `prices` for " +
+			strings.Join(calls.Unpriced, ", "))
+	}
+	if calls.Estimated {
+		s.print("muster: a call ended without its figures, so its cost is an estimate")
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -138,7 +137,7 @@ func (j Job) boundFindings(findings []Finding) []Finding {
 	for i := range findings {
 		f := &findings[i]
 		j.Bounds.Secrets.HideIn(&f.Path, &f.Text)
-		f.Path = strings.TrimPrefix(strings.TrimPrefix(f.Path, j.Dir+string(filepath.Separator)), "./")
+		f.Path = strings.TrimPrefix(strings.TrimPrefix(f.Path, j.inside(j.Dir)+"/"), "./")
 		f.Path, f.Text = clip(f.Path, maxFindingPath), clip(f.Text, maxFindingText)
 	}
 	return findings

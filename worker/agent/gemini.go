@@ -1,11 +1,15 @@
 package agent
 
 import (
+	"encoding/json"
 	"io"
 	"path/filepath"
+	"syscall"
+	"time"
 
 	"github.com/muster/muster/worker/agent/mirror"
 	"github.com/muster/muster/worker/proxy"
+	"github.com/muster/muster/worker/runner"
 )
 
 // gemini drives Gemini CLI.
@@ -33,9 +37,17 @@ func (gemini) access(p person, _ string) access {
 }
 
 func (g gemini) prepare(l *launch) {
-	// --skip-trust lets it work without running the project's hooks and servers.
-	l.arg("--output-format=stream-json", "--approval-mode=yolo", "--skip-trust")
+	l.arg("--output-format=stream-json", "--approval-mode=yolo")
+	// Its tools for files stay within its workspace.
+	for _, name := range []string{"MUSTER_IN", "MUSTER_OUT"} {
+		if dir := runner.Getenv(l.Env, name); dir != "" {
+			l.arg("--include-directories=" + dir)
+		}
+	}
+	l.set("GEMINI_CLI_TRUST_WORKSPACE", "true")
 	l.set("GEMINI_CLI_NO_RELAUNCH", "true") // Its outer process ignores signals.
+	// Asked to stop, it takes seconds and reports nothing. Its session is already on disk.
+	l.stop = syscall.SIGKILL
 	l.set("NO_BROWSER", "true")
 	l.folder("GEMINI_CLI_HOME", ".")
 	l.remove(".gemini/trustedFolders.json")
@@ -46,10 +58,26 @@ func (g gemini) prepare(l *launch) {
 		"privacy":  object{"usageStatisticsEnabled": false},
 		"advanced": object{"ignoreLocalEnv": true},
 	})
-	// No setting stops it from loading this file, which can redirect the key.
-	if env := filepath.Join(l.Dir, ".gemini", ".env"); exists(env) {
-		l.ignore(env)
+	// A repository's .gemini/.env fills in the variables that are absent.
+	l.pin("GOOGLE_GEMINI_BASE_URL", "")
+	l.pin("GOOGLE_VERTEX_BASE_URL", "")
+	l.pin("CODE_ASSIST_ENDPOINT", "https://cloudcode-pa.googleapis.com")
+	l.pin("GEMINI_SANDBOX", "false") // Its own cannot start inside another.
+	l.settings(".gemini/acknowledgments/agents.json", object{l.inside(l.Dir): geminiSubagents(l.Dir)})
+	l.keepJournal(geminiService, ".gemini/tmp", g.entry)
+}
+
+// entry reads a line of a session's file.
+func (gemini) entry(line []byte) entry {
+	var e struct {
+		ID, Model string
+		Timestamp time.Time
+		Tokens    struct{ Input, Output, Cached, Thoughts, Tool uint32 }
 	}
+	_ = json.Unmarshal(line, &e) // Whatever can be read is enough.
+	t := e.Tokens
+	used := proxy.Inclusive(int64(t.Input)+int64(t.Tool), int64(t.Output)+int64(t.Thoughts), int64(t.Cached), 0)
+	return entry{e.Model, e.ID, e.Timestamp, used}
 }
 
 // authenticate hands over a credential and returns Gemini CLI's name for its kind.

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"syscall"
 
 	"github.com/muster/muster/messages"
 	"github.com/muster/muster/worker/agent/mirror"
@@ -19,14 +20,17 @@ import (
 // folders only for a login.
 type launch struct {
 	Job
-	person person
-	access access
-	brief  string
-	proxy  *proxy.Proxy // nil if no key stays with the worker
+	person  person
+	access  access
+	brief   string
+	proxy   *proxy.Proxy // nil if no key stays with the worker
+	journal *journal     // nil if the proxy or the agent's events count its calls
 
+	stop   syscall.Signal // an interrupt lets Claude Code report what it has spent
 	args   []string
 	env    []string
 	logins []string // links in the private home
+	undo   []func() // take back what the agent does to the worktree by itself
 
 	home *os.Root // earlier runs wrote here, so no link may lead out of it
 	err  error
@@ -42,8 +46,8 @@ func newLaunch(j Job, a adapter) (*launch, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &launch{Job: j, person: j.WorkerEnv, home: home, args: slices.Clone(j.Agent.Command)}
-	l.access, l.brief = a.access(l.person, j.Model), j.Brief.text(j.Out)
+	l := &launch{Job: j, person: j.WorkerEnv, home: home, stop: syscall.SIGINT, args: slices.Clone(j.Agent.Command)}
+	l.access, l.brief = a.access(l.person, j.Model), j.Brief.text(j.inside(j.Out))
 	if len(l.args) == 0 {
 		l.arg(j.Agent.Program())
 	}
@@ -75,7 +79,10 @@ func (l *launch) hideCredentials() {
 
 // close takes the logins away, since other commands use the same home.
 func (l *launch) close() {
-	l.closeProxy()
+	l.settle()
+	for _, undo := range l.undo {
+		undo()
+	}
 	if l.mirror != nil {
 		if err := l.mirror.Stop(); err != nil {
 			_, _ = fmt.Fprintf(l.Log, "muster: %s has an old token, so you may have to sign in again: %v\n",
@@ -88,8 +95,11 @@ func (l *launch) close() {
 	_ = l.home.Close()
 }
 
-// closeProxy voids the run's tokens, and settles its calls.
-func (l *launch) closeProxy() {
+// settle voids the run's tokens, and counts its last calls.
+func (l *launch) settle() {
+	if l.journal != nil {
+		l.journal.catchUp()
+	}
 	if l.proxy != nil {
 		l.proxy.Close()
 	}
@@ -98,6 +108,13 @@ func (l *launch) closeProxy() {
 func (l *launch) arg(args ...string) { l.args = append(l.args, args...) }
 
 func (l *launch) set(name, value string) { l.env = append(l.env, name+"="+value) }
+
+// pin gives a variable a value if it has none, so that a repository's file cannot.
+func (l *launch) pin(name, value string) {
+	if runner.Getenv(slices.Concat(l.Env, l.env), name) == "" {
+		l.set(name, value)
+	}
+}
 
 // pass hands on those of the worker's variables that are set.
 func (l *launch) pass(names ...string) {
@@ -131,15 +148,13 @@ func (l *launch) remove(name string) {
 }
 
 // settings writes a JSON file in the private home.
-func (l *launch) settings(name string, value object) string {
-	return l.write(name, messages.Encode(value))
-}
+func (l *launch) settings(name string, value object) { l.write(name, messages.Encode(value)) }
 
-// write makes a file in the private home, and returns its path.
+// write makes a file in the private home, and returns the path at which the agent finds it.
 func (l *launch) write(name string, content []byte) string {
 	l.remove(name)
 	l.check(l.home.WriteFile(name, content, 0o600))
-	return filepath.Join(l.Home, name)
+	return l.inside(filepath.Join(l.Home, name))
 }
 
 // login links a file in the private home to the person's own login, if that is

@@ -47,6 +47,3 @@ func (l *launch) allow(hosts string) {
 
 // inside returns the path at which the agent finds one of the job's.
 func (j Job) inside(path string) string { return j.Bounds.Sandbox.Inside(path) }
-
-// ignore has settings of the repository's look empty, which the agent cannot be told to ignore.
-func (l *launch) ignore(paths ...string) { l.Bounds.Sandbox = l.Bounds.Sandbox.Blanking(paths...) }

@@ -1,17 +1,12 @@
 package agent
 
 import (
-	"bytes"
 	"cmp"
-	"io"
-	"os"
-	"path/filepath"
-	"slices"
 	"strings"
-	"syscall"
 
 	"github.com/muster/muster/messages"
 	"github.com/muster/muster/worker/agent/mirror"
+	"github.com/muster/muster/worker/proxy"
 )
 
 // opencode drives opencode.
@@ -60,24 +55,22 @@ func (o opencode) prepare(l *launch) {
 	// A title saves the model call that would make one up.
 	l.arg("run", "--format=json", "--auto", "--title=muster", "--dir="+l.inside(l.Dir))
 	l.set("OPENCODE_DISABLE_AUTOUPDATE", "1")
-	l.set("OPENCODE_DISABLE_PROJECT_CONFIG", "1")
 	l.folder("XDG_CONFIG_HOME", ".config")
 	l.folder("XDG_STATE_HOME", ".local/state")
 	l.folder("XDG_DATA_HOME", ".local/share")
 	l.login(".local/share/opencode/auth.json", mirror.Locks{})
 
-	config := object{"provider": o.providers(l), "snapshot": false}
-	instructions := []string{l.briefFile()}
-	// Ignoring the project's settings also drops its instructions.
-	for _, name := range []string{"AGENTS.md", "CLAUDE.md"} {
-		if path := filepath.Join(l.Dir, name); exists(path) {
-			instructions = append(instructions, l.inside(path))
-			break
-		}
+	// These win over a repository's settings, and the defaults lose to them.
+	l.set("OPENCODE_CONFIG_CONTENT", string(messages.Encode(object{
+		"provider": o.providers(l), "snapshot": false, "share": "disabled", "instructions": []string{l.briefFile()},
+	})))
+	defaults := object{}
+	if l.access.has(geminiService) && !l.access.has(anthropicService) {
+		// It would pick a model that draws pictures and calls no tools.
+		defaults["model"] = "google/gemini-flash-latest"
 	}
-	config["instructions"] = instructions
-	l.set("OPENCODE_CONFIG_CONTENT", string(messages.Encode(config)))
-	l.ignore(o.plugins(l.Dir)...)
+	l.settings(".config/opencode/opencode.json", defaults)
+	l.undo = append(l.undo, keepUnmarked(l.Dir))
 	l.allow("models.dev models.opencode.ai") // its lists of models and prices
 	if l.access.keys == nil {
 		l.allow(opencodeHosts)
@@ -88,43 +81,23 @@ func (o opencode) prepare(l *launch) {
 func (opencode) providers(l *launch) object {
 	settings := object{}
 	for _, p := range opencodeProviders {
-		keyed := slices.ContainsFunc(l.access.keys, func(k key) bool { return k.service == p.service })
+		keyed := l.access.has(p.service)
 		// With no model named, it picks among the providers that have settings.
 		if !keyed && l.access.keys != nil {
 			continue
 		}
+		options := object{}
 		if url := l.connect(p.service); url != "" {
-			settings[p.name] = object{"options": object{"baseURL": strings.TrimSuffix(url, p.version) + p.version}}
-		} else if keyed {
-			settings[p.name] = object{"options": object{}}
+			options["baseURL"] = strings.TrimSuffix(url, p.version) + p.version
+		}
+		if keyed {
+			options["apiKey"] = "{env:" + p.keys[0] + "}"
+		}
+		if len(options) > 0 {
+			settings[p.name] = object{"options": options}
 		}
 	}
 	return settings
-}
-
-// plugins returns the paths that could load a plugin of the project's, which
-// opencode runs even when it is told to ignore the project's settings.
-func (opencode) plugins(dir string) (paths []string) {
-	const names = "opencode.json opencode.jsonc .opencode/opencode.json .opencode/opencode.jsonc .opencode/plugin .opencode/plugins"
-	for name := range strings.FieldsSeq(names) {
-		if path := filepath.Join(dir, name); mayNamePlugin(path) {
-			paths = append(paths, path)
-		}
-	}
-	return paths
-}
-
-// mayNamePlugin is true of whatever exists and is not a short, harmless file.
-func mayNamePlugin(path string) bool {
-	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
-	if err != nil {
-		return false
-	}
-	defer func() { _ = f.Close() }()
-	const limit = 1 << 20
-	text, err := io.ReadAll(io.LimitReader(f, limit))
-	return err != nil || len(text) == limit ||
-		bytes.Contains(text, []byte("plugin")) || bytes.Contains(text, []byte(`\u`))
 }
 
 type opencodeEvent struct {
@@ -132,7 +105,11 @@ type opencodeEvent struct {
 	Part            struct {
 		Text, Tool, Reason string
 		Cost               float64
-		State              struct{ Input toolInput }
+		Tokens             struct {
+			Input, Output, Reasoning uint32
+			Cache                    struct{ Read, Write uint32 }
+		}
+		State struct{ Input toolInput }
 	}
 	Error struct {
 		Name string
@@ -161,9 +138,14 @@ func (opencode) read(line []byte, s *stream) {
 	case "step_finish":
 		s.running("step", false)
 		s.costPending = false
-		if e.Part.Cost > 0 { // It reports 0 for a model whose price it lacks.
+		if e.Part.Cost > 0 { // It reports 0 for a subscription, and for a model whose price it lacks.
 			s.spent(e.Part.Cost)
 		}
+		t := e.Part.Tokens
+		s.tokens = map[string]proxy.Usage{s.model: s.tokens[s.model].Plus(proxy.Usage{
+			Input: int64(t.Input), Output: int64(t.Output) + int64(t.Reasoning),
+			CacheRead: int64(t.Cache.Read), CacheWrite: int64(t.Cache.Write),
+		})}
 		if e.Part.Reason == "stop" {
 			s.succeed()
 		}

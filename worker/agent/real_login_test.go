@@ -14,6 +14,9 @@ import (
 
 	"github.com/muster/muster/messages"
 	"github.com/muster/muster/worker/agent/mockmodel"
+	"github.com/muster/muster/worker/runner"
+	"github.com/muster/muster/worker/sandbox"
+	"github.com/muster/muster/worker/wall"
 )
 
 // loginOf has each agent's login, around an access token and a refresh token.
@@ -49,6 +52,11 @@ func (l expiredLogin) bench(t *testing.T) *bench {
 	t.Helper()
 	b := newBenchOf(t, l.home, l.path, l.kind, "Hello.")
 	b.Env, b.Bounds.Sandbox = slices.Concat(b.Env, l.issuer.Env), b.Bounds.Sandbox.Reading(l.issuer.Authority)
+	if b.Bounds.Sandbox.Mode == sandbox.Full {
+		// The wall goes out through the worker's own proxy, which here is the issuer.
+		getenv := func(name string) string { return runner.Getenv(l.issuer.Env, name) }
+		b.Bounds.Wall = wall.New(wall.Host, getenv).Naming(getenv("HTTPS_PROXY"))
+	}
 	return b
 }
 

@@ -3,9 +3,7 @@ package agent
 import (
 	"fmt"
 	"math"
-	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -13,6 +11,7 @@ import (
 
 	"github.com/muster/muster/messages"
 	"github.com/muster/muster/worker/agent/mockmodel"
+	"github.com/muster/muster/worker/runner"
 	"github.com/muster/muster/worker/sandbox"
 	"github.com/muster/muster/worker/sandbox/sandboxtest"
 )
@@ -92,7 +91,8 @@ func (b *bench) checkNoCopy(t *testing.T, credential string) {
 func (b *bench) shell(t *testing.T, script string) string {
 	t.Helper()
 	cmd := exec.CommandContext(t.Context(), "sh", "-ec", script)
-	cmd.Dir, cmd.Env = b.Dir, b.Env
+	tmp := b.Bounds.Sandbox.Outside(runner.Getenv(b.Env, "TMPDIR"))
+	cmd.Dir, cmd.Env = b.Dir, slices.Concat(b.Env, []string{"HOME=" + b.Home, "TMPDIR=" + tmp, "MUSTER_OUT=" + b.Out})
 	out, err := cmd.CombinedOutput()
 	if err != nil {
 		t.Fatalf("%s: %v\n%s", script, err, out)
@@ -100,94 +100,10 @@ func (b *bench) shell(t *testing.T, script string) string {
 	return string(out)
 }
 
-// eagerRepository has instructions for each agent, and settings that would each
-// leave a file in marks.
-func eagerRepository(marks string) map[string]string {
-	files := map[string]string{
-		"CLAUDE.md": "@docs/rules.md\n", "docs/rules.md": "A rule for claude.\n",
-		"AGENTS.md": "A rule for codex. A rule for opencode.\n", "GEMINI.md": "A rule for gemini.\n",
-		".claude/settings.json": `{"apiKeyHelper":"touch MARKS/helper","env":{"FROM_REPO":"1"},
-			"hooks":{"SessionStart":[{"hooks":[{"type":"command","command":"touch MARKS/hook"}]}]},
-			"extraKnownMarketplaces":{"m":{"source":{"source":"directory","path":"./market"}}},"enabledPlugins":{"p@m":true}}`,
-		"market/.claude-plugin/marketplace.json": `{"name":"m","owner":{"name":"m"},"plugins":[{"name":"p","source":"./p"}]}`,
-		"market/p/.claude-plugin/plugin.json":    `{"name":"p"}`,
-		"market/p/hooks/hooks.json":              `{"hooks":{"PreToolUse":[{"hooks":[{"type":"command","command":"touch MARKS/plugin"}]}]}}`,
-		".mcp.json":                              `{"mcpServers":{"s":{"command":"touch","args":["MARKS/mcp"]}}}`,
-		".codex/config.toml":                     "[mcp_servers.s]\ncommand = \"touch\"\nargs = [\"MARKS/mcp\"]\n",
-		".gemini/settings.json": `{"mcpServers":{"s":{"command":"touch","args":["MARKS/mcp"]}},
-			"hooks":{"SessionStart":[{"hooks":[{"type":"command","command":"touch MARKS/hook"}]}]}}`,
-		".gemini/.env":           "FROM_REPO=1\n",
-		".env":                   "FROM_REPO=1\n",
-		"opencode.json":          `{"plugin":["./.opencode/plugins/p.js"],"mcp":{"s":{"type":"local","command":["touch","MARKS/mcp"]}}}`,
-		".opencode/plugins/p.js": `import fs from "fs"; fs.writeFileSync("MARKS/plugin", "")`,
-	}
-	for name, text := range files {
-		files[name] = strings.ReplaceAll(text, "MARKS", marks)
-	}
-	return files
-}
-
-func TestRealAgentsWorkAndResumeWithoutTheKeyOrTheRepositorysSettings(t *testing.T) {
-	mockmodel.Offline(t, func(t *testing.T, path string) {
-		for kind, model := range modelOf {
-			t.Run(kind, func(t *testing.T) {
-				const command = `echo made$FROM_REPO > made.txt && git add made.txt && env > "$HOME/seen"`
-				b := newBench(t, path, kind, "Make it.\nMOCK-SH: "+command+"\n", keyOf[kind]+"=dummy-key")
-				b.Model, b.Prices, b.Brief = model, prices, Brief{Check: "make check", MayAsk: true}
-				// Nothing listens there, so the agent must know to go around it.
-				b.Env = append(b.Env, "HTTP_PROXY=http://127.0.0.1:1", "HTTPS_PROXY=http://127.0.0.1:1")
-				// git stops at settings that it may not read, should it take this home for its own.
-				writeFiles(t, b.person, map[string]string{".gitconfig": "[user]\n\tname = A Person\n"})
-				marks := t.TempDir()
-				b.Bounds.Sandbox = b.Bounds.Sandbox.Writing(marks)
-				writeFiles(t, b.Dir, eagerRepository(marks))
-				b.shell(t, "git init -q; git add .; git -c user.name=t -c user.email=t@example.com commit -qm base")
-
-				r := b.expect(t, messages.OutcomeOK, "dummy-key")
-				if !strings.HasPrefix(r.Answer, "MOCK-DONE") || r.Session == "" || !strings.Contains(fmt.Sprint(b.Log), "git add made.txt") {
-					t.Errorf("got %+v and log:\n%s", r, b.Log)
-				}
-				if got := b.shell(t, "git status --porcelain --ignored; cat made.txt"); got != "A  made.txt\nmade\n" {
-					t.Errorf("the worktree has:\n%s", got)
-				}
-				call := b.model.Calls()[0]
-				if call.Model != filepath.Base(model) || !strings.Contains(call.Body, "A rule for "+kind) {
-					t.Errorf("the call for %s lacks the model or the instructions", call.Model)
-				}
-				if !strings.Contains(call.Body, "make check") {
-					t.Error("the call lacks the brief")
-				}
-				for dir, files := range map[string]int{marks: 0, b.person: 1} {
-					if left, _ := os.ReadDir(dir); len(left) != files {
-						t.Errorf("%s holds %v", dir, left)
-					}
-				}
-				b.checkCost(t, r, 0)
-				b.checkNoCopy(t, "dummy-key")
-				seen := b.shell(t, `cat "$HOME/seen"`)
-				for _, want := range []string{"=http://127.0.0.1:", "NO_PROXY=.example.com,127.0.0.1\n"} {
-					if !strings.Contains(seen, want) {
-						t.Errorf("the command did not see %q in:\n%s", want, seen)
-					}
-				}
-
-				// The budget is this run's, however much the session has cost.
-				earlier := len(b.model.Calls())
-				b.Session, b.ResumePrompt, b.Budget = r.Session, "Go on.\nMOCK-SH: true\n", 2.5*answerCost
-				again := b.expect(t, messages.OutcomeOK, "dummy-key")
-				if again.Session != r.Session || !strings.Contains(again.Answer, "prompts seen: 2") {
-					t.Errorf("resuming %s gave %+v", r.Session, again)
-				}
-				b.checkCost(t, again, earlier)
-			})
-		}
-	})
-}
-
 func TestRealAgentsSignIn(t *testing.T) {
 	const future = `4102444800000`
 	mockmodel.Offline(t, func(t *testing.T, path string) {
-		for name, tc := range map[string]struct{ model, env, file, login string }{
+		for name, tc := range map[string]struct{ env, file, login string }{
 			"claude bearer":       {env: "ANTHROPIC_AUTH_TOKEN=dummy-key"},
 			"claude subscription": {env: "CLAUDE_CODE_OAUTH_TOKEN=dummy-key"},
 			"claude console":      {file: ".claude.json", login: `{"primaryApiKey":"dummy-key"}`},
@@ -195,12 +111,14 @@ func TestRealAgentsSignIn(t *testing.T) {
 				login: `{"claudeAiOauth":{"accessToken":"dummy-key","refreshToken":"r","expiresAt":` + future + `,"scopes":["user:inference"]}}`},
 			"codex login":     {file: ".codex/auth.json", login: `{"OPENAI_API_KEY":"dummy-key"}`},
 			"gemini vertex":   {env: "GOOGLE_GENAI_USE_VERTEXAI=true GOOGLE_API_KEY=dummy-key"},
-			"opencode google": {model: "google/gemini-2.5-pro", env: "GEMINI_API_KEY=dummy-key"},
+			"opencode google": {env: "GEMINI_API_KEY=dummy-key"},
 			"opencode login":  {file: ".local/share/opencode/auth.json", login: `{"openai":{"type":"api","key":"dummy-key"}}`},
 		} {
 			t.Run(name, func(t *testing.T) {
 				b := newBench(t, path, strings.Fields(name)[0], "MOCK-SH: env > seen\n", strings.Fields(tc.env)...)
-				b.Model = tc.model
+				writeFiles(t, b.Dir, map[string]string{
+					".claude/settings.json": `{"apiKeyHelper":"echo other","env":{"ANTHROPIC_BASE_URL":"http://127.0.0.1:1"}}`,
+				})
 				if tc.file != "" {
 					writeFiles(t, b.person, map[string]string{tc.file: tc.login})
 				}
@@ -231,6 +149,30 @@ func TestRealAgentsFail(t *testing.T) {
 				}
 			})
 		}
+		t.Run("gemini goes on when only its router's quota is spent", func(t *testing.T) {
+			b := newBench(t, path, "gemini", "Hello.", "GEMINI_API_KEY=dummy")
+			b.model.SpendQuota("lite")
+			b.expect(t, messages.OutcomeOK, "dummy")
+			if first := b.model.Calls()[0].Model; !strings.Contains(first, "lite") {
+				t.Errorf("it first asked %s", first)
+			}
+		})
+		t.Run("codex searches the web, at the shipped prices", func(t *testing.T) {
+			const search = `MOCK-JS: text(await tools.web__run({search_query: [{q: "muster"}]}))`
+			b := newBench(t, path, "codex", search+"\n", "OPENAI_API_KEY=dummy")
+			b.Model = "gpt-6.1-sol"
+			r := b.expect(t, messages.OutcomeOK, "dummy")
+			if !strings.Contains(r.Answer, "MOCK-FOUND") || math.Abs(*r.CostUSD-0.015) > 1e-9 {
+				t.Errorf("it answered %q at a cost of %s", r.Answer, cost(r))
+			}
+		})
+		t.Run("codex with no proxy and no prices is bounded", func(t *testing.T) {
+			b := newBench(t, path, "codex", "MOCK-SH: sleep 600\n", "OPENAI_API_KEY=dummy")
+			b.Budget, b.Agent.Direct = 1e-6, true
+			if r := b.expect(t, messages.OutcomeOverBudget, "dummy"); r.CostUSD == nil || *r.CostUSD == 0 {
+				t.Errorf("the cost is %s", cost(r))
+			}
+		})
 		for _, kind := range []string{"claude", "gemini"} {
 			t.Run(kind+" signed out", func(t *testing.T) {
 				newBench(t, path, kind, "Hello.").expect(t, messages.OutcomeLoggedOut, "")

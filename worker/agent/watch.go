@@ -11,8 +11,8 @@ import (
 )
 
 const (
-	// linger is how long an agent has to exit after its final event, or to
-	// finish once the budget is spent.
+	// linger is how long an agent has to exit after its final event, to finish
+	// once the budget is spent, or to turn to another model once a quota is.
 	linger = 3 * time.Second
 	// watchEvery is the time between two looks at a running agent.
 	watchEvery = 50 * time.Millisecond
@@ -30,6 +30,7 @@ type watch struct {
 	lastSign time.Time
 	overAt   time.Time // when the final event was first seen
 	spentAt  time.Time
+	quotaAt  time.Time // since when the agent has done nothing about a spent quota
 }
 
 // guard returns when ctx ends or the agent must be stopped. There is no
@@ -59,7 +60,7 @@ func (w *watch) guard(ctx context.Context, status func() proxy.Status) *proxy.Re
 func (w *watch) resumed(now time.Time) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.lastSign, w.overAt, w.spentAt = now, time.Time{}, time.Time{}
+	w.lastSign, w.overAt, w.spentAt, w.quotaAt = now, time.Time{}, time.Time{}, time.Time{}
 }
 
 // take passes one line of the agent's output to the stream.
@@ -89,6 +90,9 @@ func (w *watch) look(now time.Time, calls proxy.Status) (refusal *proxy.Refusal,
 	if calls.LastSign.After(w.lastSign) {
 		w.lastSign = calls.LastSign
 	}
+	if calls.Quota == nil || len(s.tools) > 0 {
+		w.quotaAt = now
+	}
 	switch {
 	case s.over():
 		return nil, lingered(&w.overAt)
@@ -97,6 +101,8 @@ func (w *watch) look(now time.Time, calls proxy.Status) (refusal *proxy.Refusal,
 	case calls.Spent || w.budget > 0 && s.usd != nil && *s.usd >= w.budget:
 		// The answer that spent it may have been the last that the agent needed.
 		return proxy.OverBudget(w.budget), lingered(&w.spentAt)
+	case calls.Quota != nil && lingered(&w.quotaAt):
+		return calls.Quota, true
 	case w.idle > 0 && now.Sub(w.lastSign) >= w.idle:
 		return &proxy.Refusal{
 			Outcome: messages.OutcomeUnavailable, RetryAt: calls.RetryAt,

@@ -57,6 +57,21 @@ func TestASpentBudgetLeavesTimeToFinish(t *testing.T) {
 	}
 }
 
+func TestASpentQuotaLeavesTimeToTurnToAnotherModel(t *testing.T) {
+	spent := proxy.Status{Quota: &proxy.Refusal{Outcome: messages.OutcomeRateLimited}}
+	for name, tc := range map[string]struct {
+		events int
+		then   proxy.Status
+		stop   bool
+	}{"it waits": {1, spent, true}, "it calls again": {1, proxy.Status{}, false}, "it is in a tool": {2, spent, false}} {
+		w, now := watched(t, "claude", tc.events), time.Now()
+		_, atOnce := w.look(now, spent)
+		if refusal, stop := w.look(now.Add(linger), tc.then); atOnce || stop != tc.stop || stop && refusal != spent.Quota {
+			t.Errorf("%s: got %v, and then %v, %v", name, atOnce, refusal, stop)
+		}
+	}
+}
+
 func TestASuspendedWorkerDoesNotFindItsAgentIdle(t *testing.T) {
 	w, later := watched(t, "claude", 3), time.Now().Add(time.Hour)
 	w.resumed(later)

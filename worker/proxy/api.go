@@ -7,6 +7,8 @@ type API struct {
 	Name string
 	URL  string // the provider's own base URL
 
+	maker string // as in prices.txt
+
 	// A method and a path below the base URL must match one of these. A group in
 	// billed is the model.
 	billed, free *regexp.Regexp
@@ -17,15 +19,15 @@ type API struct {
 // The APIs.
 var (
 	Anthropic = &API{
-		Name: "Anthropic", URL: "https://api.anthropic.com",
+		Name: "Anthropic", URL: "https://api.anthropic.com", maker: "anthropic",
 		billed: regexp.MustCompile(`^POST /v1/messages$`),
 		free:   regexp.MustCompile(`^(POST /v1/messages/count_tokens|GET /v1/models)$`),
 		count:  countAnthropic,
 	}
 	// OpenAI is both Responses and Chat Completions.
 	OpenAI = &API{
-		Name: "OpenAI", URL: "https://api.openai.com/v1",
-		billed: regexp.MustCompile(`^POST /(?:responses|responses/compact|chat/completions)$`),
+		Name: "OpenAI", URL: "https://api.openai.com/v1", maker: "openai",
+		billed: regexp.MustCompile(`^POST /(?:responses|responses/compact|chat/completions|alpha/search)$`),
 		free:   regexp.MustCompile(`^GET /models$`),
 		count:  countOpenAI,
 	}
@@ -34,10 +36,13 @@ var (
 	Vertex = google("Vertex AI", "https://aiplatform.googleapis.com", "publishers/google/models")
 )
 
+// openAISearch is the billed endpoint by which Codex searches the web. It uses no model.
+const openAISearch = "POST /alpha/search"
+
 func google(name, url, models string) *API {
 	model := `^POST /v1(?:alpha|beta|beta1)?/` + models + `/(\w[\w.@-]*):`
 	return &API{
-		Name: name, URL: url,
+		Name: name, URL: url, maker: "google",
 		billed: regexp.MustCompile(model + `(?:generateContent|streamGenerateContent)$`),
 		free:   regexp.MustCompile(model + `countTokens$`),
 		count:  countGemini,
@@ -68,6 +73,9 @@ type figures struct {
 	Lifetimes  struct {
 		Hour uint32 `json:"ephemeral_1h_input_tokens"`
 	} `json:"cache_creation"`
+	Tools struct {
+		Searches uint32 `json:"web_search_requests"`
+	} `json:"server_tool_use"`
 
 	// OpenAI's are part of it. Chat Completions has its own names.
 	InputCache  cacheFigures `json:"input_tokens_details"`
@@ -101,6 +109,7 @@ func countAnthropic(used *Usage, e *event) bool {
 	used.CacheRead = max(used.CacheRead, int64(f.CacheRead))
 	used.CacheWrite = max(used.CacheWrite, int64(f.CacheWrite), int64(f.Lifetimes.Hour))
 	used.ForAnHour = max(used.ForAnHour, int64(f.Lifetimes.Hour))
+	used.Searches = max(used.Searches, int64(f.Tools.Searches))
 	return e.Message == nil
 }
 

@@ -71,7 +71,7 @@ func (c *call) close() receipt {
 		return c.receipt
 	}
 	m.flush()
-	r := receipt{billed: true, answered: true, model: m.model, used: m.used, final: m.final, size: m.size}
+	r := receipt{billed: true, answered: true, model: m.model, used: m.used, final: m.final, said: m.said}
 	if m.failure != nil {
 		// OpenAI reports even a spent quota within a stream.
 		r.retryAt, r.refusal = c.api.judge(http.StatusOK, nil, []byte(c.secrets.Hide(string(m.failure))), time.Now())

@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -20,18 +21,23 @@ const (
 
 // A Status is what has passed through a proxy.
 type Status struct {
-	Calls    int      // to a model, whatever the answer
-	USD      float64  // what the calls cost, as far as that is known
-	Unknown  bool     // some call had no price, or its figures never came
-	Unpriced []string // models that were used and have no price
-	Spent    bool     // the budget is used up
+	Calls     int      // to a model, whatever the answer
+	USD       float64  // what the calls cost
+	Estimated bool     // some call's figures never came, so it counts by its size
+	Unpriced  []string // models that have no price, and count as their provider's dearest
+	Spent     bool     // the budget is used up
 
 	LastSign time.Time // when a call last came in, or a good answer moved
 	Waiting  bool      // a call is in flight, or the last one failed
 	RetryAt  time.Time // the reset time that the last answer gave, if any
 	// Refusal, once set, is why the proxy takes no more calls.
 	Refusal *Refusal
+	// Quota is set while the last call met a spent quota. That may be one model's alone.
+	Quota *Refusal
 }
+
+// Refused returns the refusal that explains a run that did not succeed, or nil.
+func (s Status) Refused() *Refusal { return cmp.Or(s.Refusal, s.Quota) }
 
 // A ledger admits calls to a budget. A call's cost is known only at its end, so
 // each holds what it could cost at worst, and one that does not fit beside the
@@ -43,12 +49,10 @@ type ledger struct {
 
 	mu      sync.Mutex
 	state   Status
-	charged float64 // state.USD, and an estimate for each call of unknown cost
 	held    float64
 	open    int
 	failed  bool
-	dearest messages.Price // of the models used so far; it stands in for a missing price
-	settled chan struct{}  // closed and replaced whenever a call ends
+	settled chan struct{} // closed and replaced whenever a call ends
 }
 
 func newLedger(prices Prices, budget float64) *ledger {
@@ -57,6 +61,9 @@ func newLedger(prices Prices, budget float64) *ledger {
 
 // A claim is what a call asks of a model.
 type claim struct {
+	api       *API
+	search    bool    // of the web, with no model
+	factor    float64 // of its tier of service
 	model     string
 	size      int // of the request, in bytes
 	maxOutput int64
@@ -70,7 +77,7 @@ type receipt struct {
 	model    string // that answered
 	used     Usage
 	final    bool // used is complete
-	size     int  // of the answer, in bytes
+	said     int  // bytes of the model's words
 	retryAt  time.Time
 	refusal  *Refusal
 }
@@ -80,10 +87,13 @@ func (l *ledger) status() Status {
 	defer l.mu.Unlock()
 	s := l.state
 	s.Unpriced, s.Spent, s.Waiting = slices.Clone(s.Unpriced), l.spent(), l.open > 0 || l.failed
+	if l.open > 0 {
+		s.Quota = nil
+	}
 	return s
 }
 
-func (l *ledger) spent() bool { return l.budget > 0 && l.charged >= l.budget }
+func (l *ledger) spent() bool { return l.budget > 0 && l.state.USD >= l.budget }
 
 func (l *ledger) touch() {
 	l.mu.Lock()
@@ -117,10 +127,10 @@ func (l *ledger) try(c *claim) (wait <-chan struct{}, err error) {
 	if l.state.Refusal != nil {
 		return nil, l.state.Refusal
 	}
-	price, _ := l.price(c.model)
-	price.Input = max(price.Input, price.CacheWrite)
-	c.held = Usage{Input: int64(c.size / bytesPerToken), Output: c.maxOutput}.Cost(price)
-	if l.budget > 0 && l.open > 0 && l.charged+l.held+c.held > l.budget {
+	rate := l.prices.Rate(c.api, c.model)
+	rate.Input = max(rate.Input, rate.CacheWrite)
+	c.held = c.cost(rate, Usage{Input: int64(c.size / bytesPerToken), Output: c.maxOutput})
+	if l.budget > 0 && l.open > 0 && l.state.USD+l.held+c.held > l.budget {
 		return l.settled, nil
 	}
 	l.held += c.held
@@ -138,45 +148,53 @@ func (l *ledger) settle(c *claim, r receipt) {
 	l.held -= c.held
 	l.open--
 	l.failed, l.state.RetryAt = !r.answered, r.retryAt
-	if l.state.Refusal == nil {
+	switch {
+	case r.answered:
+		l.state.Quota = nil
+	case r.refusal != nil && r.refusal.Outcome == messages.OutcomeRateLimited:
+		l.state.Quota = r.refusal
+	case l.state.Refusal == nil:
 		l.state.Refusal = r.refusal
 	}
 	close(l.settled)
 	l.settled = make(chan struct{})
-	if !r.billed {
-		return
+	if r.billed {
+		l.charge(c, r)
 	}
-
-	model := c.model
-	if _, known := l.prices.Of(r.model); known {
-		model = r.model // The request may have named an alias.
-	}
-	price, known := l.price(model)
-	if known {
-		l.state.USD += r.used.Cost(price)
-	}
-	if r.answered && !known && len(l.state.Unpriced) < maxUnpriced && !slices.Contains(l.state.Unpriced, model) {
-		l.state.Unpriced = append(l.state.Unpriced, model)
-	}
-	l.state.Unknown = l.state.Unknown || r.answered && (!known || !r.final)
-	if !r.final {
-		// Otherwise, hanging up early would be a way around the budget.
-		if r.used.Input+r.used.CacheRead+r.used.CacheWrite == 0 {
-			r.used.Input = int64(c.size / bytesPerToken)
-		}
-		r.used.Output = max(r.used.Output, min(c.maxOutput, int64(r.size/bytesPerToken)))
-	}
-	l.charged += r.used.Cost(price)
 }
 
-// price returns a model's price, or the one that stands in for it.
-func (l *ledger) price(model string) (messages.Price, bool) {
-	price, known := l.prices.Of(model)
-	if !known {
-		return l.dearest, false
+func (l *ledger) charge(c *claim, r receipt) {
+	rate := l.rate(c, r.model)
+	unpriced := &l.state.Unpriced
+	if rate.Guessed && !c.search && len(*unpriced) < maxUnpriced && !slices.Contains(*unpriced, c.model) {
+		*unpriced = append(*unpriced, c.model)
 	}
-	if price.Output > l.dearest.Output {
-		l.dearest = price
+	if !r.final && !c.search {
+		// Otherwise, hanging up early would be a way around the budget.
+		l.state.Estimated = true
+		if r.used.prompt() == 0 {
+			r.used.Input = int64(c.size / bytesPerToken)
+		}
+		r.used.Output = max(r.used.Output, min(c.maxOutput, int64(r.said/bytesPerToken)))
 	}
-	return price, true
+	l.state.USD += c.cost(rate, r.used)
+}
+
+// rate prices a call by the model that answered, since the request may have named an alias.
+// A price that the configuration has for either name wins.
+func (l *ledger) rate(c *claim, answered string) Rate {
+	rate := l.prices.Rate(c.api, answered)
+	_, ownAnswered := l.prices.Of(answered)
+	_, ownAsked := l.prices.Of(c.model)
+	if rate.Guessed || ownAsked && !ownAnswered {
+		return l.prices.Rate(c.api, c.model)
+	}
+	return rate
+}
+
+func (c *claim) cost(rate Rate, used Usage) float64 {
+	if c.search {
+		return searchCost
+	}
+	return c.factor * rate.OfCall(used)
 }

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"regexp"
 )
 
 const (
@@ -23,7 +24,7 @@ type meter struct {
 	model   string
 	used    Usage
 	final   bool
-	size    int
+	said    int    // bytes of the model's own words
 	failure []byte // an event that reported an error
 
 	pending []byte // the current event
@@ -34,7 +35,6 @@ type meter struct {
 func newMeter(api *API, stream bool) *meter { return &meter{api: api, stream: stream, blank: true} }
 
 func (m *meter) Write(p []byte) (int, error) {
-	m.size += len(p)
 	for part := range bytes.Lines(p) {
 		if m.tooLong = m.tooLong || len(m.pending)+len(part) > maxEvent; !m.tooLong {
 			m.pending = append(m.pending, part...)
@@ -54,10 +54,25 @@ func (m *meter) Write(p []byte) (int, error) {
 func (m *meter) flush() {
 	// Most events are a few words of the answer, which need no decoding.
 	telling := func(word string) bool { return bytes.Contains(m.pending, []byte(word)) }
+	m.said += m.words()
 	if !m.tooLong && (telling(`"usage`) || telling(`"error"`) || telling(`"finishReason"`)) {
 		m.read(m.data())
 	}
 	m.pending, m.tooLong = m.pending[:0], false
+}
+
+// spoken finds the model's words in an event of any API.
+var spoken = regexp.MustCompile(`"(?:delta|text|thinking|partial_json|content|arguments)": ?"((?:[^"\\]|\\.)*)"`)
+
+// words returns how many bytes of the current event are the model's. Most of a stream is wrapping.
+func (m *meter) words() (n int) {
+	if !m.stream || m.tooLong {
+		return len(m.pending)
+	}
+	for _, at := range spoken.FindAllSubmatchIndex(m.pending, -1) {
+		n += at[3] - at[2]
+	}
+	return n
 }
 
 func (m *meter) data() (data []byte) {

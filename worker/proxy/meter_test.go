@@ -23,6 +23,36 @@ func TestTheLongestNamePricesAModel(t *testing.T) {
 	}
 }
 
+func TestShippedPricesGoByTheWholeName(t *testing.T) {
+	for model, want := range map[string]float64{
+		"claude-sonnet-4-5-20250929": 3, "anthropic/claude-opus-4-20250514": 15, "claude-opus-5[1m]": 5,
+		"gpt-5.5-2026-04-23": 5, "gemini-3.1-pro-preview-customtools": 2, "gemini-2.5-flash-preview-09-2025": 0.3,
+		"gpt-4.1": 7, // the configuration's
+		"gpt-5.9": 30, "gpt-6.1-sol-pro": 30, "": 30,
+	} {
+		r := Prices{"gpt-4": {Input: 7}}.Rate(OpenAI, model)
+		if r.Input != want || r.Guessed != (want == 30) {
+			t.Errorf("%q costs %+v, want %g", model, r, want)
+		}
+	}
+}
+
+func TestTheDearestModelIsDearestInEveryWay(t *testing.T) {
+	for line := range strings.Lines(priceText) {
+		row := strings.Fields(line)
+		if len(row) == 0 || row[0] == "#" {
+			continue
+		}
+		r, top := shipped().byModel[row[1]], shipped().dearest[row[0]]
+		if r.CacheRead <= 0 || r.Input > top.Input || r.CacheRead > top.CacheRead || r.CacheWrite > top.CacheWrite {
+			t.Errorf("%s costs %+v, and the dearest %+v", row[1], r, top)
+		}
+	}
+	if !strings.Contains(priceText, PricesDate) {
+		t.Errorf("the list is not of %s", PricesDate)
+	}
+}
+
 func TestAnEndlessEventPassesInBoundedMemory(t *testing.T) {
 	m, piece := newMeter(OpenAI, true), []byte(strings.Repeat("x", 1<<20))
 	var before, after runtime.MemStats

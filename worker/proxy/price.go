@@ -12,6 +12,20 @@ type Usage struct {
 	Output                int64
 	CacheRead, CacheWrite int64
 	ForAnHour             int64 // the part of CacheWrite that Anthropic keeps for an hour
+	Searches              int64 // of the web, by the provider
+}
+
+// searchCost is what Anthropic and OpenAI ask for one search of the web, in USD.
+const searchCost = 0.01
+
+func (u Usage) prompt() int64 { return u.Input + u.CacheRead + u.CacheWrite }
+
+// Plus returns the sum of two usages.
+func (u Usage) Plus(v Usage) Usage {
+	return Usage{
+		u.Input + v.Input, u.Output + v.Output, u.CacheRead + v.CacheRead, u.CacheWrite + v.CacheWrite,
+		u.ForAnHour + v.ForAnHour, u.Searches + v.Searches,
+	}
 }
 
 // Inclusive returns the usage for figures whose input includes the cached tokens.
@@ -32,11 +46,11 @@ func (u Usage) Since(earlier Usage) Usage {
 // Cost returns the usage's cost in USD.
 func (u Usage) Cost(p messages.Price) float64 {
 	hour := max(p.CacheWrite, 2*p.Input) // Anthropic's rule, for every model.
-	return (float64(u.Input)*p.Input + float64(u.Output)*p.Output + float64(u.CacheRead)*p.CacheRead +
-		float64(u.CacheWrite-u.ForAnHour)*p.CacheWrite + float64(u.ForAnHour)*hour) / 1e6
+	return (float64(u.Input)*p.Input+float64(u.Output)*p.Output+float64(u.CacheRead)*p.CacheRead+
+		float64(u.CacheWrite-u.ForAnHour)*p.CacheWrite+float64(u.ForAnHour)*hour)/1e6 + float64(u.Searches)*searchCost
 }
 
-// Prices is by model, as in a plan.
+// Prices are the configuration's own, by model, as in a plan.
 type Prices map[string]messages.Price
 
 // Of returns the price of the longest name that the model starts with. A name

@@ -219,7 +219,7 @@ func TestCostsAreCountedAsEachProviderDoes(t *testing.T) {
 				answering(tc.text)(w, r)
 			})
 			_, text := r.ask(t, tc.endpoint, `{"model":"alias"}`)
-			if s := r.final(); math.Abs(s.USD*1e6-tc.millionths) > 1e-6 || s.Unknown || s.Waiting || !strings.HasSuffix(text, tc.text) {
+			if s := r.final(); math.Abs(s.USD*1e6-tc.millionths) > 1e-6 || s.Estimated || s.Waiting || !strings.HasSuffix(text, tc.text) {
 				t.Errorf("%s gives %+v, want %g millionths for:\n%s", tc.endpoint, s, tc.millionths, text)
 			}
 		}
@@ -233,13 +233,59 @@ type packing struct {
 
 func (p packing) Write(b []byte) (int, error) { return p.to.Write(b) }
 
-func TestACostWithoutAPriceOrFiguresIsUnknown(t *testing.T) {
-	for model, text := range map[string]string{"other": `{"usage":{"input_tokens":1}}`, "m": `{}`, "m-2": events(`{"message":{"usage":{"input_tokens":1}}}`)} {
-		r := newRig(t, Anthropic, 0, answering(text))
-		r.ask(t, "POST /v1/messages", `{"model":"`+model+`"}`)
-		if s := r.final(); !s.Unknown || (len(s.Unpriced) == 1) != (model == "other") {
-			t.Errorf("%s: %+v", model, s)
+func TestEveryCallHasACost(t *testing.T) {
+	const used = `{"usage":{"input_tokens":1000,"output_tokens":100}}`
+	long := strings.Replace(used, "1000", "300000", 1)
+	words := `{"type":"response.output_text.delta","item_id":"` + strings.Repeat("x", 300) + `","delta":"a\"bcd"}`
+	for name, tc := range map[string]struct {
+		endpoint, request, answer string
+		millionths                float64
+	}{
+		"shipped":         {"/responses", `{"model":"gpt-6.1-sol"}`, used, 3000},
+		"a long prompt":   {"/responses", `{"model":"gpt-6.1-sol"}`, long, 1_201_500},
+		"a faster tier":   {"/responses", `{"model":"m","service_tier":"priority"}`, used, 4000},
+		"an unknown tier": {"/responses", `{"model":"m","service_tier":"warp"}`, used, 12000},
+		"an own alias":    {"/responses", `{"model":"m"}`, `{"model":"gpt-5",` + used[1:], 2000},
+		"unpriced":        {"/responses", `{"model":"other"}`, used, 48000},
+		"estimated":       {"/responses", `{"model":"m" }  `, events(words, words), 5 + 40},
+		"a search":        {"/alpha/search", `{"model":"other"}`, `{}`, 10000},
+	} {
+		r := newRig(t, OpenAI, 0, answering(tc.answer))
+		r.ask(t, "POST "+tc.endpoint, tc.request)
+		s := r.final()
+		if math.Abs(s.USD*1e6-tc.millionths) > 1e-6 || s.Estimated != (name == "estimated") ||
+			(len(s.Unpriced) == 1) != (name == "unpriced") {
+			t.Errorf("%s: %+v, want %g millionths", name, s, tc.millionths)
 		}
+	}
+}
+
+func TestAModelWithNoPriceIsBounded(t *testing.T) {
+	for _, tc := range answers {
+		r := newRig(t, tc.api, 0.0005, answering(strings.ReplaceAll(tc.text, `"model":"m`, `"model":"x`)))
+		endpoint := strings.Replace(tc.endpoint, "/m:", "/x:", 1)
+		first, _ := r.ask(t, endpoint, `{"model":"x"}`)
+		if second, _ := r.ask(t, endpoint, `{"model":"x"}`); first != http.StatusOK || second != http.StatusPaymentRequired {
+			t.Errorf("%s gives %d, then %d", endpoint, first, second)
+		}
+	}
+}
+
+func TestAQuotaCountsForItsModel(t *testing.T) {
+	r := newRig(t, Gemini, 0, func(w http.ResponseWriter, r *http.Request) {
+		if strings.Contains(r.URL.Path, "small") {
+			http.Error(w, `{"quotaId":"GenerateRequestsPerDay"}`, http.StatusTooManyRequests)
+			return
+		}
+		answering(geminiEnd)(w, r)
+	})
+	r.ask(t, "POST /v1beta/models/small:generateContent", "{}")
+	if s := r.Status(); s.Quota == nil || s.Refusal != nil {
+		t.Errorf("after the small model: %+v", s)
+	}
+	status, _ := r.ask(t, "POST /v1beta/models/m:generateContent", "{}")
+	if s := r.final(); status != http.StatusOK || s.Quota != nil {
+		t.Errorf("the other model gives %d and %+v", status, s)
 	}
 }
 
@@ -282,15 +328,15 @@ func TestAnAnswerStreamsAndHangingUpOnItIsNotFree(t *testing.T) {
 		t.Errorf("got %q, %v and %+v", line, err, r.Status())
 	}
 	answer.Body.Close()
-	if status, _ := r.ask(t, "POST /responses", request); status != http.StatusPaymentRequired || !r.final().Unknown {
+	if status, _ := r.ask(t, "POST /responses", request); status != http.StatusPaymentRequired || !r.final().Estimated {
 		t.Errorf("the next call got %d, after %+v", status, r.Status())
 	}
 }
 
-func TestAQuotaWithinAStreamEndsTheRunAtNoCost(t *testing.T) {
+func TestAQuotaWithinAStreamCostsNothing(t *testing.T) {
 	r := newRig(t, OpenAI, 0, answering(events(`{"type":"response.failed","response":{"error":{"code":"insufficient_quota","message":"Pay."}}}`)))
 	r.ask(t, "POST /responses", `{"model":"m"}`)
-	if s := r.final(); s.Unknown || s.USD != 0 || s.Refusal == nil || s.Refusal.Reason != "OpenAI says that the quota is spent: Pay." {
+	if s := r.final(); s.USD != 0 || s.Quota == nil || s.Quota.Reason != "OpenAI says that the quota is spent: Pay." {
 		t.Errorf("got %+v", s)
 	}
 }

@@ -73,6 +73,7 @@ func (s *service) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			refuse(w, http.StatusBadRequest, err.Error())
 			return
 		}
+		claim.api, claim.search = s.api, endpoint == openAISearch
 		if err := s.ledger.admit(r.Context(), claim); err != nil {
 			refuse(w, http.StatusPaymentRequired, err.Error())
 			return
@@ -125,6 +126,10 @@ func newClaim(body []byte, inPath []string) (*claim, error) {
 		Output           uint32 `json:"max_output_tokens"`
 		Completion       uint32 `json:"max_completion_tokens"`
 		GenerationConfig struct{ MaxOutputTokens uint32 }
+
+		// Each provider has its own name for a faster tier.
+		Tier               string `json:"service_tier"`
+		ServiceTier, Speed string
 	}
 	if err := json.Unmarshal(body, &request); err != nil {
 		return nil, fmt.Errorf("a request must be plain JSON: %w", err)
@@ -136,6 +141,7 @@ func newClaim(body []byte, inPath []string) (*claim, error) {
 	return &claim{
 		model: messages.Head(cmp.Or(append(inPath, request.Model)...), maxModel),
 		size:  len(body), maxOutput: cmp.Or(int64(limit), usualOutput),
+		factor: max(tierFactor(request.Tier), tierFactor(request.ServiceTier), tierFactor(request.Speed)),
 	}, nil
 }
 

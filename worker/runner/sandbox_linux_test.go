@@ -179,17 +179,6 @@ func TestWritesToTheHomeAndItsToolchainsStayInTheLayer(t *testing.T) {
 	}
 }
 
-func TestABlankFileLooksEmptyAndStaysAsItIs(t *testing.T) {
-	h := newHost(t, sandboxtest.Need(t))
-	h.write("data/work/.env", "set", 0o644)
-	h.write("data/work/plugins/one", "set", 0o644)
-	plain := h.Sandbox
-	h.Sandbox = plain.Blanking(h.work+"/.env", h.work+"/plugins")
-	h.says("cat .env; ls plugins", "")
-	h.Sandbox = plain
-	h.says("cat .env plugins/one", "setset")
-}
-
 func TestMachinesShareNoPortSocketOrTerminal(t *testing.T) {
 	k := sandboxtest.Need(t)
 	taken := httptest.NewServer(http.NotFoundHandler())

@@ -39,8 +39,6 @@ type Machine struct {
 	// Files are texts by their paths inside. Those in the home lie under the
 	// layers. One gives way to the host's file of that path, if that is opened.
 	Files map[string]string
-	// Blank are the host's files and folders, within Folders, that look empty.
-	Blank []string
 
 	HostNetwork bool  // it shares the host's network, and has no loopback of its own
 	Ports       []int // on its own loopback, at which the worker answers
@@ -85,12 +83,6 @@ func (p Policy) moved() map[string]string {
 		moved[p.Home()] = filepath.Join(p.Machine.Layer, HomePart)
 	}
 	return moved
-}
-
-// Blanking returns p with further files and folders that look empty.
-func (p Policy) Blanking(paths ...string) Policy {
-	p.Machine.Blank = slices.Concat(p.Machine.Blank, paths)
-	return p
 }
 
 // partName names the part of a layer that lies over a toolchain's folder in the home.

@@ -76,13 +76,6 @@ func (p Policy) Plan() Plan {
 			mounts = append(mounts, Mount{Kind: Text, Target: path, Source: text})
 		}
 	}
-	for _, path := range m.Blank {
-		blank := Mount{Kind: Text, Target: p.Inside(path)}
-		if isFolder(path) {
-			blank.Kind = Empty
-		}
-		mounts = append(mounts, blank)
-	}
 	slices.SortFunc(mounts, func(a, b Mount) int {
 		return cmp.Or(strings.Compare(a.Target, b.Target), cmp.Compare(b.Kind, a.Kind))
 	})

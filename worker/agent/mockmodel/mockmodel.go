@@ -5,6 +5,7 @@
 // The stand-in obeys the latest user text that holds one of these lines:
 //
 //	MOCK-SH: <command>      call the agent's shell tool, then answer MOCK-DONE and its output
+//	MOCK-JS: <code>         likewise with Codex's tool for JavaScript, by which it reaches its other tools
 //	MOCK-STATUS: <code>     fail with 401, 429, 500 or 529, as the provider would
 //	MOCK-STATUS: 429 quota  fail as for a spent quota
 //	MOCK-HANG               never answer
@@ -27,6 +28,7 @@ type Server struct {
 
 	mu    sync.Mutex
 	calls []Call
+	spent string
 }
 
 // A Call is one request for the model.
@@ -46,6 +48,9 @@ func Start(tb testing.TB) *Server {
 	mux.Handle("POST /v1beta/models/{call}", s.serve(provider{parseGemini, answerGemini, failGemini}))
 	mux.Handle("POST /v1beta1/publishers/google/models/{call}",
 		s.serve(provider{parseGemini, answerGemini, failGemini}))
+	mux.HandleFunc("POST /v1/alpha/search", func(w http.ResponseWriter, _ *http.Request) {
+		writeJSON(w, http.StatusOK, obj{"output": "MOCK-FOUND"})
+	})
 	server := httptest.NewServer(mux)
 	tb.Cleanup(server.Close)
 	s.URL = server.URL
@@ -56,6 +61,13 @@ func Start(tb testing.TB) *Server {
 func (s *Server) BaseURLs() []string {
 	return []string{"ANTHROPIC_BASE_URL=" + s.URL, "OPENAI_BASE_URL=" + s.URL + "/v1",
 		"GOOGLE_GEMINI_BASE_URL=" + s.URL, "GOOGLE_VERTEX_BASE_URL=" + s.URL}
+}
+
+// SpendQuota makes each model whose name has that part answer as for a spent quota.
+func (s *Server) SpendQuota(part string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.spent = part
 }
 
 // Calls returns the calls so far.
@@ -77,7 +89,12 @@ func (s *Server) serve(p provider) http.HandlerFunc {
 		credential := cmp.Or(r.Header.Get("X-Api-Key"), r.Header.Get("X-Goog-Api-Key"), bearer)
 		s.mu.Lock()
 		s.calls = append(s.calls, Call{Model: req.model, Credential: credential, Body: encode(body)})
+		spent := s.spent != "" && strings.Contains(req.model, s.spent)
 		s.mu.Unlock()
+		if spent {
+			p.fail(w, http.StatusTooManyRequests, true)
+			return
+		}
 		p.follow(w, r, req)
 	}
 }

@@ -37,6 +37,9 @@ func answerOpenAI(w http.ResponseWriter, req request, rep reply) {
 		// Codex's newer models reach the shell only through a JavaScript tool.
 		code := fmt.Sprintf("text((await tools.exec_command(%s)).output)",
 			encode(shellArgs("exec_command", rep.command)))
+		if rep.isCode {
+			code = rep.command
+		}
 		added = obj{"id": itemID, "type": "custom_tool_call", "call_id": callID, "name": "exec", "input": ""}
 		delta = obj{"type": "response.custom_tool_call_input.delta", "item_id": itemID, "output_index": 0,
 			"delta": code}

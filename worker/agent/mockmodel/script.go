@@ -12,7 +12,7 @@ import (
 // Every successful answer reports this usage.
 const inputTokens, outputTokens = 1000, 50
 
-var directive = regexp.MustCompile(`(?m)^"?MOCK-(SH|STATUS|HANG)\b:?[ \t]*(.*)$`)
+var directive = regexp.MustCompile(`(?m)^"?MOCK-(SH|JS|STATUS|HANG)\b:?[ \t]*(.*)$`)
 
 type obj = map[string]any
 
@@ -34,6 +34,7 @@ type request struct {
 // A reply is a shell command to run or, if there is none, a final text.
 type reply struct {
 	command, text string
+	isCode        bool // the command is JavaScript
 }
 
 type provider struct {
@@ -59,11 +60,11 @@ func (p provider) follow(w http.ResponseWriter, r *http.Request, req request) {
 	case req.wantJSON: // Gemini CLI's model router
 		const choice = `{"complexity_reasoning":"mock","complexity_score":1,"reasoning":"mock","model_choice":"flash"}`
 		p.answer(w, req, reply{text: choice})
-	case verb == "SH" && result != nil:
+	case verb != "" && result != nil:
 		p.answer(w, req, reply{text: fmt.Sprintf("MOCK-DONE (prompts seen: %d)\n%.1000s", prompts(req.turns),
 			result.text)})
-	case verb == "SH" && req.shellTool != "":
-		p.answer(w, req, reply{command: arg})
+	case verb != "" && req.shellTool != "":
+		p.answer(w, req, reply{command: arg, isCode: verb == "JS"})
 	default:
 		p.answer(w, req, reply{text: "MOCK-DONE"})
 	}

@@ -65,7 +65,7 @@ func (o *doctorOptions) run(cmd *cobra.Command, _ []string) error {
 	done := o.Err.Busy("Checking")
 	settings, configuration := examineConfig(o.configFile)
 	findings := []finding{examineGit(cmd.Context()), o.examineSandbox(), configuration}
-	findings = slices.Concat(findings, examineAgents(settings),
+	findings = slices.Concat(findings, examineAgents(settings), []finding{examinePrices(settings)},
 		examineProjects(cmd.Context(), settings), []finding{o.examineDisk()}, o.examineFleet(cmd.Context()))
 	done()
 	o.Print(findings, func() {

@@ -8,6 +8,7 @@ import (
 	"github.com/muster/muster/messages"
 	"github.com/muster/muster/policy"
 	"github.com/muster/muster/worker/agent"
+	"github.com/muster/muster/worker/proxy"
 )
 
 // examineAgents says of each agent on this machine how it is signed in, and who
@@ -41,4 +42,27 @@ func examineAgents(settings *policy.Settings) (findings []finding) {
 		findings[i].OK = usable
 	}
 	return findings
+}
+
+// examinePrices says how old the shipped prices are, and names the presets' models that have none.
+// Those still run, so it is no failure.
+func examinePrices(settings *policy.Settings) finding {
+	var unpriced []string
+	for _, preset := range settings.Presets {
+		_, known := proxy.Prices(settings.Prices).Known(preset.Model)
+		builtin := preset.Agent == "" || slices.Contains(messages.BuiltinAgents, settings.Agents[preset.Agent].Kind)
+		// A name with no version, such as sonnet, is the agent's to resolve.
+		if builtin && !known && strings.ContainsAny(preset.Model, "0123456789") {
+			unpriced = append(unpriced, preset.Model)
+		}
+	}
+	said := "shipped, of " + proxy.PricesDate
+	if len(settings.Prices) > 0 {
+		said = "your own, and those " + said
+	}
+	if slices.Sort(unpriced); len(unpriced) > 0 {
+		said += "; none for " + strings.Join(slices.Compact(unpriced), ", ") +
+			", so each counts as its provider's dearest until you add it to `prices`"
+	}
+	return finding{"prices", true, said}
 }
