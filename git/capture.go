@@ -3,78 +3,132 @@ package git
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
 )
 
-// Capture commits the worktree's files as they are now, except what setup
-// wrote and the new files that a .gitignore names. What the run did with git
-// has no bearing on it. The result is the zero Change if the tree is the base's.
-func (t *Worktree) Capture(ctx context.Context) (Change, error) {
-	change, err := t.capture(ctx, false)
-	if err != nil {
-		return Change{}, fmt.Errorf("capture the change: %w", err)
-	}
-	return change, nil
-}
-
-// CaptureLive is Capture while a run is at work. It writes nothing in the worktree,
-// and may fail if the run changes a file just then.
+// CaptureLive commits the worktree's files as they are now, except what setup wrote, the new
+// files that a .gitignore names, and those that Capture gives as leftovers. An ignored file is
+// taken if the run added it to git or moved a tracked one there. The result is the zero
+// Change if the tree is the base's.
+//
+// It is for a run that is at work: it writes nothing in the worktree, and may fail if the
+// run changes a file just then.
 func (t *Worktree) CaptureLive(ctx context.Context) (Change, error) {
-	return t.capture(ctx, true)
+	c, err := t.capture(ctx, true)
+	return c.Change, err
 }
 
-func (t *Worktree) capture(ctx context.Context, live bool) (Change, error) {
+// A captured is a change, and the files that had to stay out of it.
+type captured struct {
+	Change
+	refused  []string
+	filtered []Filtered
+}
+
+// A delta is how the files differ from the inventory.
+type delta struct {
+	written []string // tracked files
+	added   []string // new ones that belong in the change
+	removed []string // tracked paths
+}
+
+func (t *Worktree) capture(ctx context.Context, live bool) (c captured, err error) {
 	index := filepath.Join(t.space.own, "capture.index")
 	if err := errors.Join(t.space.disarm(ctx), os.RemoveAll(index), os.RemoveAll(index+".lock")); err != nil {
-		return Change{}, err
+		return c, err
 	}
-	written, added, removed, err := t.differences(ctx, live)
-	if err != nil || len(written)+len(added)+len(removed) == 0 && t.inv.Commit == t.space.base.Commit {
-		return Change{}, err
+	d, err := t.differences(ctx, live)
+	if err != nil || len(d.written)+len(d.added)+len(d.removed) == 0 && t.inv.Commit == t.space.base.Commit {
+		return c, err
 	}
 	if err := copyIndex(t.index(), index); err != nil {
-		return Change{}, err
+		return c, err
 	}
-	if written, err = t.withNewContent(ctx, index, written); err != nil {
-		return Change{}, err
+	written, err := t.withNewContent(ctx, index, d.written)
+	if err != nil {
+		return c, err
 	}
-	written = append(written, added...)
 	// In the index's own order, a long list costs no more than its length.
-	slices.Sort(written)
-	slices.Sort(removed)
-	slices.Reverse(removed)
-	if len(removed) > 0 {
-		if _, err := t.rawGit(index, removed).run(ctx, "update-index", "--force-remove", "-z", "--stdin"); err != nil {
-			return Change{}, err
+	written = slices.Compact(slices.Sorted(slices.Values(append(written, d.added...))))
+	slices.Sort(d.removed)
+	slices.Reverse(d.removed)
+	if len(d.removed) > 0 {
+		_, err := t.rawGit(index, d.removed).run(ctx, "update-index", "--force-remove", "-z", "--stdin")
+		if err != nil {
+			return c, err
 		}
 	}
-	if len(written) > 0 {
-		// --remove is for a file that has gone since the scan.
-		if _, err := t.rawGit(index, written).run(ctx, "update-index", "--add", "--remove", "--replace", "-z", "--stdin"); err != nil {
-			return Change{}, err
-		}
+	if c.refused, err = t.add(ctx, index, written); err != nil {
+		return c, err
 	}
 	tree, err := t.rawGit(index, nil).run(ctx, "write-tree")
 	if err != nil {
-		return Change{}, err
+		return c, err
 	}
-	return t.space.Commit(ctx, tree)
+	c.Change, err = t.space.Commit(ctx, tree)
+	attributes := t.inv.Stamps.hasAttributes() || slices.ContainsFunc(written, isAttributes)
+	if err == nil && (attributes || t.inv.Commit != t.space.base.Commit) { // the earlier work may have removed them
+		c.Change, c.filtered, err = t.space.withoutFiltered(ctx, c.Change)
+	}
+	return c, err
 }
 
-// differences returns the tracked files that were written, the new ones that
-// belong in the change, and the tracked paths that are gone.
-func (t *Worktree) differences(ctx context.Context, live bool) (written, added, removed []string, err error) {
+func isAttributes(name string) bool { return path.Base(name) == ".gitattributes" }
+
+func (s stamps) hasAttributes() bool {
+	for _, l := range s {
+		if l.at(".gitattributes").exists() {
+			return true
+		}
+	}
+	return false
+}
+
+// gitsOwnName matches a path that some file system takes for .git. git passes over it with only a warning.
+var gitsOwnName = regexp.MustCompile(`(?i)(^|[/\\])(\.git|git~1)([. ]*)($|[/\\:])`)
+
+// add puts files in an index, and returns those that git refuses.
+func (t *Worktree) add(ctx context.Context, index string, names []string) (refused []string, err error) {
+	if len(names) == 0 {
+		return nil, nil
+	}
+	// --remove is for a file that has gone since the scan.
+	_, err = t.rawGit(index, names).run(ctx, "update-index", "--add", "--remove", "--replace", "-z", "--stdin")
+	switch {
+	case err == nil:
+		return slices.DeleteFunc(slices.Clone(names), func(name string) bool {
+			return !gitsOwnName.MatchString(name)
+		}), nil
+	case TroubleOf(err) != Unexplained || !aboutOneFile.MatchString(err.Error()):
+		return nil, err
+	case len(names) == 1:
+		return names, nil
+	}
+	first, err := t.add(ctx, index, names[:len(names)/2])
+	if err != nil {
+		return nil, err
+	}
+	second, err := t.add(ctx, index, names[len(names)/2:])
+	return slices.Concat(first, second), err
+}
+
+// aboutOneFile matches how git refuses a file for its encoding, its name or its permissions.
+var aboutOneFile = regexp.MustCompile(`BOM is|failed to encode|encoding|[Ii]nvalid path|open\(".*"\): |name too long`)
+
+func (t *Worktree) differences(ctx context.Context, live bool) (all delta, err error) {
+	var added []string
 	now, err := (&scanner{saved: t.inv.Stamps, live: live}).scan(t.Dir)
 	if err != nil {
-		return nil, nil, nil, err
+		return all, err
 	}
 	for _, d := range now.since(t.inv.Stamps) {
 		name, was, is := d.name, d.was, d.is
@@ -89,7 +143,7 @@ func (t *Worktree) differences(ctx context.Context, live bool) (written, added, 
 				err = os.Remove(filepath.Join(t.Dir, name))
 			}
 		case was.exists() && !was.is(unix.S_IFDIR):
-			written = append(written, name)
+			all.written = append(all.written, name)
 		default:
 			added = append(added, name)
 		}
@@ -97,43 +151,51 @@ func (t *Worktree) differences(ctx context.Context, live bool) (written, added, 
 			err = os.Chmod(filepath.Join(t.Dir, name), fs.FileMode(is.Mode).Perm()|0o400)
 		}
 		if err != nil {
-			return nil, nil, nil, err
+			return all, err
 		}
 		if was.exists() && (!is.exists() || is.is(unix.S_IFDIR) != was.is(unix.S_IFDIR)) {
-			removed = append(removed, name)
+			all.removed = append(all.removed, name)
 		}
 	}
-	added, err = t.worthAdding(ctx, added)
-	return written, added, removed, err
+	if added, err = t.worthAdding(ctx, added); err != nil {
+		return all, err
+	}
+	if all.added, err = t.notIgnored(ctx, t.index(), added); err != nil {
+		return all, err
+	}
+	if len(all.removed) > 0 {
+		moved, err := t.moved(ctx, without(added, all.added), all.removed, now)
+		if err != nil {
+			return all, err
+		}
+		all.added = append(all.added, moved...)
+	}
+	err = t.heedIndex(ctx, &all, now)
+	return all, err
 }
 
-// worthAdding drops the new files that are ignored, or lie in a nested .git, a
-// submodule or a folder of setup's.
+func (t *Worktree) submodulePaths(ctx context.Context) (map[string]bool, error) {
+	paths := map[string]bool{}
+	if !t.inv.Stamps.at(".gitmodules").exists() {
+		return paths, nil
+	}
+	links, err := gitlinks(ctx, t.space.git(), t.inv.Commit)
+	for _, link := range links {
+		paths[link.path] = true
+	}
+	return paths, err
+}
+
+// worthAdding drops the new files that lie in a nested .git, a submodule or a folder of setup's.
 func (t *Worktree) worthAdding(ctx context.Context, added []string) ([]string, error) {
 	if len(added) == 0 {
 		return nil, nil
 	}
-	closed := t.inv.setupFolders()
-	if t.inv.Stamps.at(".gitmodules").exists() {
-		links, err := gitlinks(ctx, t.space.git(), t.inv.Commit)
-		if err != nil {
-			return nil, err
-		}
-		for _, link := range links {
-			closed[link.path] = true
-		}
-	}
-	var candidates []string
-	for _, name := range added {
-		dir := path.Dir(name)
-		for dir != "." && !closed[dir] {
-			dir = path.Dir(dir)
-		}
-		if dir == "." && !strings.Contains(name+"/", "/.git/") {
-			candidates = append(candidates, name)
-		}
-	}
-	return t.notIgnored(ctx, t.index(), candidates)
+	closed, err := t.submodulePaths(ctx)
+	maps.Copy(closed, t.inv.setupFolders())
+	return slices.DeleteFunc(added, func(name string) bool {
+		return within(closed, name) || strings.Contains(name+"/", "/.git/")
+	}), err
 }
 
 func (t *Worktree) notIgnored(ctx context.Context, index string, names []string) (added []string, err error) {

@@ -78,7 +78,7 @@ func TestCaptureAndRestoreRoundTrip(t *testing.T) {
 
 		edit(t, work.Dir)
 		want := files(t, work.Dir)
-		change := must(work.Capture(ctx))(t)
+		change := capture(t, work)
 		equal(t, change == Change{}, want == files(t, s.repo))
 		if change == (Change{}) {
 			return
@@ -103,7 +103,7 @@ func TestThePatchAppliesWhereARenamedLinkMakesWayForAFolder(t *testing.T) {
 	commit(t, s.repo, "ln -s a link")
 	tree, _ := s.begin("")
 	sh(t, tree.Dir, "mv link moved; mkdir link; echo x >link/c")
-	change, patch := must(tree.Capture(t.Context()))(t), must(os.Create(filepath.Join(tempDir(t), "patch")))(t)
+	change, patch := capture(t, tree), must(os.Create(filepath.Join(tempDir(t), "patch")))(t)
 	defer patch.Close()
 	noError(t, tree.space.Patch(t.Context(), change, patch))
 	equal(t, sh(t, s.repo, "git apply --index "+patch.Name()+"; git write-tree"), change.Tree)

@@ -58,7 +58,7 @@ func TestBaseMayBeAnyCommitOfAnyCheckout(t *testing.T) {
 			tree := space.Worktree(TakeSurvey(filepath.Join(space.dir, "work")))
 			must(tree.Reset(t.Context(), head, ""))(t)
 			equal(t, sh(t, tree.Dir, "git log >/dev/null; git fsck; cat a c; echo x >d"), "newer mine")
-			noError(t, space.Bundle(t.Context(), must(tree.Capture(t.Context()))(t), &strings.Builder{}))
+			noError(t, space.Bundle(t.Context(), capture(t, tree), &strings.Builder{}))
 			equal(t, sh(t, parent, state), before)
 		})
 	}

@@ -1,6 +1,7 @@
 package git
 
 import (
+	"context"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -103,7 +104,7 @@ func (s site) begin(setup string) (tree *Worktree, ready bool) {
 // changed captures the worktree and returns the paths in the change.
 func (s site) changed(tree *Worktree) string {
 	s.Helper()
-	change := must(tree.Capture(s.Context()))(s)
+	change := capture(s, tree)
 	if change == (Change{}) {
 		return ""
 	}
@@ -112,4 +113,13 @@ func (s site) changed(tree *Worktree) string {
 		paths = append(paths, file.Path)
 	}
 	return strings.Join(paths, " ")
+}
+
+// capture returns the change of a run that leaves nothing out.
+func capture(t tester, tree *Worktree) Change {
+	t.Helper()
+	change, left, err := tree.Capture(context.Background(), nil)
+	noError(t, err)
+	equal(t, len(left), 0)
+	return change
 }

@@ -56,3 +56,9 @@ func Inspect(ctx context.Context, dir string, env []string) (Checkout, error) {
 	}
 	return checkout, nil
 }
+
+// Names returns the paths of the files in the checkout's commit. env is the user's environment.
+func (c Checkout) Names(ctx context.Context, env []string) ([]string, error) {
+	list, err := command{env: asUser(env), dir: c.Root}.run(ctx, "ls-tree", "-r", "--name-only", "-z", c.Commit)
+	return strings.FieldsFunc(list, func(r rune) bool { return r == 0 }), err
+}

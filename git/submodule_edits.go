@@ -14,9 +14,9 @@ import (
 )
 
 // SubmoduleEdits returns the files inside submodules that a run added, edited
-// or deleted, which no capture holds, and writes a patch of them. Files that a
+// or deleted, which no capture holds. Only text files have a patch. Files that a
 // submodule ignores do not count, nor does a submodule that is gone as a whole.
-func (t *Worktree) SubmoduleEdits(ctx context.Context, patch io.Writer) (paths []string, err error) {
+func (t *Worktree) SubmoduleEdits(ctx context.Context) (left []Leftover, err error) {
 	if len(t.submodules) == 0 {
 		return nil, nil
 	}
@@ -47,6 +47,8 @@ func (t *Worktree) SubmoduleEdits(ctx context.Context, patch io.Writer) (paths [
 			note(d.name)
 		}
 	}
+	var paths []string
+	patch := &boundedText{}
 	for n, names := range touched {
 		if err == nil && len(names) > 0 {
 			names, err = t.editsIn(ctx, n, names, patch)
@@ -56,7 +58,7 @@ func (t *Worktree) SubmoduleEdits(ctx context.Context, patch io.Writer) (paths [
 	if err != nil {
 		return nil, fmt.Errorf("look for edits in submodules: %w", err)
 	}
-	return paths, nil
+	return because(InSubmodule, patch.split(paths)), nil
 }
 
 // editsIn compares the files that were touched in the nth submodule with its commit.

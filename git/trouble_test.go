@@ -44,7 +44,7 @@ func TestTroublesOfThisMachine(t *testing.T) {
 	s := newSite(t)
 	tree, _ := s.begin("")
 	commit(t, tree.Dir, "echo two >a")
-	change := must(tree.Capture(t.Context()))(t)
+	change := capture(t, tree)
 	if full, err := os.OpenFile("/dev/full", os.O_WRONLY, 0); err == nil {
 		defer full.Close()
 		equal(t, TroubleOf(tree.space.Bundle(t.Context(), change, full)), HostUnfit)

@@ -112,6 +112,26 @@ func (w *Workspace) ReadAll(ctx context.Context, ids []string) (map[string]strin
 	return texts, nil
 }
 
+// ReadSmall is ReadAll for the files of at most each bytes, until they would pass all together.
+func (w *Workspace) ReadSmall(ctx context.Context, ids []string, each, all int64) (map[string]string, error) {
+	if len(ids) == 0 {
+		return nil, nil
+	}
+	git := w.git()
+	git.stdin = strings.NewReader(strings.Join(ids, "\n") + "\n")
+	sizes, err := git.run(ctx, "cat-file", "--buffer", "--batch-check=%(objectsize)")
+	if err != nil {
+		return nil, err
+	}
+	var small []string
+	for i, text := range strings.Split(sizes, "\n") {
+		if size, err := strconv.ParseInt(text, 10, 64); err == nil && size <= min(each, all) {
+			small, all = append(small, ids[i]), all-size
+		}
+	}
+	return w.ReadAll(ctx, small)
+}
+
 // TopFile returns a plain file at the top of a commit or a tree, or nil if there is none.
 func (w *Workspace) TopFile(ctx context.Context, tree, name string, limit int) ([]byte, error) {
 	entry, err := w.git().run(ctx, "ls-tree", "--long", tree, "--", name)

@@ -196,6 +196,11 @@ func (t *Worktree) move(ctx context.Context, commit string) error {
 	if err != nil {
 		return err
 	}
+	// git leaves a file alone if only its attributes have changed, where a fresh clone would convert it.
+	converts := func(d difference) bool { return isAttributes(d.name) }
+	if t.inv.Commit != "" && slices.ContainsFunc(now.since(t.inv.Stamps), converts) {
+		return errors.New("a .gitattributes has changed")
+	}
 	intact := t.inv.setupIntact(now)
 	for dir, l := range now {
 		if t.inv.Origins[dir] != checkedOut {

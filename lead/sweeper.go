@@ -133,6 +133,9 @@ func (s *sweeper) find(ctx context.Context, judge judge) error {
 func shows(task *messages.Task, blob string) bool {
 	patch := strings.Replace(blob, string(messages.BlobBundle), string(messages.BlobPatch), 1)
 	holds := func(run messages.Run) bool { return run.Change != nil && run.Change.Patch == patch }
+	if task.LeftOut != nil && blob == task.LeftOut.Blob(task.ID) {
+		return true
+	}
 	return strings.HasSuffix(blob, string(messages.BlobLog)) ||
 		patch == task.Patch || slices.ContainsFunc(task.History, holds)
 }

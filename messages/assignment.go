@@ -56,6 +56,8 @@ type Brief struct {
 	Notes []Note `json:"notes,omitempty"`
 	// Interrupted says that From is the unfinished work of a run that was cut short.
 	Interrupted bool `json:"interrupted,omitempty"`
+	// LeftOut is earlier work that From lacks. The agent is offered it.
+	LeftOut *LeftOut `json:"left_out,omitempty"`
 	// Session is this agent's own from an earlier run on this worker, to resume if it can.
 	Session string `json:"session,omitempty"`
 

@@ -18,13 +18,16 @@ type BlobKind string
 
 // The kinds of blob.
 const (
-	BlobLog    BlobKind = "log"    // readable output of setup, the agent and the check; grows while they run
-	BlobPatch  BlobKind = "patch"  // the change, for git apply
-	BlobBundle BlobKind = "bundle" // the change, as a git bundle on its base
+	BlobLog     BlobKind = "log"     // readable output of setup, the agent and the check; grows while they run
+	BlobPatch   BlobKind = "patch"   // the change, for git apply
+	BlobBundle  BlobKind = "bundle"  // the change, as a git bundle on its base
+	BlobLeftOut BlobKind = "leftout" // the work that is not in the change, for git apply
 )
 
 // Valid reports whether k is one of the kinds.
-func (k BlobKind) Valid() bool { return k == BlobLog || k == BlobPatch || k == BlobBundle }
+func (k BlobKind) Valid() bool {
+	return k == BlobLog || k == BlobPatch || k == BlobBundle || k == BlobLeftOut
+}
 
 // A Chunk is a piece of a blob. It travels as headers and a body.
 type Chunk struct {

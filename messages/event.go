@@ -102,6 +102,7 @@ type Event struct {
 	Choice     *Choice      `json:"choice,omitempty"`       // task.accepted, task.changed, task.escalated; run.assigned, if it differs
 	Hello      *Hello       `json:"hello,omitempty"`        // worker.joined, worker.changed
 	Digest     string       `json:"digest,omitempty"`       // config.loaded; base.checked: the project's CheckDigest
+	Named      bool         `json:"named,omitempty"`        // base.checked, if its tests were told apart
 	Gate       string       `json:"gate,omitempty"`         // task.waiting, if it is held for other than a worker
 	Lost       bool         `json:"lost,omitempty"`         // verify.finished, if its worker vanished
 	Again      bool         `json:"again,omitempty"`        // task.ready, after a recheck or a pick: no agent's work has just ended

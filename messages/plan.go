@@ -69,6 +69,9 @@ type Project struct {
 	Publish    string `json:"publish,omitempty"`     // empty: PublishBranch
 	Forge      Forge  `json:"forge,omitzero"`
 
+	Reports     []string `json:"reports,omitempty"`      // patterns for the JUnit XML files that the check writes, from Dir
+	IgnoreTests []string `json:"ignore_tests,omitempty"` // patterns for the names of tests that do not count
+
 	// Paths on the worker, beyond what the sandbox gives every run. "~/" is the worker's home.
 	SetupFiles []string `json:"setup_files,omitempty"` // setup alone may read them
 	Read       []string `json:"read,omitempty"`

@@ -11,10 +11,15 @@ const (
 // The names of flags.
 const (
 	FlagChecksChanged = "checks-changed"  // the base's own checks fail on the change; approval needs force
+	FlagTestsGone     = "tests-gone"      // tests of the base are missing or newly skipped; approval needs force
+	FlagNoTests       = "no-tests"        // a runner or make said that nothing ran; approval needs force
+	FlagFlaky         = "flaky"           // a test failed, and passed when the check ran again
 	FlagGitChanged    = "git-changed"     // approval needs force
 	FlagSubmodule     = "edits-submodule" // the change lacks those edits; approval needs force
+	FlagLeftOut       = "left-out"        // the change lacks other work of the agent's; approval needs force
 	FlagLeak          = "leaks-secret"    // it holds a secret that the worker knows; it cannot be approved
 	FlagSecret        = "likely-secret"
+	FlagDetectsTests  = "detects-tests"
 	FlagCI            = "edits-ci"
 	FlagTodo          = "edits-todo"
 	FlagLicence       = "edits-licence"
@@ -25,7 +30,7 @@ const (
 )
 
 // ForceFlags lists the flags with which approval needs force.
-var ForceFlags = []string{FlagChecksChanged, FlagGitChanged, FlagSubmodule}
+var ForceFlags = []string{FlagChecksChanged, FlagTestsGone, FlagNoTests, FlagGitChanged, FlagSubmodule, FlagLeftOut}
 
 // A Flag is something about a change that its reviewer should see.
 type Flag struct {

@@ -116,6 +116,9 @@ type Result struct {
 	// Flags are the Change's, and what the run's git directories show even with no change.
 	Flags     []Flag `json:"flags,omitempty"`
 	Changelog string `json:"changelog,omitempty"`
+	// LeftOut is the work of this run and earlier ones that its change lacks.
+	// If the run did not end well, nil says nothing.
+	LeftOut *LeftOut `json:"left_out,omitempty"`
 }
 
 // A Status is the result of a check.
@@ -143,6 +146,8 @@ type Check struct {
 	Proof      string `json:"proof,omitempty"`
 	// ChecksChanged, if set, is the detail of FlagChecksChanged.
 	ChecksChanged string `json:"checks_changed,omitempty"`
+	// Tests is nil if the check's command did not run.
+	Tests *Tests `json:"tests,omitempty"`
 }
 
 // A Push is the exact commit that publishes a change, and where it goes. Any

@@ -114,18 +114,20 @@ type Task struct {
 	Rechecks     []Recheck `json:"rechecks,omitempty"`     // the latest
 	TextSum      Sum       `json:"text_sum,omitempty"`
 	PatchSum     Sum       `json:"patch_sum,omitempty"`
+	LeftOut      *LeftOut  `json:"left_out,omitempty"` // work of its runs that the change lacks
 }
 
 // Succeeded reports whether the agent only answered, or made a change whose
 // check passed or that has none, and that is flagged neither
-// FlagChecksChanged nor FlagLeak.
+// FlagChecksChanged, FlagTestsGone, FlagNoTests nor FlagLeak.
 func (t *Task) Succeeded() bool {
 	switch t.State {
 	case Done:
 		return true
 	case Ready, Approved, PROpen, Shipped, Merged:
 		sound := t.Verify.Status == Passed || t.Verify.Status == NoCheck
-		return sound && t.Tree != "" && !t.Verify.Outdated && !t.Flagged(FlagChecksChanged) && !t.Flagged(FlagLeak)
+		sound = sound && !t.Flagged(FlagTestsGone) && !t.Flagged(FlagNoTests)
+		return sound && t.Tree != "" && !t.Verify.Outdated && !t.Flagged(FlagChecksChanged) && !t.Flagged(FlagLeak) && !t.LosesWork()
 	default:
 		return false
 	}
@@ -195,9 +197,13 @@ type Verify struct {
 	BaseStatus Nullable `json:"base_status"`
 	Proof      string   `json:"proof,omitempty"`
 	Output     string   `json:"output,omitempty"` // its end, when the check did not pass
+	Tests      *Tests   `json:"tests,omitempty"`
 	// Outdated says that the project's check has been edited since, so the status does not count.
 	Outdated bool `json:"outdated,omitempty"`
 }
+
+// NoWorse reports whether the check failed, but only as it does without the change.
+func (v Verify) NoWorse() bool { return v.Tests.Excuse(v.Status) }
 
 // A Reply is what a bridge should tell the person who asked.
 type Reply struct {

@@ -133,10 +133,19 @@ type BaseQuery struct {
 	Command  string `json:"command"`
 	Settings string `json:"settings"` // the project's CheckDigest
 	Status   Status `json:"status,omitempty"`
+	// Tests goes with a Status. It has each test's result, in a form that only workers read.
+	Tests []byte `json:"tests,omitempty"`
+	// Large says that Tests is left out, since it has more than MaxBaseTests bytes.
+	Large bool `json:"large,omitempty"`
 }
 
-// A BaseAnswer has neither field while another step measures that base: ask again later.
+// MaxBaseTests is the most bytes of a base's results that workers share.
+const MaxBaseTests = 600 << 10
+
+// A BaseAnswer is empty while another step measures that base: ask again later. The lead
+// keeps Tests only in memory, so it may have a base measured again whose Status it knows.
 type BaseAnswer struct {
 	Status  Status `json:"status,omitempty"`
+	Tests   []byte `json:"tests,omitempty"`
 	Measure bool   `json:"measure,omitempty"` // nobody else will, for as long as this step is open
 }

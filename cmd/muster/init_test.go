@@ -41,3 +41,13 @@ func TestDoctorNamesEachFaultWithItsFix(t *testing.T) {
 	u.muster("submit", "hello", "--agent", "echo")
 	u.contains(u.start("doctor").exits(1), "good can be read", "gone.git", "Check its repo", `no branch "mian"`, "disk", "NATS 2.", "1 task queued", "muster up")
 }
+
+func TestInitSaysFirstWhichCheckItFound(t *testing.T) {
+	u := newUser(t)
+	u.sh("git rm -qr . && git commit -qm Empty")
+	if out := u.muster("init"); !strings.HasPrefix(out, "No check was found.") {
+		t.Errorf("with no check, init printed %q", out)
+	}
+	u.sh("rm muster.yaml; touch pom.xml Cargo.toml; git add -A; git commit -qm Build")
+	u.contains(u.muster("init"), "Found the check: cargo test && mvn -B test", "Found the setup: cargo fetch")
+}

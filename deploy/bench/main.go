@@ -45,6 +45,7 @@ var workloads = []workload{
 	{"cold", (*bench).cold},
 	{"task", (*bench).wholeTask},
 	{"check", (*bench).secondCheck},
+	{"verdict", (*bench).wholeVerdict},
 	{"fleet", (*bench).largeFleet},
 	{"alone", (*bench).noServer},
 	{"memory", (*bench).memory},

@@ -151,6 +151,41 @@ func (b *bench) secondCheck(ctx context.Context) error {
 	})
 }
 
+// wholeVerdict compares the check of a change, with that of a new base and all its evidence, with one check.
+func (b *bench) wholeVerdict(ctx context.Context) error {
+	repo, _, err := b.newRepo(ctx, func(add func(path, content string)) error {
+		add("Makefile", ".PHONY: test\ntest:\n\tsleep 3; sh test/value.sh\n")
+		add("test/value.sh", "test -s value\n")
+		add("value", "1\n")
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	if err := b.git(ctx, repo, "reset --hard"); err != nil {
+		return err
+	}
+	developer := timed(func() error {
+		_, err := output(b.command(ctx, repo, "make", "test"))
+		return err
+	})
+	return b.withFleet(ctx, project(repo, ""), func(s *site, _, _ *service) error {
+		const edit = "echo 2 >value; echo 'grep 2 value' >test/value.sh"
+		verdict := s.checkOf(ctx, timed(func() error { return s.shellTask(ctx, edit, 2, messages.Passed) }))
+		medians, err := b.alternate(developer, func() (float64, error) {
+			if err := b.advance(ctx, repo); err != nil {
+				return 0, err
+			}
+			return rested(verdict)()
+		})
+		if err == nil {
+			b.rows = append(b.rows, row{what: "a whole verdict: the check, the base and the evidence", unit: "ms",
+				ours: medians[1], against: "that check in a checkout", theirs: medians[0], limit: 1.5})
+		}
+		return err
+	})
+}
+
 // checkOf measures a task from its verify.started to its verify.finished.
 func (s *site) checkOf(ctx context.Context, task measure) measure {
 	return func() (float64, error) {

@@ -133,5 +133,9 @@ func (t *tasks) list(ctx context.Context, who caller, q *messages.ListQuery) (pa
 func shorten(task *messages.Task) {
 	task.Text, task.TextBlob, task.Verify.Output = messages.Head(task.Text, listedText), "", ""
 	task.TextSum, task.Conversation = "", nil
+	if tests := task.Verify.Tests; tests != nil && len(tests.Failures) > 0 {
+		task.Verify.Tests = new(*tests) // the state shares it
+		task.Verify.Tests.Failures = nil
+	}
 	task.Answer = messages.Nullable(messages.Head(string(task.Answer), listedText))
 }

@@ -13,24 +13,26 @@ import (
 func readProject(name, v value) policy.Project {
 	p := policy.Project{Project: messages.Project{Name: name.text, Publish: messages.PublishBranch}}
 	v.fields(fields{
-		"repo":        into(&p.Repo, value.repo),
-		"branch":      into(&p.Branch, value.argument),
-		"dir":         into(&p.Dir, value.folder),
-		"setup":       into(&p.Setup, value.step),
-		"verify":      into(&p.Verify, value.step),
-		"evidence":    func(v value) { p.NoEvidence = !v.boolean() },
-		"publish":     into(&p.Publish, oneOf("way to publish", policy.PublishModes)),
-		"publish_on":  into(&p.PublishOn, readChoice),
-		"review":      func(v value) { p.ForgeReview = placeToReview(v) == "forge" },
-		"forge":       into(&p.Forge, readForge),
-		"env":         into(&p.Env, all(value.variable)),
-		"setup_env":   into(&p.SetupEnv, all(value.variable)),
-		"setup_files": into(&p.SetupFiles, all(value.workerPath)),
-		"read":        into(&p.Read, all(value.workerPath)),
-		"write":       into(&p.Write, all(value.workerPath)),
-		"sockets":     into(&p.Sockets, all(value.workerPath)),
-		"network":     into(&p.Network, value.network),
-		"admit":       into(&p.Tiers, all(tier)),
+		"repo":         into(&p.Repo, value.repo),
+		"branch":       into(&p.Branch, value.argument),
+		"dir":          into(&p.Dir, value.folder),
+		"setup":        into(&p.Setup, value.step),
+		"verify":       into(&p.Verify, value.step),
+		"evidence":     func(v value) { p.NoEvidence = !v.boolean() },
+		"reports":      into(&p.Reports, all(value.pattern)),
+		"ignore_tests": into(&p.IgnoreTests, all(value.testName)),
+		"publish":      into(&p.Publish, oneOf("way to publish", policy.PublishModes)),
+		"publish_on":   into(&p.PublishOn, readChoice),
+		"review":       func(v value) { p.ForgeReview = placeToReview(v) == "forge" },
+		"forge":        into(&p.Forge, readForge),
+		"env":          into(&p.Env, all(value.variable)),
+		"setup_env":    into(&p.SetupEnv, all(value.variable)),
+		"setup_files":  into(&p.SetupFiles, all(value.workerPath)),
+		"read":         into(&p.Read, all(value.workerPath)),
+		"write":        into(&p.Write, all(value.workerPath)),
+		"sockets":      into(&p.Sockets, all(value.workerPath)),
+		"network":      into(&p.Network, value.network),
+		"admit":        into(&p.Tiers, all(tier)),
 	})
 	switch {
 	case p.Name == messages.NoProject:
@@ -112,4 +114,21 @@ func (v value) repo() string {
 		return v.text
 	}
 	return v.path(v.text)
+}
+
+// pattern is for files of the worktree.
+func (v value) pattern() string {
+	pattern := v.word()
+	if _, err := path.Match(pattern, ""); err != nil || !filepath.IsLocal(pattern) {
+		v.fail("must be a path or a pattern inside the project's folder, such as reports/**/*.xml")
+	}
+	return path.Clean(pattern)
+}
+
+func (v value) testName() string {
+	name := v.word()
+	if strings.Trim(name, "* ") == "" {
+		v.fail("must be a test's name, in which * may stand for a part")
+	}
+	return name
 }

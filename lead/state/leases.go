@@ -20,6 +20,7 @@ type Leases struct {
 	*state
 	updates   *updates
 	measuring map[string]measurer // by the key of a base
+	results   baseResults
 }
 
 // Report takes a worker's report. Once its events are stored, answer it with Receipt.

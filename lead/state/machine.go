@@ -49,8 +49,9 @@ func New(settings *policy.Settings, passing bool) *Machine {
 	rates, readings := new(policy.Rates), &Readings{state: s, answers: map[string]*answer{}, pulls: map[string]pullLook{}}
 	return &Machine{
 		Intake: &Intake{s, rates}, Commands: &Commands{s, rates}, Admin: &Admin{s}, Readings: readings,
-		Leases: &Leases{s, &updates{s, readings}, map[string]measurer{}}, Scheduler: &Scheduler{state: s, readings: readings},
-		Views: &Views{s, readings}, Blobs: &Blobs{s}, Archive: &Archive{s}, Replies: &s.replies,
+		Leases:    &Leases{state: s, updates: &updates{s, readings}, measuring: map[string]measurer{}},
+		Scheduler: &Scheduler{state: s, readings: readings},
+		Views:     &Views{s, readings}, Blobs: &Blobs{s}, Archive: &Archive{s}, Replies: &s.replies,
 		state: s,
 	}
 }

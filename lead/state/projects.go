@@ -28,6 +28,7 @@ type Projects struct {
 type Base struct {
 	Key    string          `json:"key"`
 	Status messages.Status `json:"status"`
+	Named  bool            `json:"named,omitempty"` // its tests were told apart
 }
 
 // A Reading is a step that belongs to no task.
@@ -41,6 +42,7 @@ func baseChecked(project, commit, settings string, c *messages.Check) messages.E
 	return messages.Event{
 		Type: messages.BaseChecked, About: project + "@" + messages.Head(commit, 64), Digest: messages.Head(settings, messages.MaxField),
 		Check: &messages.Check{Command: messages.Head(c.Command, messages.MaxOutput), Status: c.Status},
+		Named: c.Tests.Told(),
 	}
 }
 
@@ -54,11 +56,11 @@ func baseKey(e *messages.Event) string {
 	return base64.RawURLEncoding.EncodeToString(sum[:12])
 }
 
-func (p *Projects) base(key string) messages.Status {
+func (p *Projects) base(key string) Base {
 	if i := slices.IndexFunc(p.Bases, func(b Base) bool { return b.Key == key }); i >= 0 {
-		return p.Bases[i].Status
+		return p.Bases[i]
 	}
-	return ""
+	return Base{}
 }
 
 func (p *Projects) fold(e *messages.Event) {
@@ -68,7 +70,7 @@ func (p *Projects) fold(e *messages.Event) {
 		return
 	}
 	key := baseKey(e)
-	p.Bases = append(slices.DeleteFunc(p.Bases, func(b Base) bool { return b.Key == key }), Base{key, e.Status})
+	p.Bases = append(slices.DeleteFunc(p.Bases, func(b Base) bool { return b.Key == key }), Base{key, e.Status, e.Named})
 	p.Bases = p.Bases[max(0, len(p.Bases)-basesKept):]
 }
 

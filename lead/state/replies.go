@@ -100,6 +100,15 @@ func describe(t *messages.Task, before messages.State, reason string) string {
 			break
 		}
 		news = fmt.Sprintf("is ready for review: %s; %s.", t.Stat, verdicts[t.Verify.Status])
+		if t.Verify.Status == messages.NoCheck {
+			news = fmt.Sprintf("was not checked, since its project has no check. It is ready for review: %s.", t.Stat)
+		}
+		if t.Verify.NoWorse() {
+			news = strings.TrimSuffix(news, ".") + ", but no worse than on the base."
+		}
+		if t.Verify.Tests.Told() {
+			news += fmt.Sprintf(" Tests: %s.", t.Verify.Tests)
+		}
 		if len(t.Flags) > 0 {
 			news += " Flags: " + strings.Join(t.Flags, ", ") + "."
 		}
@@ -133,5 +142,4 @@ var verdicts = map[messages.Status]string{
 	messages.CheckFailed: "the check failed",
 	messages.TimedOut:    "the check timed out",
 	messages.Unable:      "the check could not judge it",
-	messages.NoCheck:     "it was not checked",
 }

@@ -3,6 +3,7 @@ package state_test
 import (
 	"errors"
 	"fmt"
+	"reflect"
 	"strings"
 	"testing"
 	"time"
@@ -254,7 +255,7 @@ func TestOneRunMeasuresABaseForTheFleet(t *testing.T) {
 	ask := func(worker, id string, status messages.Status, want messages.BaseAnswer) {
 		t.Helper()
 		got, err := r.Leases.Base(worker, &messages.BaseQuery{StepID: messages.StepID{Task: id, Step: 1}, Commit: "c", Command: "make", Status: status})
-		if r.commit(); err != nil || got != want {
+		if r.commit(); err != nil || !reflect.DeepEqual(got, want) {
 			t.Fatalf("got %+v, %v", got, err)
 		}
 	}
@@ -269,6 +270,26 @@ func TestOneRunMeasuresABaseForTheFleet(t *testing.T) {
 	if got, _ := r.Leases.Base("w2", edited); !got.Measure {
 		t.Fatalf("under other settings: %+v", got)
 	}
+}
+
+func TestABasesTestsAreSharedButNotLogged(t *testing.T) {
+	r := newRig(t, oneProject+"routing: {policy: least-loaded}", "w1", "w2")
+	r.submit("cli", "x", "y")
+	ask := func(n string, q messages.BaseQuery, want string) {
+		t.Helper()
+		q.StepID, q.Commit = messages.StepID{Task: n, Step: 1}, "c"
+		got, err := r.Leases.Base("w"+n, &q)
+		if r.commit(); err != nil || fmt.Sprintf("%s %s %t", got.Status, got.Tests, got.Measure) != want {
+			t.Fatalf("got %+v, %v", got, err)
+		}
+	}
+	ask("1", messages.BaseQuery{Status: messages.Passed, Tests: []byte("packed")}, "passed  false")
+	ask("2", messages.BaseQuery{}, "passed packed false")
+	r.restart(nil)
+	ask("2", messages.BaseQuery{}, "passed  true")
+	ask("1", messages.BaseQuery{}, "  false") // it waits for the other
+	ask("2", messages.BaseQuery{Status: messages.Passed, Large: true}, "passed  false")
+	ask("1", messages.BaseQuery{}, "passed  true")
 }
 
 func TestABridgeReviewsOnlyWhatItMay(t *testing.T) {

@@ -26,6 +26,10 @@ func tidy(l lease, u *messages.Update) {
 		u.Check, u.Push, u.Published = nil, nil, nil
 		return
 	}
+	if u.Check != nil && u.Check.Tests != nil {
+		u.Check = new(*u.Check)
+		u.Check.Tests = u.Check.Tests.Bounded()
+	}
 	moved := r.Change
 	*r = messages.Result{
 		Outcome: r.Outcome, Fault: r.Fault, Seconds: r.Seconds, Settings: r.Settings, Stale: r.Stale, LogSum: r.LogSum,
@@ -68,6 +72,9 @@ func tidyRun(l lease, r *messages.Result) {
 	}
 	if c, from := r.Change, l.task.Change(); c != nil && (c.Run != step.Run || c.MovedBy != 0) && (from == nil || !c.Is(&from.Change)) {
 		r.Change = nil // it is neither the run's own nor the one that it was given
+	}
+	if r.LeftOut != nil && (r.LeftOut.Run != step.Run || len(r.LeftOut.Flags) == 0) {
+		r.LeftOut = nil
 	}
 	r.Checking = r.Checking && ok && r.Change != nil
 }

@@ -69,7 +69,7 @@ func (t *Task) Apply(e *messages.Event) {
 		t.pursue(Goal{Aim: Judge, Own: d.Own, Move: d.Move, Secrets: d.Secrets})
 	case messages.ReviewApproved:
 		t.Approval = &Approval{messages.Approval{By: e.By, Tree: d.Tree, Time: e.Time, Forced: d.Forced}, d.Tier, t.Change().Obstacle()}
-		t.Ending.Reason = ""
+		t.Ending.Reason, t.LeftOut = "", nil // its flag stood in the way, so the person has accepted the loss
 	case messages.PublishStarted:
 		if t.Goal.Aim != Publish { // else a command only takes over, and a push that was let go stays so
 			t.pursue(Goal{Aim: Publish, Draft: d.Draft})
@@ -89,7 +89,7 @@ func (t *Task) applyEnding(e *messages.Event, state messages.State) {
 		if e.Check != nil {
 			t.judge(*e.Check, e.Digest)
 		}
-		if t.Goal.Aim == Work && t.Change().status() == messages.CheckFailed {
+		if t.Goal.Aim == Work && t.Change().failed() {
 			t.useAttempt()
 		}
 	case messages.ReviewRejected:
@@ -130,7 +130,7 @@ func (t *Task) askAgent(e *messages.Event, kind messages.NoteKind, d *messages.D
 
 func (t *Task) pick(run int, own string) {
 	if run != t.Current {
-		t.Approval = nil
+		t.Approval, t.LeftOut = nil, t.changeOf(run).LeftOut
 	}
 	t.Current, t.Answer = run, t.changeOf(run).Answer
 	t.closeNotes()

@@ -80,7 +80,7 @@ func (t *Task) finish(s *Step, e *messages.Event) {
 
 // successor returns a run's new change, with what it inherits from the one that the run went on from.
 func (t *Task) successor(made *messages.Change) Change {
-	c := Change{Change: *made, Answer: t.Answer}
+	c := Change{Change: *made, Answer: t.Answer, LeftOut: t.LeftOut}
 	if from := t.unpublished(); from != nil { // published entries are in the file by now
 		c.Changelog, c.Stale = from.Changelog, from.Stale && from.Base == made.Base
 	}
@@ -91,6 +91,9 @@ func (t *Task) finishRun(s *Step, r *messages.Result) {
 	s.CostUSD, s.Session, s.Base = r.CostUSD, r.Session, r.Base
 	t.Answer, t.FailedSetup = cmp.Or(r.Answer, t.Answer), r.FailedSetup
 	ok := r.Outcome == messages.OutcomeOK
+	if ok || r.LeftOut != nil {
+		t.LeftOut = r.LeftOut
+	}
 	switch {
 	case r.Change != nil && r.Change.Run == s.Run:
 		t.keep(t.successor(r.Change))
@@ -102,6 +105,9 @@ func (t *Task) finishRun(s *Step, r *messages.Result) {
 		s.Flags = r.Flags
 	} else {
 		c.Flags, c.Changelog = withFlags(c.Flags, r.Flags...), cmp.Or(r.Changelog, c.Changelog)
+		if r.LeftOut != nil {
+			c.LeftOut = r.LeftOut
+		}
 		if ok && !r.Checking {
 			t.judge(messages.Check{Status: messages.NoCheck}, r.Settings)
 		}

@@ -39,6 +39,7 @@ func (t *Task) Assignment(s *Step) messages.Assignment {
 func (t *Task) brief(run *Step) messages.Brief {
 	r := t.Request
 	b := messages.Brief{Text: r.Text, TextBlob: r.TextBlob, TextSum: r.TextSum, ThenCheck: t.Choice.Project != ""}
+	b.LeftOut = t.LeftOut
 	if len(t.Changes) == 0 {
 		b.Item = r.Item
 	}

@@ -18,7 +18,8 @@ func (t *Task) Blobs(s *Step) string {
 // checkpoints, commits that were pushed or withdrawn, and whatever a step stored
 // and never announced are not.
 func (t *Task) Needs(blob string) bool {
-	if strings.HasSuffix(blob, "."+string(messages.BlobLog)) {
+	kind := messages.BlobKind(blob[strings.LastIndexByte(blob, '.')+1:])
+	if kind == messages.BlobLog || kind == messages.BlobLeftOut {
 		return true
 	}
 	for i := range t.Changes {

@@ -13,6 +13,8 @@ type Change struct {
 	Answer    string   `json:"answer,omitempty"`
 	Changelog string   `json:"changelog,omitempty"` // drafted entries
 	Verdict   *Verdict `json:"verdict,omitempty"`
+	// LeftOut is the work that it lacks.
+	LeftOut *messages.LeftOut `json:"left_out,omitempty"`
 	// Stale says that it no longer fits the project's branch, so the next run moves it.
 	Stale bool `json:"stale,omitempty"`
 }
@@ -59,12 +61,21 @@ func (c *Change) status() messages.Status {
 	return c.Verdict.Status
 }
 
-// AllFlags returns the change's own flags, and the one that its verdict raised.
+// AllFlags returns the change's own flags, those of the work that it lacks, and those that its verdict raised.
 func (c *Change) AllFlags() []messages.Flag {
-	if c.Verdict == nil || c.Verdict.ChecksChanged == "" {
-		return c.Flags
+	flags := withFlags(c.Flags, c.LeftOut.AllFlags()...)
+	if c.Verdict == nil {
+		return flags
 	}
-	return withFlags(c.Flags, messages.Flag{Name: messages.FlagChecksChanged, Detail: c.Verdict.ChecksChanged})
+	if c.Verdict.ChecksChanged != "" {
+		flags = withFlags(flags, messages.Flag{Name: messages.FlagChecksChanged, Detail: c.Verdict.ChecksChanged})
+	}
+	return withFlags(flags, c.Verdict.Tests.Flags()...)
+}
+
+// failed reports whether the change's check failed, and the change may be to blame.
+func (c *Change) failed() bool {
+	return c.status() == messages.CheckFailed && !c.Verdict.Tests.Excuse(messages.CheckFailed)
 }
 
 func (c *Change) flagged(name string) bool { return hasFlag(c.AllFlags(), name) }
@@ -87,7 +98,9 @@ func withFlags(flags []messages.Flag, more ...messages.Flag) []messages.Flag {
 func (c *Change) Obstacle() string {
 	switch c.status() {
 	case messages.CheckFailed:
-		return "its check failed"
+		if c.failed() {
+			return "its check failed"
+		}
 	case messages.TimedOut:
 		return "its check timed out"
 	case messages.Unable:

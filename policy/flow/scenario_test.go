@@ -221,6 +221,7 @@ func (s *scenario) describe(step *flow.Step) {
 	}
 	add(a.Kind == messages.StepRun && step.Model != "", "by model %s", step.Model)
 	add(a.From != nil, "from %s", cmp.Or(a.From, &messages.Change{}).Tree)
+	add(a.LeftOut != nil, "offered what run %d left out", cmp.Or(a.LeftOut, &messages.LeftOut{}).Run)
 	add(a.Interrupted, "unfinished")
 	add(a.Move, "moved onto the branch")
 	add(a.PullBranch != "", "on %s", a.PullBranch)
@@ -239,7 +240,8 @@ func change(tree string, run int) *messages.Change {
 	return &messages.Change{Base: "base", Tree: tree, Run: run, PatchSum: messages.SumOf([]byte(patch))}
 }
 
-// result reads an outcome, a status, "fault" or "unsure", "stale", tree=TREE, flag=NAME and "pull".
+// result reads an outcome, a status, "fault" or "unsure", "stale", tree=TREE, flag=NAME, "left"
+// for work that is left out, tests=WORDS and "pull".
 func (s *scenario) result(step *flow.Step, words []string) messages.Event {
 	project := s.settings().Projects[s.task.Choice.Project]
 	r := &messages.Result{Outcome: messages.OutcomeOK, Settings: project.CheckDigest(), CostUSD: new(0.0)}
@@ -268,8 +270,12 @@ func (s *scenario) result(step *flow.Step, words []string) messages.Event {
 			}
 		case "flag":
 			r.Flags = append(r.Flags, messages.Flag{Name: value})
+		case "left":
+			r.LeftOut = &messages.LeftOut{Run: step.Run, Flags: []messages.Flag{{Name: messages.FlagLeftOut}}}
 		case "pull":
 			e.Pull = &messages.PullRequest{Number: 7, State: messages.PROpen}
+		case "tests":
+			e.Tests = testsOf(value)
 		case "status":
 			e.Status = messages.Status(value)
 		default:
@@ -339,4 +345,17 @@ func (s *scenario) show() {
 		line += ", may have landed"
 	}
 	s.say("%s", line)
+}
+
+// testsOf reads some of no-worse, broken, gone, flaky and none.
+func testsOf(words string) *messages.Tests {
+	t := &messages.Tests{NoWorse: strings.Contains(words, "no-worse"), Counts: messages.TestCounts{Passed: 1}}
+	t.Counts.Gone, t.Counts.Flaky = strings.Count(words, "gone"), strings.Count(words, "flaky")
+	if strings.Contains(words, "broken") {
+		t.Counts.Broken, t.Broken, t.Failures = 1, []string{"adds"}, []messages.Failure{{Name: "adds", Output: "got 4"}}
+	}
+	if strings.Contains(words, "none") {
+		t.NothingRan = "pytest ran no tests"
+	}
+	return t
 }

@@ -38,6 +38,8 @@ type Task struct {
 	Current  int      `json:"current,omitempty"`   // the run whose change is the task's; 0: none
 	Answer   string   `json:"answer,omitempty"`
 	Attempts int      `json:"attempts,omitempty"` // that its request has used
+	// LeftOut is work of its runs that is in no change, until it is back or a person has accepted the loss.
+	LeftOut *messages.LeftOut `json:"left_out,omitempty"`
 
 	// Prefer is the worker that a fan-out, a delegation or a rework named for its runs.
 	Prefer      string         `json:"prefer,omitempty"`

@@ -117,6 +117,7 @@ func (t *Task) viewChange(v *messages.Task) {
 		if c.Verdict != nil && c.Verdict.Status != messages.NoCheck {
 			v.SetupFailure = c.Verdict.SetupFailure
 		}
+		v.LeftOut = c.LeftOut
 		if v.State == messages.Ready {
 			v.NeedsForce = c.Obstacle()
 		}
@@ -124,6 +125,8 @@ func (t *Task) viewChange(v *messages.Task) {
 			v.Verify.Command = messages.Nullable(open.Check.Command)
 		}
 	}
+	v.LeftOut = cmp.Or(t.LeftOut, v.LeftOut)
+	v.FlagDetails = withFlags(v.FlagDetails, t.LeftOut.AllFlags()...)
 	v.Flags = flagNames(v.FlagDetails)
 }
 
@@ -134,6 +137,7 @@ func (c *Change) verify() messages.Verify {
 	v := c.Verdict
 	return messages.Verify{
 		Command: messages.Nullable(v.Command), Status: v.Status, BaseStatus: messages.Nullable(v.BaseStatus), Proof: v.Proof, Output: v.Output,
+		Tests: v.Tests,
 	}
 }
 

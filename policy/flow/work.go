@@ -68,11 +68,19 @@ func reconsider(t *Task, s *policy.Settings) Plan {
 func escalate(t *Task, s *policy.Settings) Plan {
 	c := t.Change()
 	choice, has := s.Escalation(t.Choice)
-	if !has || t.escalated() || c.status() != messages.CheckFailed {
+	if !has || t.escalated() || !c.failed() {
 		return Plan{}
 	}
 	return record(messages.Event{
 		Type: messages.TaskEscalated, Choice: &choice, Reason: "the check failed, so a stronger preset gets one run",
-		Decision: &messages.Decision{Feedback: fmt.Sprintf("$ %s\n%s", c.Verdict.Command, c.Verdict.Output), Own: t.Goal.Own},
+		Decision: &messages.Decision{Feedback: fmt.Sprintf("$ %s\n%s", c.Verdict.Command, c.Verdict.Output+brokenTests(c)), Own: t.Goal.Own},
 	})
+}
+
+// brokenTests returns what follows the end of a check's output, for an agent that is to mend the change.
+func brokenTests(c *Change) string {
+	if broken := c.Verdict.Tests.BrokenOutput(); broken != "" {
+		return fmt.Sprintf("\nTests: %s\n%s", c.Verdict.Tests, broken)
+	}
+	return ""
 }

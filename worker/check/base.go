@@ -1,14 +1,15 @@
 package check
 
 import (
-	"cmp"
 	"context"
+	"sync"
 	"time"
 
 	"github.com/cenkalti/backoff/v4"
 
 	"github.com/muster/muster/messages"
 	"github.com/muster/muster/messages/client"
+	"github.com/muster/muster/worker/check/results"
 )
 
 // askLimit is how long the lead has to answer about a base.
@@ -20,102 +21,98 @@ type Fleet interface {
 	Base(context.Context, messages.BaseQuery) (messages.BaseAnswer, error)
 }
 
-// A Verifier gives a change its whole verdict: its check, its base's, and the evidence.
-// It is for one change, and not safe for concurrent use.
-type Verifier struct {
-	Checker
-	Fleet Fleet
-	// Patience is the least that the change waits for each part of its base's check.
-	Patience time.Duration
-
-	early *earlyBase // nil unless StartBase was called
+// A baseline is how the check does on the base. It is zero if nobody knows.
+type baseline struct {
+	status messages.Status
+	tests  *results.Set // nil if only the status is known
+	// wanting says that this worker must measure it all the same, to have its tests.
+	wanting bool
 }
+
+func (b baseline) known() bool { return b.status != "" && !b.wanting }
 
 // An earlyBase is the base's check while the agent works.
 type earlyBase struct {
-	cancel context.CancelFunc
-	due    context.CancelFunc // ends the wait for the lead or another step
-	done   chan struct{}
-	status messages.Status // once done; empty if it was stopped
+	*part[baseline]
+	due context.CancelFunc // ends the wait for the lead or another step
 }
 
 // StartBase begins to find out how the check does on the base: from the lead or,
 // if no other step is measuring that, by running it. The caller then calls Stop.
 func (v *Verifier) StartBase(ctx context.Context) {
-	b := &earlyBase{done: make(chan struct{})}
-	ctx, b.cancel = context.WithCancel(ctx)
-	var asking context.Context
-	asking, b.due = context.WithCancel(ctx)
-	v.early = b
-	go func() {
-		defer close(b.done)
-		b.status = v.awaitBase(asking, true)
-		if b.status == "" && asking.Err() == nil {
-			b.status = v.measureBase(ctx)
+	asking, due := context.WithCancel(ctx)
+	v.early = &earlyBase{due: due, part: newPart(ctx, func(ctx context.Context, _ bool) baseline {
+		defer context.AfterFunc(ctx, due)()
+		base := v.awaitBase(asking, true)
+		if !base.known() && asking.Err() == nil {
+			return v.measureBase(ctx, base)
 		}
-	}()
+		return base
+	})}
+	v.early.start()
 }
 
 // Stop ends what StartBase began, and waits for it.
 func (v *Verifier) Stop() {
 	if v.early != nil {
-		v.early.cancel()
-		<-v.early.done
+		v.early.due()
+		v.early.stop()
 	}
 }
 
-// Verify checks a change. Its results are those of a Checker's methods.
-func (v *Verifier) Verify(ctx context.Context, change Inspected) (messages.Check, error) {
-	known := v.knownBase(ctx)
-	began := time.Now()
-	result, err := v.Judge(ctx, change.Commit, known)
-	took := time.Since(began)
-	if result.Status == messages.Passed && !v.Place.Plan.Project.NoEvidence {
-		result, err = v.withEvidence(ctx, result, change, known)
+// firstBase returns what is known of the base by the time that the change's check may start.
+// If the base's check goes on beside that, it is returned too.
+func (v *Verifier) firstBase(ctx context.Context) (baseline, *part[baseline]) {
+	if v.early == nil {
+		answer, _ := v.ask(ctx, messages.BaseQuery{}) // lateBase asks again
+		return v.baselineOf(answer), nil
 	}
-	if result.Status == "" {
-		return result, err
+	v.early.due()
+	waiting, cancel := context.WithTimeout(ctx, v.Patience)
+	defer cancel()
+	defer context.AfterFunc(v.early.ended, cancel)()
+	if v.awaitRoom(waiting) {
+		return baseline{}, v.early.part
 	}
-	if known == "" {
-		v.record(ctx, result.BaseStatus)
-	}
-	result.BaseStatus = cmp.Or(result.BaseStatus, known)
-	if result.BaseStatus == "" && err == nil {
-		result.BaseStatus = v.lateBase(ctx, max(v.Patience, 2*took))
-	}
-	v.Place.Log.Note("the check on the base: %s", cmp.Or(result.BaseStatus, "no result"))
-	return result, err
+	return v.early.stop(), nil
 }
 
-// knownBase frees the check worktree, and returns the base's status if that is known by then.
-func (v *Verifier) knownBase(ctx context.Context) messages.Status {
-	b := v.early
-	if b == nil {
-		answer, _ := v.ask(ctx, "") // lateBase asks again
-		return answer.Status
+// findBase is the base's check beside the change's.
+func (v *Verifier) findBase(ctx context.Context, _ bool) baseline {
+	base := v.awaitBase(ctx, false)
+	if base.known() || ctx.Err() != nil {
+		return base
 	}
-	b.due()
-	defer time.AfterFunc(v.Patience, b.cancel).Stop()
-	<-b.done
-	return b.status
+	return v.measureBase(ctx, base)
 }
 
-// lateBase is the base's check once the change has its verdict, which a base that
-// hangs must not hold up. It returns no status if it runs out of patience.
-func (v *Verifier) lateBase(ctx context.Context, patience time.Duration) messages.Status {
+// lateBase is the base's check once the change's has ended, whose verdict a base that
+// hangs must not hold up. If it runs out of patience, it returns what was known before.
+func (v *Verifier) lateBase(ctx context.Context, base baseline, beside *part[baseline], patience time.Duration) baseline {
+	if beside != nil && beside.started() {
+		defer time.AfterFunc(patience, beside.cancel).Stop()
+		if found := beside.wait(); found.known() {
+			return found
+		} else if v.measured.Load() {
+			return base
+		}
+	}
 	asking, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	if status := v.awaitBase(asking, false); status != "" || ctx.Err() != nil {
-		return status
+	if found := v.awaitBase(asking, false); found.status != "" {
+		base = found
+	}
+	if base.known() || ctx.Err() != nil {
+		return base
 	}
 	measuring, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	return v.measureBase(measuring)
+	return v.measureBase(measuring, base)
 }
 
-// awaitBase returns no status if this step is told to measure, if ctx ends, or if
-// the lead is away and not to be waited for.
-func (v *Verifier) awaitBase(ctx context.Context, waitForLead bool) messages.Status {
+// awaitBase returns a base that is not known if this step is told to measure, if
+// ctx ends, or if the lead is away and not to be waited for.
+func (v *Verifier) awaitBase(ctx context.Context, waitForLead bool) baseline {
 	ticker := backoff.NewTicker(backoff.WithContext(backoff.NewExponentialBackOff(
 		backoff.WithInitialInterval(20*time.Millisecond),
 		backoff.WithMaxInterval(time.Second),
@@ -123,36 +120,90 @@ func (v *Verifier) awaitBase(ctx context.Context, waitForLead bool) messages.Sta
 	), ctx))
 	defer ticker.Stop()
 	for range ticker.C {
-		answer, err := v.ask(ctx, "")
+		answer, err := v.ask(ctx, messages.BaseQuery{})
 		if answer.Status != "" || answer.Measure || err != nil && (!waitForLead || !client.Temporary(err)) {
-			return answer.Status
+			return v.baselineOf(answer)
 		}
 	}
-	return ""
+	return baseline{}
+}
+
+func (v *Verifier) baselineOf(answer messages.BaseAnswer) baseline {
+	base := baseline{status: answer.Status, wanting: answer.Measure}
+	switch {
+	case len(answer.Tests) > 0:
+		var err error
+		base.tests, err = results.Unpack(answer.Tests)
+		base.wanting = err != nil
+	case answer.Status != "" && !answer.Measure: // none of its tests was told apart
+		base.tests = &results.Set{Passed: answer.Status == messages.Passed}
+	}
+	return base
 }
 
 // measureBase keeps its output out of the log, where it would cut into the agent's.
-func (v *Verifier) measureBase(ctx context.Context) messages.Status {
+// If it comes to no result, it returns what was known before.
+func (v *Verifier) measureBase(ctx context.Context, before baseline) baseline {
+	if base := v.Recipe.memory.recall(v.Place.Plan.Project); base.known() && base.status == before.status {
+		v.record(ctx, base)
+		return base
+	}
+	v.measured.Store(true)
 	a := v.quiet().try(ctx, v.Place.Base())
-	if a.fault != "" { // which says nothing about the base
-		return ""
+	if a.fault != "" || a.status == "" { // which says nothing about the base
+		return before
 	}
-	v.record(ctx, a.status)
-	return a.status
+	base := baseline{status: a.status, tests: a.tests}
+	v.record(ctx, base)
+	return base
 }
 
-// record shares a base's status. What this worker lacks says nothing about the base on another.
-func (v *Verifier) record(ctx context.Context, status messages.Status) {
-	if status != "" && status != messages.Unable {
-		_, _ = v.ask(context.WithoutCancel(ctx), status) // the next step measures it again
+// record shares a base. What this worker lacks says nothing about the base on another.
+func (v *Verifier) record(ctx context.Context, base baseline) {
+	if base.status == "" || base.status == messages.Unable {
+		return
 	}
+	q := messages.BaseQuery{Status: base.status, Tests: v.Recipe.memory.keep(v.Place.Plan.Project, base)}
+	if len(q.Tests) > messages.MaxBaseTests {
+		q.Tests, q.Large = nil, true
+	}
+	_, _ = v.ask(context.WithoutCancel(ctx), q) // the next step measures it again
 }
 
-func (v *Verifier) ask(ctx context.Context, status messages.Status) (messages.BaseAnswer, error) {
+func (v *Verifier) ask(ctx context.Context, q messages.BaseQuery) (messages.BaseAnswer, error) {
 	ctx, cancel := context.WithTimeout(ctx, askLimit)
 	defer cancel()
-	return v.Fleet.Base(ctx, messages.BaseQuery{
-		Commit: v.Place.Base(), Command: v.Recipe.Command(),
-		Settings: v.Place.Plan.Project.CheckDigest(), Status: status,
-	})
+	q.Commit, q.Command, q.Settings = v.Place.Base(), v.Recipe.Command(), v.Place.Plan.Project.CheckDigest()
+	return v.Fleet.Base(ctx, q)
+}
+
+// A baseMemory has the tests of a recipe's base as this worker last measured them,
+// for when the lead has not. It is safe for concurrent use.
+type baseMemory struct {
+	mu       sync.Mutex
+	settings string
+	status   messages.Status
+	packed   []byte
+}
+
+// keep returns the base's tests packed, or nil if nothing was heard of any.
+func (m *baseMemory) keep(p *messages.Project, base baseline) []byte {
+	if base.tests == nil || base.tests.Runs == 0 && base.tests.Unread == "" {
+		return nil
+	}
+	packed := base.tests.Pack()
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.settings, m.status, m.packed = p.CheckDigest(), base.status, packed
+	return packed
+}
+
+func (m *baseMemory) recall(p *messages.Project) baseline {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.settings != p.CheckDigest() {
+		return baseline{}
+	}
+	tests, err := results.Unpack(m.packed)
+	return baseline{status: m.status, tests: tests, wanting: err != nil}
 }

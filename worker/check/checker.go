@@ -6,17 +6,21 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"path/filepath"
 	"strings"
 
 	"github.com/muster/muster/git"
 	"github.com/muster/muster/messages"
+	"github.com/muster/muster/worker/check/listen"
+	"github.com/muster/muster/worker/check/results"
+	"github.com/muster/muster/worker/cpu"
 	"github.com/muster/muster/worker/fault"
 	"github.com/muster/muster/worker/side"
 	"github.com/muster/muster/worker/transcript"
 )
 
-// A Checker runs a project's check on commits of one workspace, in the slot's
-// check worktree, where no agent has been. A slot's checks must take turns.
+// A Checker runs a project's check on commits of one workspace, in the slot's check
+// worktrees, where no agent has been. A slot's checks must take turns, but for those of one Verifier.
 //
 // Its methods return an error only if they were stopped, with no status, or for a
 // fault, with the status that stands if nobody tries again.
@@ -24,6 +28,11 @@ type Checker struct {
 	Host   *side.Host
 	Place  side.Place
 	Recipe Recipe
+	CPU    *cpu.Gauge
+
+	lanes *lanes // nil if its checks take turns
+	// forgiving has the runners exit with 0 whatever their tests do. Such a check gives no verdict.
+	forgiving bool
 }
 
 // withheld is the output of a check whose setup may have lacked only its secrets.
@@ -44,6 +53,10 @@ type attempt struct {
 	broken bool
 	// setup is the failure of the setup before it, or nil.
 	setup *side.SetupError
+	// tests is nil if the check's command did not run to an end of its own, or to its timeout.
+	tests *results.Set
+	// note is for the log, if the check's output was kept out of it.
+	note string
 }
 
 // judged reports whether the status speaks of the commit alone.
@@ -56,6 +69,12 @@ func (c Checker) OfBase(ctx context.Context) (messages.Check, error) {
 	}
 	a := c.try(ctx, c.Place.Base())
 	result := messages.Check{Command: c.Recipe.Command(), Status: a.status, Output: a.output, SetupFailure: a.setup.Text()}
+	if a.tests != nil {
+		result.Tests = results.Compare(nil, a.tests, nil, c.Place.Plan.Project.IgnoreTests).Summary()
+	}
+	if a.judged() {
+		c.Recipe.memory.keep(c.Place.Plan.Project, baseline{status: a.status, tests: a.tests})
+	}
 	switch {
 	case a.status == "":
 		return result, context.Cause(ctx)
@@ -67,28 +86,24 @@ func (c Checker) OfBase(ctx context.Context) (messages.Check, error) {
 	}
 }
 
-// Judge checks a commit. If that fails in a way for which the surroundings may be
-// to blame, it checks the base here and now to see whether they are, and sets
-// BaseStatus. known is how the base has done before, if anyone knows.
-func (c Checker) Judge(ctx context.Context, commit string, known messages.Status) (messages.Check, error) {
-	if c.Recipe.Check == "" {
-		return messages.Check{Status: messages.NoCheck}, nil
-	}
+// weigh gives an attempt its status. If it failed in a way for which the surroundings may
+// be to blame, weigh checks the base here and now to see whether they are, sets BaseStatus,
+// and returns the base's tests. known is how the base has done before, if anyone knows.
+func (c Checker) weigh(ctx context.Context, own attempt, known messages.Status) (messages.Check, *results.Set, error) {
 	stopped := messages.Check{Command: c.Recipe.Command()}
-	own := c.try(ctx, commit)
 	result := messages.Check{Command: c.Recipe.Command(), Status: own.status, Output: own.output, SetupFailure: own.setup.Text()}
 	switch {
 	case own.status == "":
-		return stopped, context.Cause(ctx)
+		return stopped, nil, context.Cause(ctx)
 	case own.judged(), own.setup != nil && own.setup.Withheld:
-		return result, nil
+		return result, nil, nil
 	case own.broken:
-		return result, fault.Mark(own.fault, own.cause)
+		return result, nil, fault.Mark(own.fault, own.cause)
 	}
 	c.Place.Log.Note("checking the base, to see whether the change is to blame")
 	base := c.quiet().try(ctx, c.Place.Base())
 	if base.status == "" {
-		return stopped, context.Cause(ctx)
+		return stopped, nil, context.Cause(ctx)
 	}
 	if base.judged() || base.status == messages.Unable {
 		result.BaseStatus = base.status
@@ -98,7 +113,7 @@ func (c Checker) Judge(ctx context.Context, commit string, known messages.Status
 	if err != nil {
 		c.Place.Log.Note("the surroundings may have failed, and not the change")
 	}
-	return result, err
+	return result, base.tests, err
 }
 
 // compare says what a commit's doubtful failure means, given the base's attempt just after it.
@@ -133,26 +148,48 @@ func (c Checker) quiet() Checker {
 	return c
 }
 
+// lenient returns a checker whose runners let failed tests through.
+func (c Checker) lenient() Checker {
+	c.forgiving = true
+	return c
+}
+
 // try prepares the worktree for a commit and runs the check there.
 func (c Checker) try(ctx context.Context, commit string) attempt {
 	setup, err := c.Recipe.SetupAt(ctx, c.Place.Space, commit)
 	if err != nil {
 		return c.unable(ctx, err, false)
 	}
-	s, err := c.Host.Open(side.Check, c.Place)
+	lane, release := c.lanes.take()
+	defer release()
+	s, err := c.Host.Open(lane, c.Place)
 	if err != nil {
 		return c.unable(ctx, err, false)
 	}
 	defer s.Close()
-	tree, err := s.Checkout(ctx, side.Check.Survey(c.Place.Slot), commit, setup)
+	tree, err := c.checkOut(ctx, s, commit, setup)
 	if err != nil {
 		return c.unable(ctx, err, setup.Key == c.Recipe.baseKey)
 	}
-	ending, err := s.Shell(ctx, "check", c.Recipe.Dir, c.Recipe.Check)
+	scratch := filepath.Join(s.Out, ".tests")
+	listener, err := listen.Start(listen.Check{
+		Command: c.Recipe.Check, Env: s.Env, Dir: c.Recipe.Dir,
+		Tree:    listen.Folder{Host: s.Dir, Inside: s.Inside(s.Dir)},
+		Scratch: listen.Folder{Host: scratch, Inside: s.Inside(scratch)},
+		Reports: c.Place.Plan.Project.Reports, Lenient: c.forgiving,
+	})
 	if err != nil {
 		return c.unable(ctx, err, false)
 	}
-	return c.read(ending, tree.Skipped)
+	ending, err := s.Listen(ctx, "check", c.Recipe.Dir, listener.Command(), listener)
+	if err != nil {
+		return c.unable(ctx, err, false)
+	}
+	a := c.read(ending, tree.Skipped)
+	if a.status != "" {
+		a.tests = listener.Results(a.status == messages.Passed)
+	}
+	return a
 }
 
 // read makes sense of how the check's command ended. skipped is a failed setup before it, or nil.

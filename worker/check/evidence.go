@@ -8,124 +8,200 @@ import (
 
 	"github.com/muster/muster/git"
 	"github.com/muster/muster/messages"
+	"github.com/muster/muster/worker/check/results"
 	"github.com/muster/muster/worker/fault"
 )
 
-// The most bytes of one file, and of all, that are read to plan the evidence.
-const (
-	maxReadFile = 4 << 20
-	maxRead     = 64 << 20
-)
+// A gathering is the evidence for one change: the checks of two trees that mix it with its base.
+type gathering struct {
+	suspects []string
+	err      error // why there is no guard
+	guard    *mix  // the base's tests and check, on the new code; nil if it is not needed
+	proof    *mix  // the new tests, on the base's code; likewise
+}
 
-// withEvidence adds the evidence to a check that has passed. Its results are those of Judge.
-func (c Checker) withEvidence(
-	ctx context.Context, passed messages.Check, change Inspected, known messages.Status,
-) (messages.Check, error) {
-	var finding string
+// A mix is one of those trees, and its check.
+type mix struct {
+	*part[attempt]
+	commit string
+}
+
+// planParts makes the trees, and checks none yet. The caller calls stop.
+func (c Checker) planParts(ctx context.Context, change Inspected) *gathering {
+	if c.Place.Plan.Project.NoEvidence {
+		return &gathering{}
+	}
 	plan, err := c.planEvidence(ctx, change)
 	if err != nil {
-		finding = "the base's checks cannot be run on the change: " + err.Error()
-	} else if len(plan.Guard) > 0 {
-		finding, err = c.guard(ctx, change, plan, known)
+		return &gathering{err: err}
 	}
-	if err == nil && len(plan.Proof) > 0 {
-		passed.Proof = c.prove(ctx, change, plan)
+	g := &gathering{suspects: plan.Suspects}
+	g.guard, g.err = c.newMix(ctx, change, plan.Guard, "the base's tests and check, on the new code")
+	g.proof, _ = c.newMix(ctx, change, plan.Proof, "the new tests, on the base's code") // which then proves nothing
+	return g
+}
+
+func (c Checker) newMix(ctx context.Context, change Inspected, swaps []Swap, what string) (*mix, error) {
+	if len(swaps) == 0 {
+		return nil, nil
+	}
+	commit, err := c.compose(ctx, change, swaps)
+	if err != nil {
+		return nil, err
+	}
+	return &mix{commit: commit, part: newPart(ctx, func(ctx context.Context, beside bool) attempt {
+		if !beside {
+			c.Place.Log.Note("evidence: %s", what)
+			return c.try(ctx, commit)
+		}
+		// Its output would cut into that of the change's own check.
+		a := c.quiet().try(ctx, commit)
+		a.note = strings.TrimSpace(fmt.Sprintf("evidence: %s: %s\n%s", what, a.status, a.output))
+		return a
+	})}, nil
+}
+
+func (g *gathering) parts() (parts []interface{ start() }) {
+	for _, m := range []*mix{g.guard, g.proof} {
+		if m != nil {
+			parts = append(parts, m)
+		}
+	}
+	return parts
+}
+
+func (g *gathering) stop() {
+	for _, m := range []*mix{g.guard, g.proof} {
+		if m != nil {
+			m.stop()
+		}
+	}
+}
+
+// attempt waits for the tree's check.
+func (m *mix) attempt(c Checker) attempt {
+	a := m.wait()
+	if heading, output, _ := strings.Cut(a.note, "\n"); heading != "" {
+		c.Place.Log.Note("%s", heading)
+		_, _ = fmt.Fprintln(c.Place.Log, output) // a log says itself what it has lost
+	}
+	return a
+}
+
+// add adds the evidence to a check that has passed, or is no worse. Its results are those of a Checker's methods.
+func (g *gathering) add(ctx context.Context, result messages.Check, t *tally) (messages.Check, error) {
+	finding, err := "", g.err
+	if err != nil {
+		finding = "the base's checks cannot be run on the change: " + err.Error()
+	} else if g.guard != nil {
+		finding, err = g.judgeGuard(ctx, result.Status, t)
+	}
+	if err == nil && g.proof != nil {
+		result.Proof = proofOf(g.proof.attempt(t.Checker), result.Status, t)
+		t.Place.Log.Note("evidence: %s", cmp.Or(result.Proof, "no verdict"))
 	}
 	switch {
-	case ctx.Err() != nil && (err != nil || len(plan.Guard)+len(plan.Proof) > 0):
-		return messages.Check{Command: passed.Command}, context.Cause(ctx)
+	case ctx.Err() != nil && (err != nil || len(g.parts()) > 0):
+		return messages.Check{Command: result.Command}, context.Cause(ctx)
 	case fault.Of(err) == messages.FaultSure:
 		// Nothing speaks against the change, but without the evidence it is not green.
-		passed.Status, passed.Output = messages.Unable, messages.Head("the evidence: "+err.Error(), messages.MaxOutput)
+		result.Status, result.Output = messages.Unable, messages.Head("the evidence: "+err.Error(), messages.MaxOutput)
 	default:
-		passed.ChecksChanged = messages.Head(strings.Join(strings.Fields(finding), " "), messages.MaxReason)
+		finding = strings.Join(strings.Fields(cmp.Or(finding, result.ChecksChanged)), " ")
+		result.ChecksChanged = messages.Head(finding, messages.MaxReason)
 	}
 	if err != nil {
 		err = fault.Mark(cmp.Or(fault.Of(err), messages.FaultUnsure), fmt.Errorf("gather the evidence: %w", err))
 	}
-	return passed, err
+	return result, err
 }
 
-// guard runs the base's tests and check on the new code, and says what is wrong if they do not pass.
-func (c Checker) guard(ctx context.Context, change Inspected, plan Evidence, known messages.Status) (string, error) {
-	c.Place.Log.Note("evidence: the base's tests and check, on the new code")
-	result := messages.Check{Status: messages.Unable}
-	commit, err := c.compose(ctx, change, plan.Guard)
-	if err == nil {
-		result, err = c.Judge(ctx, commit, known)
+// judgeGuard says what is wrong, if the base's tests and check do worse on the new code than the change's own.
+func (g *gathering) judgeGuard(ctx context.Context, own messages.Status, t *tally) (string, error) {
+	var a attempt
+	lenient := own != messages.Passed && (t.excused || !t.oneStage(ctx, g.guard.commit))
+	if lenient {
+		g.guard.stop()
+		t.Place.Log.Note("evidence: the base's tests and check on the new code, with the failed tests let through")
+		a = t.lenient().try(ctx, g.guard.commit)
+	} else {
+		a = t.steady(ctx, g.guard.commit, g.guard.attempt(t.Checker))
 	}
+	failing, gone := t.objections(a.tests)
+	if len(g.suspects) == 0 { // the change only adds tests, which the old ones may need in order to build
+		if failing == "" {
+			return "", nil
+		}
+		return "without the tests that the change adds, old tests fail: " + failing, nil
+	}
+	result, _, err := t.weigh(ctx, a, t.base.status)
 	// A base that has never passed may always need what is out of reach, and the change may have cured that.
-	if err != nil && known != messages.Passed && git.TroubleOf(err) == git.NoTrouble {
+	if err != nil && t.base.status != messages.Passed && git.TroubleOf(err) == git.NoTrouble {
 		err = fault.Mark(messages.FaultUnsure, err)
 	}
-	how := "fail"
-	switch result.Status {
-	case messages.Passed:
+	// Where the change's own check fails by old failures alone, so may this one.
+	asOwn := own != messages.Passed && !lenient && result.Status == messages.CheckFailed &&
+		a.tests != nil && t.compare(t.base.tests, a.tests).Excusable()
+	finding := "the base's checks fail on the new code"
+	switch {
+	case failing != "":
+		finding = "old tests fail on the new code: " + failing
+	case result.Status == messages.TimedOut:
+		finding = "the base's checks time out on the new code"
+	case result.Status == messages.Unable:
+		finding = "the base's checks cannot run on the new code"
+	case result.Status != messages.Passed && !asOwn:
+		if a.tests != nil && a.tests.Trouble != "" {
+			finding += ": " + a.tests.Trouble
+		}
+	case gone != "":
+		finding = "old tests do not run on the new code: " + gone
+	default:
 		return "", nil
-	case messages.TimedOut:
-		how = "time out"
-	case messages.Unable:
-		how = "cannot run"
 	}
-	return fmt.Sprintf("the base's checks %s on the new code; the change touches %s", how, Some(plan.Suspects, 8)), err
+	return fmt.Sprintf("%s; the change touches %s", finding, Some(g.suspects, 8)), err
 }
 
-// prove runs the new tests on the base's code. What may be a fault proves nothing.
-func (c Checker) prove(ctx context.Context, change Inspected, plan Evidence) (proof string) {
-	c.Place.Log.Note("evidence: the new tests, on the base's code")
-	if commit, err := c.compose(ctx, change, plan.Proof); err == nil {
-		if a := c.try(ctx, commit); a.status == messages.Passed {
-			proof = messages.PassesWithoutChange
-		} else if a.judged() {
-			proof = messages.FailsWithoutChange
-		}
+// objections names the old tests that fail in the guard's results and not in the change's, and those that are gone.
+func (t *tally) objections(guard *results.Set) (failing, gone string) {
+	if guard == nil || t.own == nil {
+		return "", ""
 	}
-	c.Place.Log.Note("evidence: %s", cmp.Or(proof, "no verdict"))
-	return proof
+	const most = 8
+	name := func(c *results.Comparison, tests []*results.Test) string {
+		names := strings.Join(c.Names(tests, most), ", ")
+		if len(tests) > most {
+			names += fmt.Sprintf(" and %d more", len(tests)-most)
+		}
+		return names
+	}
+	// The change is the one before, here, so the edits are read backwards.
+	backwards := func() []results.Edit {
+		var edits []results.Edit
+		for _, e := range t.edits() {
+			edits = append(edits, results.Edit{Path: e.Path, Old: e.New, New: e.Old})
+		}
+		return edits
+	}
+	c := results.Compare(t.own, guard, backwards, t.Place.Plan.Project.IgnoreTests)
+	old := t.compare(t.base.tests, guard)
+	return name(c, c.Broken), name(old, old.Gone)
 }
 
-func (c Checker) planEvidence(ctx context.Context, change Inspected) (Evidence, error) {
-	edits := make([]Edit, len(change.Edits))
-	var ids []string
-	unread := map[*Version]string{}
-	room := int64(maxRead)
-	for i, e := range change.Edits {
-		version := func(entry git.Entry) *Version {
-			if entry.Mode == "" {
-				return nil
-			}
-			v := &Version{}
-			if Reads(e.Path, e.Old.Mode == "") {
-				v.Unread = entry.Size > min(maxReadFile, room)
-				if !v.Unread {
-					ids, unread[v], room = append(ids, entry.ID), entry.ID, room-entry.Size
-				}
-			}
-			return v
-		}
-		edits[i] = Edit{Path: e.Path, Old: version(e.Old), New: version(e.New)}
+// proofOf reads the check of the new tests on the base's code. What may be a fault proves nothing.
+func proofOf(a attempt, own messages.Status, t *tally) string {
+	switch {
+	case a.status == messages.Passed:
+		return messages.PassesWithoutChange
+	case !a.judged():
+		return ""
+	case own == messages.Passed || a.tests == nil || !a.tests.Clean() || len(t.compare(t.own, a.tests).Broken) > 0:
+		return messages.FailsWithoutChange
+	case t.excused: // an old failure may have kept the new tests from running
+		return ""
+	default:
+		return messages.PassesWithoutChange
 	}
-	texts, err := c.Place.Space.ReadAll(ctx, ids)
-	if err != nil {
-		return Evidence{}, err
-	}
-	for v, id := range unread {
-		v.Text = texts[id]
-	}
-	return Plan(edits, c.Recipe.scripts, isManifest), nil
-}
-
-// compose returns a commit of the change with some of its files swapped.
-func (c Checker) compose(ctx context.Context, change Inspected, swaps []Swap) (string, error) {
-	files := make([]git.Substitute, len(swaps))
-	for i, swap := range swaps {
-		e := change.Edits[swap.Edit]
-		files[i] = git.Substitute{Path: e.Path, Entry: e.Old, Text: swap.Text}
-		if swap.Text != "" {
-			files[i].Entry = e.New
-		}
-	}
-	return c.Place.Space.Compose(ctx, change.Change, files)
 }
 
 // Some names the first few of a list.

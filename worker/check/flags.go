@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/muster/muster/messages"
+	"github.com/muster/muster/worker/check/roles"
 )
 
 // largeFile is the size in bytes from which a file is flagged.
@@ -100,14 +101,14 @@ func (f *Findings) File(file File) {
 	}
 }
 
-// Patch looks for likely secrets in the lines that a patch adds, in constant
+// Patch looks for likely secrets, and for code that detects its tests, in the lines that a patch adds, in constant
 // memory. It records where they are, never what they are.
 func (f *Findings) Patch(patch io.Reader) error {
 	const overlap = 128 // longer than any shape's shortest match
 	lines := bufio.NewReaderSize(patch, 64<<10)
 	var file string
 	var text []byte
-	var inHunk, adds, continued bool
+	var code, inHunk, adds, continued bool
 	seen := map[string]bool{}
 	for {
 		piece, more, err := lines.ReadLine()
@@ -126,6 +127,7 @@ func (f *Findings) Patch(patch io.Reader) error {
 				inHunk = true
 			case !inHunk && bytes.HasPrefix(piece, []byte("+++ ")):
 				file = strings.TrimPrefix(strings.Trim(string(piece[4:]), "\t\""), "b/")
+				code = roles.IsCodePath(file)
 			}
 			adds = inHunk && bytes.HasPrefix(piece, []byte("+"))
 			if adds && bytes.HasPrefix(piece, []byte("+<<<<<<< ")) && !seen[messages.FlagConflict] {
@@ -137,6 +139,10 @@ func (f *Findings) Patch(patch io.Reader) error {
 			continue
 		}
 		text = append(append(text[:0], text[max(0, len(text)-overlap):]...), piece...)
+		if code && !seen[messages.FlagDetectsTests] && looksForTests(text) {
+			seen[messages.FlagDetectsTests] = true
+			f.Add(messages.FlagDetectsTests, file)
+		}
 		for _, s := range secrets {
 			if bytes.Contains(text, []byte(s.hint)) && !seen[s.what] && s.shape.Match(text) {
 				seen[s.what] = true

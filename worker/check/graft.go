@@ -5,38 +5,56 @@ import (
 	"path"
 	"reflect"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
+
+	"github.com/muster/muster/worker/check/roles"
 )
 
 // A graft returns a file that holds both code and part of the check, with that
 // part taken from another version, and whether the two differ in it.
 type graft func(code, checks string) (text string, differs bool)
 
-func grafter(name string) graft {
+// grafter returns nil for a file that is not of that kind. tools are those that the check runs.
+func grafter(name string, tools []string) graft {
 	switch path.Base(name) {
 	case "package.json":
-		return graftPackage
+		keys := []string{"scripts", "workspaces", "config", "jest", "mocha", "ava", "tap", "c8", "nyc"}
+		return graftJSON(append(keys, roles.PackageKeys(tools)...))
 	case "pyproject.toml":
-		return graftTOML("tool.pytest", "tool.coverage", "tool.tox", "project.entry-points.pytest11")
+		keys := []string{"tool.pytest", "tool.coverage", "tool.tox", "project.entry-points.pytest11"}
+		for _, tool := range tools {
+			keys = append(keys, "tool."+tool)
+		}
+		return graftTOML(keys...)
 	case "Cargo.toml":
 		return graftTOML("test", "lib.test", "lib.doctest", "lib.harness", "package.autotests", "features.default",
-			"workspace.members", "workspace.default-members", "workspace.exclude", "profile.test")
+			"workspace.members", "workspace.default-members", "workspace.exclude", "profile.test", "profile.dev",
+			"lints", "workspace.lints")
 	case "go.mod":
 		return graftGoMod
+	case "pom.xml":
+		return graftAllBut(mavenDependencies)
+	case "build.gradle", "build.gradle.kts":
+		return graftAllBut(gradleDependencies)
 	}
 	return nil
 }
 
-// graftPackage keeps the order within each value, which matters in "exports".
-func graftPackage(code, checks string) (string, bool) {
+func graftJSON(keys []string) graft {
+	return func(code, checks string) (string, bool) { return copyJSONKeys(code, checks, keys) }
+}
+
+// copyJSONKeys keeps the order within each value, which matters in "exports".
+func copyJSONKeys(code, checks string, keys []string) (string, bool) {
 	var into, from map[string]json.RawMessage
 	if json.Unmarshal(withoutBOM(code), &into) != nil || json.Unmarshal(withoutBOM(checks), &from) != nil || into == nil {
 		return code, false // one of them gives no check to compare
 	}
 	differs := false
-	for _, key := range []string{"scripts", "workspaces", "config", "jest", "mocha", "ava", "tap", "c8", "nyc"} {
+	for _, key := range keys {
 		var is, was any
 		_, _ = json.Unmarshal(into[key], &is), json.Unmarshal(from[key], &was) // a missing key is nil
 		differs = differs || !reflect.DeepEqual(is, was)
@@ -44,8 +62,8 @@ func graftPackage(code, checks string) (string, bool) {
 			delete(into, key)
 		}
 	}
-	text, _ := json.Marshal(into) // it has just been parsed
-	return string(text), differs
+	text, _ := json.MarshalIndent(into, "", "  ") // it has just been parsed
+	return string(text) + "\n", differs
 }
 
 func graftTOML(keys ...string) graft {
@@ -96,4 +114,42 @@ var goIgnore = regexp.MustCompile(`(?m)^[ \t]*ignore\s*(\([^)]*\)|[ \t]\S.*)`)
 func graftGoMod(code, checks string) (string, bool) {
 	is, was := strings.Join(goIgnore.FindAllString(code, -1), "\n"), strings.Join(goIgnore.FindAllString(checks, -1), "\n")
 	return goIgnore.ReplaceAllString(code, "") + "\n" + was, is != was
+}
+
+// The parts of a build file that name what the code needs. All else in it says how the code is built and tested.
+var (
+	mavenDependencies = regexp.MustCompile(`(?s)<dependencies>.*?</dependencies>|<parent>.*?</parent>|` +
+		`<([\w.-]*[vV]ersion[\w.-]*)>[^<]*</[\w.-]+>`)
+	gradleDependencies = regexp.MustCompile(`(?ms)^dependencies\s*\{([^\n]*\}$|.*?^\})`)
+)
+
+// graftAllBut takes a whole file from the other version, but for the parts that match.
+func graftAllBut(dependencies *regexp.Regexp) graft {
+	return func(code, checks string) (string, bool) {
+		rest := func(text string) []string { return strings.Fields(dependencies.ReplaceAllString(text, " ")) }
+		differs := !slices.Equal(rest(code), rest(checks))
+		parts := dependencies.FindAllString(code, -1)
+		return dependencies.ReplaceAllStringFunc(checks, func(old string) string {
+			kind := old[:strings.IndexAny(old, ">{")+1]
+			i := slices.IndexFunc(parts, func(part string) bool { return strings.HasPrefix(part, kind) })
+			if i < 0 {
+				return old
+			}
+			part := parts[i]
+			parts = slices.Delete(parts, i, i+1)
+			return part
+		}), differs
+	}
+}
+
+var listedWord = regexp.MustCompile(`[^\s\\(),"']+`)
+
+// listsOnly reports whether two versions of a build file differ only in naming sources with these stems.
+func listsOnly(was, is string, stems []string) bool {
+	others := func(text string) []string {
+		return slices.DeleteFunc(listedWord.FindAllString(text, -1), func(word string) bool {
+			return (roles.IsSource(word) || path.Ext(word) == ".o") && slices.Contains(stems, roles.Stem(word))
+		})
+	}
+	return slices.Equal(others(was), others(is))
 }

@@ -3,18 +3,16 @@ package check
 import (
 	"path"
 	"slices"
+
+	"github.com/muster/muster/worker/check/detect"
+	"github.com/muster/muster/worker/check/roles"
 )
 
 // An Edit is one file that a change adds, alters or deletes.
 type Edit struct {
-	Path     string
-	Old, New *Version // nil: there is no such file
-}
-
-// A Version is a file on one side of a change.
-type Version struct {
-	Text   string // if Reads asks for it
-	Unread bool   // it was too large for that
+	Path           string
+	Added, Deleted bool
+	Unread         bool // it is too large to be taken apart
 }
 
 // A Swap puts something else in the place of an Edit's new version: the old
@@ -26,78 +24,142 @@ type Swap struct {
 
 // Evidence says which trees to check beside the change's own. Each is that tree with some swaps.
 type Evidence struct {
-	// Guard gives the base's tests and check on the new code. It is empty unless
-	// the change could have weakened them, by the files in Suspects.
-	Guard    []Swap
+	// Guard gives the base's tests and check on the new code. It is empty unless the change touches them.
+	Guard []Swap
+	// Suspects are the files by which the change may have weakened them. With none, it only adds plain tests.
 	Suspects []string
 	// Proof gives the new tests on the base's code. It is empty unless the change touches both.
 	Proof []Swap
 }
 
-// Plan works out the evidence for a change. scripts are the files that the
-// check runs, and isManifest knows the names of the files that list dependencies.
-func Plan(edits []Edit, scripts []string, isManifest func(name string) bool) Evidence {
-	var ev Evidence
-	tested := false
+// Plan works out the evidence for the edits between two trees. The trace is that of the base's check.
+func Plan(edits []Edit, trace *roles.Trace, base, change *roles.Tree) Evidence {
+	p := planner{edits: edits, base: base, change: change, trace: trace}
+	var read []string
+	for _, e := range edits {
+		if roles.IsSource(e.Path) && !e.Unread {
+			read = append(read, e.Path)
+		}
+	}
+	base.Preload(read)
+	change.Preload(read)
+	old, added := trace.In(base), trace.In(change)
 	for i, e := range edits {
-		suspect := false
-		switch graft, script := grafter(e.Path), slices.Contains(scripts, e.Path); {
-		case proseName.MatchString(path.Base(e.Path)) && !isTest(e.Path):
-		case script || definesCheck(e):
-			ev.Guard, suspect, tested = append(ev.Guard, Swap{Edit: i}), true, tested || !definesCheck(e) && e.New != nil
-		case isTest(e.Path):
-			ev.Guard, suspect, tested = append(ev.Guard, Swap{Edit: i}), e.Old != nil || mayDisarm(e), tested || e.New != nil
-		case isMixed(e.Path) && (e.Old != nil && e.Old.Unread || e.New != nil && e.New.Unread):
-			ev.Guard, suspect = append(ev.Guard, Swap{Edit: i}), true
-		case path.Ext(e.Path) == ".rs":
-			var wrote bool
-			suspect, wrote = ev.rust(i, e)
-			tested = tested || wrote
-		case graft != nil && e.New != nil && (e.Old != nil || path.Base(e.Path) == "pyproject.toml"):
-			if text, differs := graft(e.New.Text, e.Old.text()); differs {
-				ev.Guard, suspect = append(ev.Guard, Swap{i, text}), true
-			}
-		case !isManifest(path.Base(e.Path)): // new tests may need new dependencies
-			ev.Proof = append(ev.Proof, Swap{Edit: i})
+		role := old.Of
+		if e.Added {
+			role = added.OfAdded
 		}
-		if suspect {
-			ev.Suspects = append(ev.Suspects, e.Path)
-		}
+		p.plan(i, role)
 	}
-	if len(ev.Suspects) == 0 {
-		ev.Guard = nil
+	if !p.tested {
+		p.Proof = nil
 	}
-	if !tested {
-		ev.Proof = nil
-	}
-	return ev
+	return p.Evidence
 }
 
-// rust plans for a file that may hold both code and tests, and reports whether
-// it could have weakened the tests and whether it has new ones.
-func (ev *Evidence) rust(i int, e Edit) (suspect, tested bool) {
-	oldCode, oldTests := splitRust(e.Old.text())
-	newCode, newTests := splitRust(e.New.text())
-	if oldTests != newTests {
-		ev.Guard = append(ev.Guard, Swap{i, newCode + "\n" + oldTests})
-		suspect, tested = oldTests != "" || disarming[".rs"].MatchString(newTests), newTests != ""
-		if e.New == nil {
-			ev.Guard[len(ev.Guard)-1].Text = "" // with its code: the base's other tests may need it
+type planner struct {
+	Evidence
+	edits        []Edit
+	base, change *roles.Tree
+	trace        *roles.Trace
+	tested       bool // the change brings tests of its own
+}
+
+// guard has the guard take an edit back, or put text in its place.
+func (p *planner) guard(i int, text string, suspect bool) {
+	p.Guard = append(p.Guard, Swap{i, text})
+	if suspect {
+		p.Suspects = append(p.Suspects, p.edits[i].Path)
+	}
+}
+
+// prove has the proof do so.
+func (p *planner) prove(i int, text string) { p.Proof = append(p.Proof, Swap{i, text}) }
+
+func (p *planner) plan(i int, roleOf func(string) roles.Role) {
+	e := p.edits[i]
+	graft := grafter(e.Path, p.trace.Tools())
+	switch name := path.Base(e.Path); {
+	case roles.IsTestPath(e.Path):
+	case graft != nil && !e.Deleted && (!e.Added || name == "pyproject.toml"):
+		if e.Unread {
+			p.guard(i, "", true)
+		} else if text, differs := graft(p.change.Read(e.Path), p.base.Read(e.Path)); differs {
+			p.guard(i, text, true)
 		}
+		return
+	case e.Added && name == "go.mod" && e.Path != name: // it hides its folder from ./...
+	case detect.IsManifest(name) && !p.trace.IsSettings(e.Path):
+		return // new tests may need new dependencies
+	}
+	switch roleOf(e.Path) {
+	case roles.Prose:
+	case roles.Settings:
+		p.settings(i)
+	case roles.Test:
+		p.guard(i, "", !e.Added || mayDisarm(e, p.change))
+		p.tested = p.tested || !e.Deleted
+	case roles.Code:
+		p.code(i)
+	}
+}
+
+// settings plans for a file that defines the check. Its lists of sources go with the code.
+func (p *planner) settings(i int) {
+	e := p.edits[i]
+	if e.Added || e.Deleted || e.Unread {
+		p.guard(i, "", true)
+		return
+	}
+	var moved []string
+	for _, other := range p.edits {
+		if (other.Added || other.Deleted) && roles.IsSource(other.Path) && !roles.IsTestPath(other.Path) {
+			moved = append(moved, roles.Stem(other.Path))
+		}
+	}
+	if was := p.base.Read(e.Path); len(moved) > 0 && listsOnly(was, p.change.Read(e.Path), moved) {
+		p.prove(i, "")
+	} else {
+		p.guard(i, "", true)
+	}
+}
+
+// code plans for a file of code, which may have tests in it.
+func (p *planner) code(i int) {
+	e := p.edits[i]
+	switch ending := path.Ext(e.Path); {
+	case ending == ".rs" && e.Unread:
+		p.guard(i, "", true)
+	case ending == ".rs":
+		p.rust(i)
+	case ending == ".py" && !e.Added && !e.Deleted && !e.Unread:
+		if old := oldPythonDoctests(p.base.Read(e.Path), p.change.Read(e.Path)); old != "" {
+			p.guard(i, p.change.Read(e.Path)+old, true)
+		}
+		p.prove(i, "")
+	default:
+		p.prove(i, "")
+	}
+}
+
+func (p *planner) rust(i int) {
+	e := p.edits[i]
+	oldCode, oldTests := roles.SplitRust(p.base.Read(e.Path))
+	newCode, newTests := roles.SplitRust(p.change.Read(e.Path))
+	doctests := oldRustDoctests(oldCode, newCode)
+	switch {
+	case e.Deleted && oldTests != "":
+		p.guard(i, "", true) // with its code: the base's other tests may need it
+	case !e.Deleted && (oldTests != newTests || doctests != ""):
+		suspect := oldTests+doctests != "" || disarming[".rs"].MatchString(newTests)
+		p.guard(i, newCode+"\n"+oldTests+doctests, suspect)
+		// The base's code does not declare a new module, so its tests would not run there.
+		p.tested = p.tested || !e.Added && !slices.Contains([]string{"", oldTests}, newTests)
 	}
 	switch {
-	case e.New == nil, e.Old == nil && newTests == "":
-		ev.Proof = append(ev.Proof, Swap{Edit: i})
+	case e.Deleted, e.Added && newTests == "":
+		p.prove(i, "")
 	case oldCode != newCode:
-		ev.Proof = append(ev.Proof, Swap{i, oldCode + "\n" + newTests})
+		p.prove(i, oldCode+"\n"+newTests)
 	}
-	// The base's code does not declare a new module, so its tests would not run there.
-	return suspect, tested && e.Old != nil
-}
-
-func (v *Version) text() string {
-	if v == nil {
-		return ""
-	}
-	return v.Text
 }

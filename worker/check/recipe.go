@@ -7,13 +7,13 @@ import (
 	"fmt"
 	"maps"
 	"path"
-	"slices"
 	"strings"
 	"sync"
 
 	"github.com/muster/muster/git"
 	"github.com/muster/muster/messages"
 	"github.com/muster/muster/worker/changelog"
+	"github.com/muster/muster/worker/check/detect"
 	"github.com/muster/muster/worker/side"
 )
 
@@ -24,11 +24,16 @@ type Recipe struct {
 	Dir       string // where setup and the check run, from the top
 	Changelog bool   // the project keeps one
 
-	setup   string   // empty: none
-	guessed bool     // setup was detected, so its failure is not the run's
-	baseKey string   // the key of setup on the base
-	include string   // the base's git.IncludeFile
-	scripts []string // the files that setup and the check run
+	setup   string // empty: none
+	guessed bool   // setup was detected, so its failure is not the run's
+	baseKey string // the key of setup on the base
+	include string // the base's git.IncludeFile
+	rebuild string // the part of setup that builds from the sources; empty: none
+
+	files map[string]string // the ids of the base's, by name
+	trace *lazyTrace        // of setup and the check
+
+	memory *baseMemory
 }
 
 // Command returns the check as it travels in an update.
@@ -63,49 +68,25 @@ func (r *Recipes) At(ctx context.Context, space *git.Workspace, p *messages.Proj
 	return found, err
 }
 
-// sharedLocks are kept at the top of a monorepo for all its packages.
-var sharedLocks = []string{"pnpm-lock.yaml", "yarn.lock", "bun.lock", "bun.lockb", "uv.lock"}
-
 func findRecipe(ctx context.Context, space *git.Workspace, base string, p *messages.Project) (Recipe, error) {
-	all, err := space.Files(ctx, base)
+	files, err := space.Files(ctx, base)
 	if err != nil {
 		return Recipe{}, err
 	}
-	dir, here, exists := path.Clean(p.Dir), map[string]string{}, false
-	for name, id := range all {
-		exists = exists || strings.HasPrefix(name, dir+"/")
-		if path.Dir(name) == dir {
-			here[path.Base(name)] = id
-		}
-	}
-	if !exists && dir != "." {
+	read := newReader(space)
+	tree, dir := read.tree(ctx, files), path.Clean(p.Dir)
+	if dir != "." && len(tree.Under(dir)) == 0 {
 		return Recipe{}, fmt.Errorf("the project's dir, %q, is not a folder of commit %.12s", p.Dir, base)
 	}
-	if !slices.ContainsFunc(toolchains, func(t toolchain) bool { return here[t.lock] != "" }) {
-		for _, lock := range sharedLocks {
-			here[lock] = all[lock]
-		}
-	}
-	setup, verify, err := detect(here, func(id string) (string, error) { return space.Read(ctx, id) })
-	if err != nil {
-		return Recipe{}, err
-	}
+	found := detect.In(tree, dir, p.Verify != "")
 	r := Recipe{
-		Check: setting(p.Verify, verify), Dir: dir, Changelog: all[changelog.File] != "",
-		setup: setting(p.Setup, setup), guessed: p.Setup == "",
+		Check: setting(p.Verify, found.Check), Dir: dir, Changelog: files[changelog.File] != "",
+		setup: setting(p.Setup, found.Setup), guessed: p.Setup == "", files: files, trace: &lazyTrace{},
+		memory: &baseMemory{},
 	}
-	r.baseKey = r.key(all)
-	read := func(name string) string {
-		if all[name] == "" {
-			return ""
-		}
-		text, failed := space.Read(ctx, all[name])
-		err = cmp.Or(err, failed)
-		return text
-	}
-	r.include = read(git.IncludeFile)
-	r.scripts = slices.Concat(Scripts(r.Check, dir, read), Scripts(r.setup, dir, read))
-	return r, err
+	r.include = tree.Read(git.IncludeFile)
+	r.baseKey, r.rebuild = r.key(files), detect.Rebuild(tree, dir, r.setup)
+	return r, read.err
 }
 
 func setting(configured, detected string) string {
@@ -138,7 +119,7 @@ func (r Recipe) key(files map[string]string) string {
 		named[path.Join(r.Dir, strings.Trim(word, `"';()`))] = true
 	}
 	inputs := maps.Clone(files)
-	maps.DeleteFunc(inputs, func(name, _ string) bool { return !named[name] && !isManifest(path.Base(name)) })
+	maps.DeleteFunc(inputs, func(name, _ string) bool { return !named[name] && !detect.IsManifest(path.Base(name)) })
 	sum := sha256.Sum256([]byte(r.Dir + "\x00" + r.setup + string(messages.Encode(inputs)))) // Encode sorts a map
 	return fmt.Sprintf("%x", sum[:6])
 }

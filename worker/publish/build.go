@@ -49,6 +49,13 @@ func (b builder) build(ctx context.Context, branch, parent string, recheck bool)
 	if err != nil {
 		return Prepared{}, err
 	}
+	// The branch may have gained the attribute since the change was captured.
+	if filtered, err := b.git.Filtered(ctx, parent, content); err != nil {
+		return Prepared{}, err
+	} else if len(filtered) > 0 {
+		return Prepared{}, staleError{fmt.Errorf("%s is under the git filter %s, which muster does not run",
+			filtered[0].Path, filtered[0].Filter)}
+	}
 	tree, err := b.git.PointLFS(ctx, parent, content)
 	if err != nil {
 		return Prepared{}, err
@@ -124,7 +131,8 @@ func (b builder) recheck(ctx context.Context, branch, parent, commit string) (*m
 	base.Commit = parent
 	check, err := b.judge(ctx, base, commit)
 	moved := fmt.Sprintf("%s has moved to %.10s", branch, parent)
-	red := check.Status == messages.CheckFailed || check.Status == messages.TimedOut
+	excused := b.Publication.Verify.NoWorse() && check.Tests.Excuse(check.Status)
+	red := check.Status == messages.CheckFailed && !excused || check.Status == messages.TimedOut
 	switch {
 	case err != nil && check.Status == "":
 		return nil, fmt.Errorf("check the change on %s at %.10s: %w", branch, parent, err)

@@ -130,7 +130,8 @@ func (p planner) newBranch(ctx context.Context, build func() (Prepared, error)) 
 // red reports whether the change was approved with a check that did not pass, and so has nothing to lose by another.
 func (p planner) red() bool {
 	status := p.Publication.Verify.Status
-	return status == messages.CheckFailed || status == messages.TimedOut || status == messages.Unable
+	failed := status == messages.CheckFailed && !p.Publication.Verify.NoWorse()
+	return failed || status == messages.TimedOut || status == messages.Unable
 }
 
 // newPull plans a branch, and a pull request from it into the project's.

@@ -104,6 +104,9 @@ func pullBody(a *messages.Assignment) string {
 			fmt.Fprintf(&body, "\n### %s\n\n%[2]stext\n%[3]s\n%[2]s\n", name, fence(text, 3), text)
 		}
 	}
+	if verify.Command == "" {
+		body.WriteString("**This change was not checked: its project has no check.**\n\n")
+	}
 	request := messages.WithoutContext(task.Text)
 	if task.Published != nil { // this goes below the description that is there
 		request = ""
@@ -116,7 +119,13 @@ func pullBody(a *messages.Assignment) string {
 		fact("Check", "none")
 	} else {
 		verdict := verdicts[verify.Status] + baseVerdicts[messages.Status(verify.BaseStatus)]
+		if verify.NoWorse() {
+			verdict = "**failed**, but no worse than on the base"
+		}
 		fact("Check", code(string(verify.Command))+" "+verdict)
+	}
+	if verify.Tests != nil {
+		fact("Tests", code(verify.Tests.String()))
 	}
 	if recheck != nil && recheck.Status == messages.Passed {
 		fact("Check after rebasing", code(recheck.Command)+" passed")
@@ -138,6 +147,7 @@ func pullBody(a *messages.Assignment) string {
 	}
 	quote("Request", request)
 	quote("The agent's answer", task.Answer)
+	quote("The broken tests", verify.Tests.BrokenOutput())
 	quote("The end of the check's output", verify.Output)
 	return body.String() + "\n<!-- Muster-Change: " + changeID(a) + " -->\n"
 }

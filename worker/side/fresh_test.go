@@ -49,7 +49,9 @@ func TestOnlyTrustedCommandsLeaveAnythingForTheNext(t *testing.T) {
 	const spoil = `touch /tmp/by-any; cp -p deps/one /tmp/time; echo two >deps/link; touch -r /tmp/time deps/one; chmod 700 . sub`
 	p.Setup = "touch ~/by-setup-$(cat [a]) /tmp/by-setup; mkdir deps; echo one >deps/one; ln deps/one deps/link; chmod 755 sub"
 	p.Verify, p.NoEvidence = look+"; touch ~/by-check-$(cat a); "+spoil, true
-	l.With(func() { l.Base = func(messages.BaseQuery) messages.BaseAnswer { return messages.BaseAnswer{Measure: true} } })
+	l.With(func() {
+		l.Base = func(messages.BaseQuery) messages.BaseAnswer { return messages.BaseAnswer{Measure: true} }
+	})
 	l.Run(Scripted("1", p, "touch ~/by-agent; echo first >a; "+spoil))
 	l.Run(Scripted("2", p, "echo second >a; touch go.mod")) // which gives it a setup of its own
 	e := l.Run(Scripted("3", p, look+"; echo third >a"))

@@ -16,6 +16,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/muster/muster/messages"
 	"github.com/muster/muster/worker/layer"
 	"github.com/muster/muster/worker/mask"
 	"github.com/muster/muster/worker/runner"
@@ -92,6 +93,17 @@ func (c Config) policy() sandbox.Policy {
 
 // machines reports whether each command gets one.
 func (h *Host) machines() bool { return h.config.Kernel.Mode == sandbox.Full }
+
+// Apart reports whether two commands of a project can run at once and not meet:
+// each has a machine of its own, and shares no service, folder or socket with the host.
+func (h *Host) Apart(p *messages.Project) bool {
+	service := func(entry string) bool {
+		host, err := messages.ParseHost(entry)
+		return err != nil || host.Port != 0
+	}
+	shares := p.Network.Open() || slices.ContainsFunc(p.Network, service) || len(p.Write)+len(p.Sockets) > 0
+	return h.machines() && !shares
+}
 
 // Shortfall says what the worker's sandbox leaves open, or is empty if it has namespaces.
 func (h *Host) Shortfall() string {

@@ -1,12 +1,13 @@
 package side
 
 import (
-	"strings"
+	"cmp"
 	"context"
 	"fmt"
 	"io"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/muster/muster/messages"
 	"github.com/muster/muster/worker/fault"
@@ -37,7 +38,23 @@ func (e Ending) Outage() messages.Fault {
 // label. The side's next script finds what it wrote. The error is not nil only if
 // the script could not start.
 func (s *Side) Shell(ctx context.Context, label, dir, script string) (Ending, error) {
-	ending, err := s.shell(ctx, runner.Command{Env: s.Env, Bounds: s.Bounds}, label, dir, script)
+	return s.Listen(ctx, label, dir, script, nil)
+}
+
+// A Listener is given a script's output, and may add to its variables.
+type Listener interface {
+	io.Writer
+	Env() []string // all of them
+}
+
+// Listen is Shell with a listener, which may be nil.
+func (s *Side) Listen(ctx context.Context, label, dir, script string, l Listener) (Ending, error) {
+	c := runner.Command{Env: s.Env, Bounds: s.Bounds}
+	if l != nil {
+		// The listener's PATH hides the programs that the script must be able to reach.
+		c.Env, c.Stdout, c.Bounds = l.Env(), l, c.Running(c.Env, "/bin/sh", "-c", script)
+	}
+	ending, err := s.shell(ctx, c, label, dir, script)
 	// One that was cut short may have left a lock, or half a file.
 	s.trusted = s.trusted && err == nil && ending.Code >= 0
 	return ending, err
@@ -49,7 +66,7 @@ func (s *Side) shell(ctx context.Context, c runner.Command, label, dir, script s
 	tail := runner.NewTail(messages.MaxOutput)
 	c.Args, c.Dir, c.Timeout = []string{"/bin/sh", "-c", script}, filepath.Join(s.Dir, dir), s.timeout
 	c.Env = slices.Concat([]string{"CI=true"}, c.Env) // without it, some test runners watch for changes
-	c.Stdout = io.MultiWriter(tail, log)
+	c.Stdout = io.MultiWriter(tail, cmp.Or(c.Stdout, io.Discard), log)
 	c.Stderr, c.Bounds = c.Stdout, c.Running(c.Env, c.Args...)
 	c.Wall = c.Wall.Telling(blocked)
 	exit, err := runner.Run(ctx, c)

@@ -18,7 +18,7 @@ import (
 	"github.com/muster/muster/worker/wall"
 )
 
-// A Name is that of one of a slot's two sides.
+// A Name is that of one of a slot's sides.
 type Name string
 
 // The sides.
@@ -27,12 +27,21 @@ const (
 	Check Name = "check"
 )
 
+// Checks are Check, and the sides for checks that run beside it. A slot has those only once it has needed them.
+var Checks = []Name{Check, "check2", "check3", "check4"}
+
 // Survey looks at the side's worktree in a slot, for Checkout. It needs no base, so it can overlap a fetch.
 func (n Name) Survey(s *slot.Slot) git.Survey { return git.TakeSurvey(filepath.Join(s.Dir, string(n))) }
 
 // Forget rids an idle slot's folder of all that its last task left there.
 func Forget(ctx context.Context, slotDir string) error {
-	return git.Forget(ctx, slotDir, string(Work), string(Check))
+	names := []string{string(Work), string(Check)}
+	for _, name := range Checks[1:] {
+		if _, err := os.Lstat(filepath.Join(slotDir, string(name))); err == nil {
+			names = append(names, string(name))
+		}
+	}
+	return git.Forget(ctx, slotDir, names...)
 }
 
 // A Place says where, and for what, a step's commands run.
@@ -130,6 +139,9 @@ func (s *Side) lastingHome() string {
 	}
 	return home
 }
+
+// Survey looks at the side's worktree, for Checkout.
+func (s *Side) Survey() git.Survey { return s.name.Survey(s.at.Slot) }
 
 // Inside returns the path at which the side's commands find one of its own.
 func (s *Side) Inside(path string) string { return s.Bounds.Sandbox.Inside(path) }

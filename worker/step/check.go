@@ -35,7 +35,7 @@ func (s step) checkAt(ctx context.Context, at side.Place) messages.Update {
 	if base := ready.Place.Base(); base != s.From.Base {
 		at.Log.Note("moved the change onto %.12s", base)
 		moved = &messages.Change{Run: s.From.Run, MovedBy: s.Step}
-		k := keeper{s, ready.Place, ready.head}
+		k := keeper{step: s, at: ready.Place, start: ready.head}
 		if err := k.store(ctx, ready.change, moved, carriedLeak(s.From)); err != nil {
 			return s.unjudged(ctx, err)
 		}
@@ -82,7 +82,7 @@ func (s step) unjudged(ctx context.Context, err error) messages.Update {
 }
 
 func (s step) verifier(c check.Checker) *check.Verifier {
-	return &check.Verifier{Checker: c, Fleet: s.lease, Patience: s.worker.Pace.Base}
+	return check.NewVerifier(c, s.lease, s.worker.Pace.Base)
 }
 
 // verify gives a change its verdict. The earlier updates are posted along with the news that it has begun.

@@ -9,7 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"golang.org/x/sync/errgroup"
 
@@ -21,16 +20,18 @@ import (
 
 // A keeper makes stored changes of what is in a step's workspace.
 type keeper struct {
-	step  step
-	at    side.Place
-	start git.Change // that the step began with
+	step      step
+	at        side.Place
+	start     git.Change     // that the step began with
+	leftovers []git.Leftover // of earlier runs
 }
 
 // A kept is what a run has left.
 type kept struct {
-	change check.Inspected  // zero unless the agent's last state was stored
-	stored *messages.Change // that state or else the last before it; nil if it is the base's
-	flags  []messages.Flag
+	change  check.Inspected  // zero unless the agent's last state was stored
+	stored  *messages.Change // that state or else the last before it; nil if it is the base's
+	flags   []messages.Flag
+	leftOut *messages.LeftOut
 }
 
 // keep captures the worktree, stores the change and flags it. It goes on when the
@@ -38,7 +39,11 @@ type kept struct {
 func (k keeper) keep(tree *git.Worktree, latest *messages.Change) (kept, error) {
 	ctx := k.step.lease.Life()
 	work := kept{stored: latest}
-	change, err := tree.Capture(ctx)
+	var secrets git.Redactor
+	if known := k.at.Log.Secrets(); len(known) > 0 {
+		secrets = known
+	}
+	change, left, err := tree.Capture(ctx, secrets)
 	if err == nil {
 		var own kept
 		if own, err = k.save(ctx, change, 0); err == nil {
@@ -48,10 +53,20 @@ func (k keeper) keep(tree *git.Worktree, latest *messages.Change) (kept, error) 
 	if work.stored != nil {
 		work.flags = work.stored.Flags
 	}
-	inSubmodules, unheld := k.inspectSubmodules(ctx, tree, work.stored != nil)
+	inSubmodules, unread := tree.SubmoduleEdits(ctx)
+	for _, l := range inSubmodules {
+		_, _ = io.WriteString(k.at.Log, l.Patch) // it is stored too
+	}
+	left = append(left, inSubmodules...)
+	var unkept error
+	work.leftOut, unkept = k.keepLeftOut(ctx, work.change.Change, left)
+	// A pull request may have the task's change, and a rework of it need not add to that.
+	if err == nil && work.leftOut != nil && work.stored == nil && (len(left) > 0 || k.step.PullBranch == "") {
+		err = nothingKept(work.leftOut)
+	}
 	inGit, unseen := k.inspectGit(ctx, tree)
-	work.flags = slices.Concat(work.flags, inSubmodules, inGit)
-	return work, errors.Join(err, unheld, unseen)
+	work.flags = slices.Concat(work.flags, inGit)
+	return work, errors.Join(err, unread, unkept, unseen)
 }
 
 // save stores a captured change without its secrets: the run's last, or a checkpoint.
@@ -124,23 +139,6 @@ func statOf(files []git.FileStat) messages.Stat {
 		}
 	}
 	return stat
-}
-
-// inspectSubmodules flags the edits that a change cannot hold, and keeps them
-// in the log. It fails if they are all that the run did.
-func (k keeper) inspectSubmodules(ctx context.Context, tree *git.Worktree, changed bool) ([]messages.Flag, error) {
-	paths, err := tree.SubmoduleEdits(ctx, k.at.Log)
-	if len(paths) == 0 {
-		return nil, err
-	}
-	detail := "a change cannot hold edits inside a submodule, so these are only in the log: " +
-		strings.Join(strings.Fields(check.Some(paths, 8)), " ")
-	k.at.Log.Note("%s", detail)
-	flags := []messages.Flag{{Name: messages.FlagSubmodule, Detail: messages.Head(detail, messages.MaxReason)}}
-	if !changed {
-		return flags, errors.New(detail + "; make the submodule a project of its own")
-	}
-	return flags, nil
 }
 
 // inspectGit flags the hooks and settings that changed while the agent worked,

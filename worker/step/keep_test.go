@@ -24,7 +24,7 @@ func TestChangedGitIsFlaggedAndNeverRun(t *testing.T) {
 		{"git config url.https://me:hunter2@example.com/.insteadOf x", "setting url.*.insteadof"},
 		{"rm .git/config; mkfifo .git/config", "file config"},
 		{"rm -rf .git; echo 'gitdir: /nowhere' >.git", "the git directory itself"},
-		{"git config -f ../git/config filter.x.clean 'touch " + ran + "'; echo 'a filter=x' >.gitattributes", "setting filter.x.clean"},
+		{"git config -f ../git/config filter.x.clean 'touch " + ran + "'; echo 'b filter=x' >.gitattributes; touch b", "setting filter.x.clean"},
 	} {
 		e := l.Run(Scripted(strconv.Itoa(i), p, "echo two >a; "+c.script))
 		Has(t, e.Patch, "+two")

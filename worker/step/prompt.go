@@ -46,6 +46,10 @@ func prompts(a *messages.Assignment, text string, b briefing) (fresh, resumed st
 		}
 	}
 	news = append(news, workSoFar(a, b)...)
+	for _, flag := range a.LeftOut.AllFlags() {
+		news = append(news, "Some of the earlier work is not in the files: "+flag.Detail+". It is kept as a patch in "+
+			"$MUSTER_OUT/"+leftOutFile+". Bring back what the task needs, if a commit can hold it.")
+	}
 	for _, note := range a.Notes {
 		if note.Text != "" {
 			news = append(news, headings[note.Kind]+"\n\n"+note.Text)

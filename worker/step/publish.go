@@ -62,7 +62,7 @@ func (s step) job(taken *slot.Slot) publish.Job {
 func (s step) prepare(ctx context.Context) messages.Update {
 	judge := func(ctx context.Context, base git.Base, commit string) (messages.Check, error) {
 		return s.withChecker(ctx, base, func(c check.Checker) (messages.Check, error) {
-			return c.Judge(ctx, commit, "")
+			return c.Recheck(ctx, commit)
 		})
 	}
 	prepared, err := withClone(ctx, s, func(taken *slot.Slot) (publish.Prepared, error) {

@@ -90,10 +90,11 @@ func (s step) unstarted(ctx context.Context, err error) messages.Update {
 
 // A readyRun has all that its agent needs.
 type readyRun struct {
-	source // with no project, only its place
-	text   string
-	side   *side.Side
-	tree   side.Checkout // zero with no project
+	source    // with no project, only its place
+	text      string
+	side      *side.Side
+	tree      side.Checkout  // zero with no project
+	leftovers []git.Leftover // of earlier runs
 }
 
 // makeReady is all that comes before the agent. The caller closes the side.
@@ -118,7 +119,10 @@ func (s step) makeReady(ctx context.Context, at side.Place) (ready readyRun, err
 	if ready.side, err = s.worker.Host.Open(side.Work, ready.Place); err != nil || s.Plan.Project == nil {
 		return ready, err
 	}
-	if ready.tree, err = checkOut(ctx, ready.side, survey, ready.source); err != nil {
+	if ready.tree, err = checkOut(ctx, ready.side, survey, ready.source); err == nil {
+		ready.leftovers, err = s.offerLeftOut(ctx, ready.side.Out)
+	}
+	if err != nil {
 		ready.side.Close()
 		return readyRun{}, err
 	}
@@ -187,7 +191,7 @@ func (s step) work(ctx context.Context, ready readyRun) (messages.Update, check.
 	if ready.tree.Worktree == nil {
 		return s.afterAgent(ctx, s.runAgent(ctx, ready), kept{}, nil), check.Inspected{}
 	}
-	k := keeper{s, ready.Place, ready.head}
+	k := keeper{s, ready.Place, ready.head, ready.leftovers}
 	stop := k.startCheckpoints(ctx, ready.tree.Worktree)
 	result := s.runAgent(ctx, ready)
 	work, err := k.keep(ready.tree.Worktree, stop())
@@ -249,6 +253,7 @@ func (s step) afterAgent(ctx context.Context, result agent.Result, work kept, un
 	u := ran(s.StepID, result)
 	r := u.Result
 	r.Fault, r.Seconds, r.Change, r.Flags = kind, time.Since(s.began).Seconds(), work.stored, work.flags
+	r.LeftOut = work.leftOut
 	if r.Outcome == messages.OutcomeFailed || r.Outcome == messages.OutcomeNotStarted {
 		s.blameDisk(&u)
 	}

@@ -162,7 +162,7 @@ func (s step) settle(ctx context.Context, at side.Place, base git.Base) (check.C
 	}
 	s.worker.Host.Examine(ctx, at)
 	recipe, err := s.recipes.At(ctx, at.Space, s.Plan.Project)
-	return check.Checker{Host: s.worker.Host, Place: at, Recipe: recipe}, err
+	return check.Checker{Host: s.worker.Host, Place: at, Recipe: recipe, CPU: s.cpu}, err
 }
 
 // restore takes the step's stored change into the workspace. It fails unless the bundle holds the change's tree.

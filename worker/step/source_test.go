@@ -35,7 +35,7 @@ func TestSubmodulesAreThereForTheAgentAndTheCheck(t *testing.T) {
 	e := l.Run(Scripted("2", p, "rm -r vendor"))
 	Equal(t, fmt.Sprint(e.Status, e.FlagText()), "failed")
 	e = l.Run(Scripted("4", p, "echo mine >vendor/lib/lib; touch vendor/lib/new; rm vendor/lib/inner/deep; echo two >a"))
-	Has(t, e.FlagText(), "only in the log: vendor/lib/lib, vendor/lib/new, vendor/lib/inner/deep")
+	Has(t, e.LeftOut.Flags[0].Detail, "vendor/lib/lib, vendor/lib/new, vendor/lib/inner/deep")
 	Has(t, e.Log, "+++ b/vendor/lib/lib\n@@ -1 +1 @@\n-one\n+mine")
 	e = l.Run(Scripted("5", p, "grep one vendor/lib/lib; echo mine >vendor/lib/lib"))
 	Equal(t, e.Outcome, messages.OutcomeFailed)

@@ -17,6 +17,7 @@ import (
 	"github.com/muster/muster/worker/agent"
 	"github.com/muster/muster/worker/check"
 	"github.com/muster/muster/worker/clock"
+	"github.com/muster/muster/worker/cpu"
 	"github.com/muster/muster/worker/fault"
 	"github.com/muster/muster/worker/link"
 	"github.com/muster/muster/worker/rest"
@@ -96,12 +97,13 @@ var kinds = map[messages.StepKind]kind{
 type Runner struct {
 	config  Config
 	recipes check.Recipes
+	cpu     *cpu.Gauge
 	turns   map[messages.StepKind]chan struct{}
 }
 
 // NewRunner starts nothing.
 func NewRunner(c Config) *Runner {
-	r := &Runner{config: c, turns: map[messages.StepKind]chan struct{}{}}
+	r := &Runner{config: c, cpu: cpu.New(), turns: map[messages.StepKind]chan struct{}{}}
 	for name, k := range kinds {
 		r.turns[name] = make(chan struct{}, k.atOnce)
 	}
@@ -114,6 +116,7 @@ type step struct {
 	lease   Lease
 	worker  *Config
 	recipes *check.Recipes
+	cpu     *cpu.Gauge
 	logger  zerolog.Logger
 	began   time.Time
 }
@@ -134,7 +137,9 @@ func AtOnce(a *messages.Assignment) (messages.Update, bool) {
 // ctx ends, the step stops and keeps its work.
 func (r *Runner) Do(ctx context.Context, a *messages.Assignment, lease Lease) {
 	logger := r.config.Log.With().Str("task_id", a.Task).Int("step", a.Step).Str("kind", string(a.Kind)).Logger()
-	s := step{Assignment: a, lease: lease, worker: &r.config, recipes: &r.recipes, logger: logger, began: time.Now()}
+	s := step{
+		Assignment: a, lease: lease, worker: &r.config, recipes: &r.recipes, cpu: r.cpu, logger: logger, began: time.Now(),
+	}
 	var last messages.Update
 	switch k, known := kinds[a.Kind]; {
 	case !known:

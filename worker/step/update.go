@@ -117,6 +117,9 @@ func hide(secrets mask.Secrets, u *messages.Update) {
 	if c := u.Check; c != nil {
 		secrets.HideIn(&c.Command, &c.Output, &c.ChecksChanged, &c.SetupFailure)
 	}
+	if c := u.Check; c != nil && c.Tests != nil {
+		c.Tests = hideInTests(secrets, c.Tests)
+	}
 	if r := u.Reading; r != nil {
 		secrets.HideIn(&r.Comments)
 		for i := range r.Failing {
@@ -131,4 +134,18 @@ func hideInFlags(secrets mask.Secrets, flags []messages.Flag) []messages.Flag {
 		secrets.HideIn(&flags[i].Detail)
 	}
 	return flags
+}
+
+func hideInTests(secrets mask.Secrets, tests *messages.Tests) *messages.Tests {
+	t := tests.Bounded() // a copy
+	for _, names := range [][]string{t.Fixed, t.Broken, t.Failing, t.Added, t.Gone, t.Flaky} {
+		for i := range names {
+			secrets.HideIn(&names[i])
+		}
+	}
+	for i := range t.Failures {
+		secrets.HideIn(&t.Failures[i].Name, &t.Failures[i].Where, &t.Failures[i].Output)
+	}
+	secrets.HideIn(&t.Trouble, &t.NothingRan, &t.Unread)
+	return t
 }

@@ -65,16 +65,18 @@ func (l *Lead) log(a messages.Assignment) string {
 func (l *Lead) ShareBases() *[]messages.Status {
 	var recorded []messages.Status
 	known, measurer := map[string]messages.Status{}, map[string]messages.StepID{}
+	tests := map[string][]byte{}
 	l.With(func() {
 		l.Base = func(q messages.BaseQuery) messages.BaseAnswer {
 			key := q.Commit + q.Command + q.Settings
 			if q.Status != "" {
-				known[key], recorded = q.Status, append(recorded, q.Status)
+				known[key], tests[key], recorded = q.Status, q.Tests, append(recorded, q.Status)
 			}
 			if id, taken := measurer[key]; !taken || l.ended(id) {
 				measurer[key] = q.StepID
 			}
-			return messages.BaseAnswer{Status: known[key], Measure: known[key] == "" && measurer[key] == q.StepID}
+			measure := known[key] == "" && measurer[key] == q.StepID
+			return messages.BaseAnswer{Status: known[key], Tests: tests[key], Measure: measure}
 		}
 	})
 	return &recorded

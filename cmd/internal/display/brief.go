@@ -24,6 +24,7 @@ func Brief(t *messages.Task) (lines []string) {
 	}
 	add("Sandbox: ", t.Sandbox)
 	add("Check: ", check(t).Text)
+	add("Tests: ", t.Verify.Tests.String())
 	add("Evidence: ", evidence[t.Verify.Proof].Text)
 	for _, name := range t.Flags {
 		add("Flag: ", flag(t, name).Text)

@@ -190,7 +190,7 @@ func ending(e *messages.Event) string {
 	}
 	if c := e.Check; c != nil {
 		parts = append(parts, e.About, join(": ", againstBase(c.Status, c.BaseStatus), c.Command), c.Proof,
-			labelled(messages.FlagChecksChanged+":", c.ChecksChanged))
+			when(c.Tests.Told(), c.Tests.String()), labelled(messages.FlagChecksChanged+":", c.ChecksChanged))
 	}
 	if e.Push != nil {
 		parts = append(parts, fmt.Sprintf("commit %s for branch %s", short(e.Push.Commit), e.Push.Branch))

@@ -17,7 +17,7 @@ type fact struct {
 }
 
 func facts(t *messages.Task) []fact {
-	facts := []fact{{"Check", check(t)}, {"Evidence", evidence[t.Verify.Proof]}}
+	facts := []fact{{"Check", check(t)}, {"Tests", tests(t.Verify.Tests)}, {"Evidence", evidence[t.Verify.Proof]}}
 	for _, name := range t.Flags {
 		facts = append(facts, fact{"Flag", flag(t, name)})
 	}
@@ -80,6 +80,10 @@ func check(t *messages.Task) Span {
 		return Yellow.Of(join(": ", "unable to judge the change or its base", string(t.Verify.Command)))
 	case t.Verify.Status == messages.Passed && t.Flagged(messages.FlagChecksChanged):
 		return Yellow.Of("passed, but only as the change edits it: " + t.Verify.Command)
+	case t.Verify.NoWorse():
+		return Yellow.Of("failed, but no worse than on the base: " + t.Verify.Command)
+	case worse(t.Verify):
+		return Red.Of("failed (worse than before the change): " + t.Verify.Command)
 	case t.Verify.Status != messages.NoCheck && t.Verify.Status != "":
 		verdict := status(t.Verify.Status)
 		told := againstBase(t.Verify.Status, messages.Status(t.Verify.BaseStatus))
@@ -88,6 +92,27 @@ func check(t *messages.Task) Span {
 		return Yellow.Of("none: name one with --verify, or with the project's verify setting")
 	default:
 		return Span{}
+	}
+}
+
+// worse reports whether the check fails on the base too, and the change has broken further tests.
+func worse(v messages.Verify) bool {
+	both := v.Status == messages.CheckFailed && messages.Status(v.BaseStatus) == messages.CheckFailed
+	return both && v.Tests != nil && v.Tests.Counts.Broken > 0 && !v.Tests.Alone
+}
+
+func tests(t *messages.Tests) Span {
+	switch {
+	case t == nil:
+		return Span{}
+	case t.Counts.Broken+t.Counts.Gone > 0:
+		return Red.Of(t)
+	case t.Counts.Failing+t.Counts.Flaky > 0 || t.Trouble+t.NothingRan != "":
+		return Yellow.Of(t)
+	case !t.Told():
+		return Dim.Of(t)
+	default:
+		return Green.Of(t)
 	}
 }
 

@@ -28,5 +28,8 @@ func (p *Printer) Preflights(checks []Preflight) {
 		if c.Status != messages.Passed {
 			p.section(c.Project, cmp.Or(c.Error, lastLines(c.Output, 20)))
 		}
+		if c.Tests.Told() && c.Status != messages.Passed {
+			p.Printf("  %s\n", tests(c.Tests))
+		}
 	}
 }

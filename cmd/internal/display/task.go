@@ -27,6 +27,11 @@ func (p *Printer) Task(t *messages.Task) {
 	p.diffstat(t.Stat)
 	p.section("Changelog", t.Changelog)
 	p.section("Check output", lastLines(t.Verify.Output, outputLines))
+	if tests := t.Verify.Tests; tests != nil {
+		for _, f := range tests.Failures {
+			p.section("Broken: "+oneLine(f.Title()), f.Output)
+		}
+	}
 	p.Printf("\n")
 	for _, fact := range facts(t) {
 		if fact.value.Text != "" {
@@ -93,8 +98,16 @@ func summary(t *messages.Task) string {
 		return "the change holds a secret, so it cannot be approved"
 	case t.State == messages.Ready && t.Verify.Status == messages.Passed && t.Flagged(messages.FlagChecksChanged):
 		return "the change passes only its own edit of the checks; those of the base fail on it"
+	case t.State == messages.Ready && t.Flagged(messages.FlagTestsGone):
+		return verdicts[t.Verify.Status] + ", and tests of the base are gone"
+	case t.State == messages.Ready && t.Flagged(messages.FlagNoTests):
+		return verdicts[t.Verify.Status] + ", but no tests ran"
+	case t.State == messages.Ready && t.Verify.NoWorse():
+		return "its check fails, but no worse than without the change"
 	case t.State == messages.Ready && t.SetupFailure != "" && t.Verify.Status != messages.NoCheck:
 		return "setup failed, and " + verdicts[t.Verify.Status]
+	case t.State == messages.Ready && t.LosesWork():
+		return verdicts[t.Verify.Status] + ", and some of the agent's work is not in it"
 	case t.State == messages.Ready:
 		return verdicts[t.Verify.Status]
 	case summaries[t.State] != "":
@@ -162,6 +175,9 @@ func status(s messages.Status) Span {
 func checked(t *messages.Task) Span {
 	if t.Verify.Outdated {
 		return Yellow.Of("outdated")
+	}
+	if t.Verify.NoWorse() {
+		return Yellow.Of("failed, no worse")
 	}
 	if len(t.Flags) > 0 && t.Verify.Status != messages.CheckFailed && t.Verify.Status != messages.TimedOut {
 		return Yellow.Of(string(t.Verify.Status) + ", flagged")

@@ -125,7 +125,7 @@ func words(list ast.Expr) *schema {
 func (src source) reader(function string) *schema {
 	scalar := types("string", "number", "boolean")
 	switch function {
-	case "word", "argument", "script", "step", "repo", "folder", "workerPath":
+	case "word", "argument", "script", "step", "repo", "folder", "workerPath", "pattern", "testName":
 		return scalar
 	case "projectName", "presetName", "agentName":
 		return types("string", "number")

@@ -16,8 +16,11 @@ import (
 
 	"github.com/muster/muster/cmd/internal/cli"
 	"github.com/muster/muster/cmd/internal/connect"
+	"github.com/muster/muster/cmd/internal/display"
 	"github.com/muster/muster/git"
 	"github.com/muster/muster/messages"
+	"github.com/muster/muster/worker/check/detect"
+	"github.com/muster/muster/worker/check/roles"
 )
 
 const starter = `projects:
@@ -44,7 +47,8 @@ func Init(streams *cli.Streams, fleet *connect.Fleet) *cobra.Command {
 		Use:   "init",
 		Short: "Write a short muster.yaml for this repository, with a daily budget",
 		Long: `Write muster.yaml at the top of the repository around this folder. Its project is the remote
-origin, or the repository itself if it has none. A file that is there already is left alone.`,
+origin, or the repository itself if it has none. A file that is there already is left alone.
+It prints the check and the setup that it finds there.`,
 		Example: "  muster init",
 		Args:    cli.Arguments(),
 		RunE:    o.run,
@@ -60,7 +64,31 @@ func (o *initOptions) run(cmd *cobra.Command, _ []string) error {
 	} else if err != nil {
 		return err
 	}
-	return o.writeStarter(checkout)
+	names, err := checkout.Names(cmd.Context(), os.Environ())
+	if err != nil {
+		return err
+	}
+	tree := roles.NewTree(names, func(names []string) map[string]string {
+		texts := map[string]string{}
+		for _, name := range names {
+			text, _ := os.ReadFile(filepath.Join(checkout.Root, name)) // a run reads the commit, and misses none
+			texts[name] = string(text)
+		}
+		return texts
+	})
+	return o.writeStarter(checkout, detect.In(tree, ".", false))
+}
+
+func (o *initOptions) printFound(found detect.Commands) {
+	if found.Check == "" {
+		o.Out.Printf("%s Changes will not be checked until you set `verify` in muster.yaml.\n",
+			display.Yellow.Of("No check was found."))
+	} else {
+		o.Out.Printf("Found the check: %s\n", found.Check)
+	}
+	if found.Setup != "" {
+		o.Out.Printf("Found the setup: %s\n", found.Setup)
+	}
 }
 
 var notInNames = regexp.MustCompile(`[^a-z0-9]+`)
@@ -74,7 +102,7 @@ func projectName(repo string) string {
 	return name
 }
 
-func (o *initOptions) writeStarter(checkout git.Checkout) error {
+func (o *initOptions) writeStarter(checkout git.Checkout, found detect.Commands) error {
 	repo, err := git.Address(checkout.Origin) // the file is for committing, and a URL may hold a token
 	if err != nil {
 		return cli.Usage(err)
@@ -91,7 +119,11 @@ func (o *initOptions) writeStarter(checkout git.Checkout) error {
 	if err = cmp.Or(err, out.Close()); err != nil {
 		return errors.Join(err, os.Remove(file))
 	}
-	o.Print(map[string]string{"path": file, "project": name, "repo": repo}, func() {
+	fields := map[string]string{
+		"path": file, "project": name, "repo": repo, "setup": found.Setup, "verify": found.Check,
+	}
+	o.Print(fields, func() {
+		o.printFound(found)
 		o.Out.Printf("Wrote %s, with the project %s and a budget of $50 a day.\n", file, name)
 		config := ""
 		if _, err := os.Stat(".git"); err != nil {

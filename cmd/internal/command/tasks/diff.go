@@ -21,6 +21,7 @@ type diffOptions struct {
 	fleet *connect.Fleet
 
 	runNumber int // 0 for the current change
+	leftOut   bool
 }
 
 // Diff returns `muster diff`.
@@ -38,6 +39,8 @@ Every run's change is kept, and each is a whole patch against its base.`,
 		Args: cli.Arguments("ID"),
 	}
 	cli.CountFlag(cmd, &o.runNumber, "run", "print the change that run `N` left, in place of the current one")
+	cmd.Flags().BoolVar(&o.leftOut, "left-out", false, "print the agent's work that the change lacks")
+	cmd.MarkFlagsMutuallyExclusive("run", "left-out")
 	return o.fleet.Command(cmd, o.run)
 }
 
@@ -46,7 +49,15 @@ func (o *diffOptions) run(ctx context.Context, c *client.Client, args []string) 
 	if err != nil {
 		return err
 	}
-	switch change := task.ChangeOf(o.runNumber); {
+	change := task.ChangeOf(o.runNumber)
+	if left := task.LeftOut; o.leftOut && left == nil {
+		return fmt.Errorf("no work of task %s is left out", task.ID)
+	} else if o.leftOut {
+		change = &messages.RunChange{
+			Base: string(task.Base), Tree: string(task.Tree), Patch: left.Blob(task.ID), PatchSum: left.Sum,
+		}
+	}
+	switch {
 	case change == nil && o.runNumber > 0:
 		return fmt.Errorf("task %s has no change from run %d; `%s` lists those that it has",
 			task.ID, o.runNumber, o.fleet.Hint("show "+task.ID))

@@ -1,20 +1,23 @@
-package check
+package roles
 
 import (
+	"path"
 	"regexp"
+	"slices"
 	"strings"
 )
 
 var (
 	// rustToken matches what ends or nests an item, and the comments and literals in which that does not count.
-	rustToken = regexp.MustCompile(`//.*|(?s:/\*.*?\*/|\b[bc]?r(?:"[^"]*"|#".*?"#|##".*?"##|###".*?"###)|"(?:[^"\\]|\\.)*")|` +
+	rustToken = regexp.MustCompile(`//.*|(?s:/\*.*?\*/|\b[bc]?r(?:"[^"]*"|#".*?"#|##".*?"##|###".*?"###)|` +
+		`"(?:[^"\\]|\\.)*")|` +
 		`'(?:[^'\\]|\\.[^']*)'|#!\[|#\[|[\[\](){};]`)
 	rustTest = regexp.MustCompile(`^#\[\s*(cfg\s*\(\s*(all\s*\(\s*)?test\b|(\w+::)?(rs)?test\b)`)
 )
 
-// splitRust parts the items at the top of a file into code and tests: those
+// SplitRust parts the items at the top of a file into code and tests: those
 // marked #[cfg(test)] or #[test].
-func splitRust(source string) (code, tests string) {
+func SplitRust(source string) (code, tests string) {
 	var parts [2]strings.Builder
 	start, depth, part, inner := 0, 0, 0, false
 	end := func(at int) {
@@ -42,4 +45,19 @@ func splitRust(source string) (code, tests string) {
 	}
 	end(len(source))
 	return parts[0].String(), parts[1].String()
+}
+
+// isRustTestModule reports whether a file is a module that is only compiled for tests, or part of one.
+func (c *Cast) isRustTestModule(name string) bool {
+	module := strings.TrimSuffix(strings.TrimSuffix(name, ".rs"), "/mod")
+	declared := regexp.MustCompile(`\bmod\s+` + regexp.QuoteMeta(strings.ToValidUTF8(path.Base(module), "")) + `\s*;`)
+	dir := path.Dir(module)
+	parents := []string{dir + ".rs", path.Join(dir, "mod.rs"), path.Join(dir, "lib.rs"), path.Join(dir, "main.rs")}
+	return slices.ContainsFunc(parents, func(parent string) bool {
+		if parent == name || !declared.MatchString(c.tree.Read(parent)) {
+			return false
+		}
+		code, _ := SplitRust(c.tree.Read(parent))
+		return !declared.MatchString(code) || c.Of(parent) == Test
+	})
 }

@@ -1,0 +1,97 @@
+package git
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+func TestAllWorkIsInTheChangeOrLeftOver(t *testing.T) {
+	if testing.Short() {
+		t.Skip("slow")
+	}
+	s := newSite(t)
+	commit(t, s.repo, `seq 20 >long; echo old >old.log; git add -f old.log; mkdir vault; echo sealed >vault/old
+		printf 'vault/** filter=crypt\n*.rc text working-tree-encoding=UTF-16\n' >.gitattributes`)
+	const branch = "git switch -qc fix; echo 2 >a; git commit -qam fix; git switch -q -; "
+	for _, c := range []struct{ script, changed, left string }{
+		{"echo 2 >a; git stash -q", "a", ""},
+		{"echo 2 >new; git stash -qu", "new", ""},
+		{branch, "a", ""},
+		{"echo 2 >a; git commit -qam mine; git checkout -q HEAD~", "a", ""},
+		{branch + "git gc -q; echo 3 >c", "c", "a on the branch fix"},
+		{branch + "git merge -q fix; echo 3 >a", "a", ""},
+		{branch + "echo 3 >c; git add c; git commit -qm c; git cherry-pick fix", "a c", ""},
+		{"echo 2 >a; git commit -qam mine; git reset -q --hard HEAD~", "", ""},
+		{"echo 2 >a; git stash -q; git stash pop -q", "a", ""},
+		{"sed -i 5s/5/five/ long; git stash -q; git stash apply -q; sed -i 6s/6/six/ long", "long", ""},
+		{"sed -i 5d long; git stash -q; sed -i 20d long", "long", "long in a stash"},
+		{"rm a; echo n >new; git stash -qu; echo 3 >src/b; git stash -q", "", "a in a stash, new in a stash, src/b in a stash"},
+		{"echo 2 >a; git stash -q; rm -rf .git/objects/??", "", ""},
+		{"rm .git/HEAD .git/index; mkfifo .git/HEAD .git/index; echo 2 >a", "a", ""},
+
+		{"echo x >new.log; echo y >other.log; git add -f new.log; git commit -qm log", "new.log", ""},
+		{"mv old.log moved.log; cp a copy.log", "moved.log", ""},
+		{"git rm -q --cached old.log a", "old.log", ""},
+
+		{"echo 2 >a; echo x >a.rc; echo x >z.rc", "a", "a.rc refused by git, z.rc refused by git"},
+		{"echo 2 >a; mkdir .GIT; echo x >.GIT/x", "a", "_git/x refused by git"},
+		{"echo 2 >a; echo clear >vault/new", "a", "vault/new under the git filter crypt, which muster does not run"},
+		{"rm .gitattributes; echo clear >vault/old", ".gitattributes", "vault/old under the git filter crypt, which muster does not run"},
+		{"echo clear >vault/new; git add vault; git stash -q", "", "vault/new in a stash, vault/new under the git filter crypt, which muster does not run"},
+		{"mv vault/old vault/moved", "vault/moved", ""},
+	} {
+		tree, _ := s.begin("")
+		sh(t, tree.Dir, c.script)
+		change, left, err := tree.Capture(t.Context(), nil)
+		noError(t, err)
+		var changed, named []string
+		if change.Tree != "" {
+			for _, file := range must(tree.space.Stat(t.Context(), change))(t) {
+				changed = append(changed, file.Path)
+			}
+		}
+		for _, l := range left {
+			named = append(named, l.Path+" "+l.Why)
+			noError(t, os.WriteFile(filepath.Join(s.dir, "patch"), []byte(l.Patch), 0o600))
+			if !strings.HasSuffix(l.Path, ".rc") {
+				sh(t, s.repo, "git apply --check "+filepath.Join(s.dir, "patch"))
+			}
+		}
+		if got, gotLeft := strings.Join(changed, " "), strings.Join(named, ", "); got != c.changed || gotLeft != c.left {
+			t.Errorf("%s: got %q and %q, want %q and %q", c.script, got, gotLeft, c.changed, c.left)
+		}
+	}
+}
+
+func TestABranchBringsNothingFromAnotherRepository(t *testing.T) {
+	s, other := newSite(t), newRepo(t)
+	foreign := commit(t, other, "echo private >p")
+	tree, _ := s.begin("")
+	sh(t, tree.Dir, "echo "+other+"/.git/objects >>.git/objects/info/alternates; git branch theirs "+foreign)
+	equal(t, s.changed(tree), "")
+}
+
+func TestNewAttributesApplyToEveryFile(t *testing.T) {
+	s := newSite(t)
+	s.begin("")
+	commit(t, s.repo, "echo '* text eol=crlf' >.gitattributes")
+	tree, _ := s.begin("")
+	equal(t, string(must(os.ReadFile(filepath.Join(tree.Dir, "src/b")))(t)), "two\r\n")
+}
+
+func TestWhatSetupBuiltIsDroppedAndItsDependenciesStay(t *testing.T) {
+	s := newSite(t)
+	tree, _ := s.begin("key")
+	sh(t, tree.Dir, "mkdir -p dist node_modules/x tools; touch dist/b.js dist/all.js node_modules/x/b.js tools/lint src/b.o")
+	noError(t, tree.Keep(t.Context(), "key"))
+	noError(t, tree.DropBuilt(func(name string) bool { return name == "b" }))
+	const rest = "a node_modules/x/b.js src/b tools/lint"
+	equal(t, sh(t, tree.Dir, "find * -type f | sort"), rest)
+
+	sh(t, tree.Dir, "mkdir dist; touch dist/b.js")
+	tree, ready := s.begin("key")
+	equal(t, ready, true)
+	equal(t, sh(t, tree.Dir, "find * -type f | sort"), rest)
+}

@@ -1,0 +1,172 @@
+package git
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"maps"
+	"math"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// A shelf is work that a run committed or stashed, and that is not checked out.
+type shelf struct {
+	where    string // such as "on the branch fix"
+	from, to string // commits or trees of the workspace
+}
+
+// maxShelves is the most stashes and branches of one run that are looked at.
+const maxShelves = 32
+
+var (
+	objectID   = regexp.MustCompile(`^[0-9a-f]{40}$`)
+	objectFile = regexp.MustCompile(`^objects/([0-9a-f]{2}/[0-9a-f]{38}|pack/pack-[0-9a-f]{40}\.(pack|idx))$`)
+)
+
+// A tip is a commit that the run's repository has a name for.
+type tip struct {
+	where, commit string
+	stash         bool
+}
+
+// readTips returns the commit that is checked out, and the others that are named. It reads the
+// files itself, since git would obey the run's settings there.
+func readTips(root *os.Root) (head string, tips []tip) {
+	line := func(name string) string { return strings.TrimSpace(string(readPlain(root, name))) }
+	refs := map[string]string{}
+	for entry := range strings.Lines(line("packed-refs")) {
+		id, name, _ := strings.Cut(strings.TrimSpace(entry), " ")
+		refs[name] = id
+	}
+	_ = fs.WalkDir(root.FS(), "refs/heads", func(name string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.Type().IsRegular() {
+			refs[name] = line(name)
+		}
+		return nil // what cannot be read holds nothing to save
+	})
+	head = line("HEAD")
+	head = cmp.Or(refs[strings.TrimPrefix(head, "ref: ")], head)
+	for entry := range strings.Lines(line("logs/refs/stash")) {
+		if fields := strings.Fields(entry); len(fields) > 1 {
+			tips = append(tips, tip{"in a stash", fields[1], true})
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(refs)) {
+		if branch, is := strings.CutPrefix(name, "refs/heads/"); is {
+			tips = append(tips, tip{where: "on the branch " + branch, commit: refs[name]})
+		}
+	}
+	others, _ := fs.Glob(root.FS(), "worktrees/*/HEAD") // the pattern is well formed
+	for _, name := range others {
+		tips = append(tips, tip{where: "in another worktree", commit: line(name)})
+	}
+	return head, tips
+}
+
+// shelves returns what the run left in stashes and on branches other than the one that is checked out.
+func (t *Worktree) shelves(ctx context.Context) (shelves []shelf, err error) {
+	root, err := t.openLent()
+	if err != nil {
+		return nil, nil //nolint:nilerr // the run has removed them
+	}
+	defer root.Close()
+	head, tips := readTips(root)
+	seen := map[string]bool{head: true, t.inv.Commit: true}
+	tips = slices.DeleteFunc(tips, func(tip tip) bool {
+		known := seen[tip.commit] || !objectID.MatchString(tip.commit)
+		seen[tip.commit] = true
+		return known
+	})
+	if len(tips) == 0 {
+		return nil, nil
+	}
+	if err := t.takeObjects(root); err != nil {
+		return nil, err
+	}
+	for _, tip := range tips[:min(len(tips), maxShelves)] {
+		s, err := t.shelfOf(ctx, tip, head)
+		if ctx.Err() != nil || TroubleOf(err) == HostUnfit {
+			return nil, err
+		}
+		if err == nil && s.from != s.to { // else the run has damaged its repository, or merged the branch
+			shelves = append(shelves, s)
+		}
+	}
+	return shelves, nil
+}
+
+// takeObjects copies the run's objects into the workspace. Borrowing them would follow the
+// run's links and alternates to any repository that the worker can read.
+func (t *Worktree) takeObjects(root *os.Root) error {
+	return fs.WalkDir(root.FS(), "objects", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || !entry.Type().IsRegular() || !objectFile.MatchString(name) {
+			return nil //nolint:nilerr // as in readTips
+		}
+		to := filepath.Join(t.space.shelved(), strings.TrimPrefix(name, "objects/"))
+		if err := os.MkdirAll(filepath.Dir(to), 0o777); err != nil {
+			return err
+		}
+		file, err := os.Create(to)
+		if err != nil {
+			return err
+		}
+		return errors.Join(copyPlain(file, root, name, math.MaxInt64), file.Close())
+	})
+}
+
+// shelved is the folder of a run's own objects. Their names may lie, so only shelfOf reads them.
+func (w *Workspace) shelved() string { return filepath.Join(w.own, "shelved") }
+
+// shelfOf works out what a tip adds, and brings both sides of that into the workspace.
+func (t *Worktree) shelfOf(ctx context.Context, tip tip, head string) (s shelf, err error) {
+	git := t.space.git()
+	git.env = append(git.env, "GIT_ALTERNATE_OBJECT_DIRECTORIES="+quotePath(t.space.shelved()))
+	s = shelf{where: tip.where, to: tip.commit}
+	if !objectID.MatchString(head) {
+		head = t.inv.Commit
+	}
+	if tip.stash {
+		s.from, err = git.run(ctx, "rev-parse", "--verify", tip.commit+"^1")
+	} else if s.from, err = git.run(ctx, "merge-base", tip.commit, head, t.inv.Commit); exitedWithOne(err) {
+		s.from, err = t.inv.Commit, nil // a branch with a history of its own
+	}
+	if err != nil || s.from == s.to {
+		return s, err
+	}
+	if err := t.space.takeIn(ctx, git, tip.commit, t.inv.Commit); err != nil || !tip.stash {
+		return s, err
+	}
+	// A stash keeps its untracked files in a third parent.
+	untracked, err := t.space.git().run(ctx, "ls-tree", "-r", "-z", tip.commit+"^3")
+	if err != nil || untracked == "" {
+		return s, context.Cause(ctx)
+	}
+	whole, err := t.space.amend(ctx, tip.commit, strings.Split(strings.TrimSuffix(untracked, "\x00"), "\x00"))
+	s.to = whole.Commit
+	return s, err
+}
+
+// takeIn copies what a commit has beyond another by way of a pack, which names each object after its content.
+func (w *Workspace) takeIn(ctx context.Context, from command, commit, have string) error {
+	pack, err := os.Create(filepath.Join(w.own, "shelved.pack"))
+	if err != nil {
+		return err
+	}
+	defer pack.Close()
+	from.stdin, from.stdout = strings.NewReader(commit+"\n^"+have+"\n"), pack
+	if _, err := from.run(ctx, "pack-objects", "--revs", "--quiet", "--stdout"); err != nil {
+		return err
+	}
+	if _, err := pack.Seek(0, 0); err != nil {
+		return err
+	}
+	into := w.git()
+	into.stdin = pack
+	_, err = into.run(ctx, "unpack-objects", "-q", "--strict")
+	return err
+}
