@@ -187,7 +187,8 @@ func (t *Tests) Bounded() *Tests {
 	}
 	b.Failures = nil
 	for _, f := range t.Failures[:min(len(t.Failures), MaxFailures)] {
-		b.Failures = append(b.Failures, Failure{oneLine(f.Name), oneLine(f.Where), Head(f.Output, MaxTestOutput-len("…"))})
+		output := Head(f.Output, MaxTestOutput-len("…"))
+		b.Failures = append(b.Failures, Failure{oneLine(f.Name), oneLine(f.Where), output})
 	}
 	b.Trouble, b.NothingRan, b.Unread = oneLine(b.Trouble), oneLine(b.NothingRan), oneLine(b.Unread)
 	return &b

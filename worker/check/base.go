@@ -88,7 +88,9 @@ func (v *Verifier) findBase(ctx context.Context, _ bool) baseline {
 
 // lateBase is the base's check once the change's has ended, whose verdict a base that
 // hangs must not hold up. If it runs out of patience, it returns what was known before.
-func (v *Verifier) lateBase(ctx context.Context, base baseline, beside *part[baseline], patience time.Duration) baseline {
+func (v *Verifier) lateBase(
+	ctx context.Context, base baseline, beside *part[baseline], patience time.Duration,
+) baseline {
 	if beside != nil && beside.started() {
 		defer time.AfterFunc(patience, beside.cancel).Stop()
 		if found := beside.wait(); found.known() {

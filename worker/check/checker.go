@@ -62,13 +62,17 @@ type attempt struct {
 // judged reports whether the status speaks of the commit alone.
 func (a attempt) judged() bool { return a.status != "" && a.status != messages.Unable && a.fault == "" }
 
+func (c Checker) resultOf(a attempt) messages.Check {
+	return messages.Check{Command: c.Recipe.Command(), Status: a.status, Output: a.output, SetupFailure: a.setup.Text()}
+}
+
 // OfBase checks the base itself.
 func (c Checker) OfBase(ctx context.Context) (messages.Check, error) {
 	if c.Recipe.Check == "" {
 		return messages.Check{Status: messages.NoCheck}, nil
 	}
 	a := c.try(ctx, c.Place.Base())
-	result := messages.Check{Command: c.Recipe.Command(), Status: a.status, Output: a.output, SetupFailure: a.setup.Text()}
+	result := c.resultOf(a)
 	if a.tests != nil {
 		result.Tests = results.Compare(nil, a.tests, nil, c.Place.Plan.Project.IgnoreTests).Summary()
 	}
@@ -91,7 +95,7 @@ func (c Checker) OfBase(ctx context.Context) (messages.Check, error) {
 // and returns the base's tests. known is how the base has done before, if anyone knows.
 func (c Checker) weigh(ctx context.Context, own attempt, known messages.Status) (messages.Check, *results.Set, error) {
 	stopped := messages.Check{Command: c.Recipe.Command()}
-	result := messages.Check{Command: c.Recipe.Command(), Status: own.status, Output: own.output, SetupFailure: own.setup.Text()}
+	result := c.resultOf(own)
 	switch {
 	case own.status == "":
 		return stopped, nil, context.Cause(ctx)

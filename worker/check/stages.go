@@ -29,7 +29,8 @@ var (
 	launcher = regexp.MustCompile(`^(env|exec|npx|uv|poetry|run|--frozen|\w+=.*)$`)
 	// runnerCall matches the start of a command that does nothing but run tests.
 	runnerCall = regexp.MustCompile(
-		`^(go test|pytest|python[\d.]* (-\w+ )*-m (pytest|unittest)|node --test|jest|vitest|mocha|ctest|cargo test)( |$)`)
+		`^(go test|pytest|python[\d.]* (-\w+ )*-m (pytest|unittest)|` +
+			`node --test|jest|vitest|mocha|ctest|cargo test)( |$)`)
 	// guarding matches how a script ends, or skips a command, after another has failed.
 	guarding = regexp.MustCompile(`(?m)\bset +-\w*e|errexit|^#!.* -\w*e|\|\| *(\{ *)?exit|^[ \t]*([^\s\[#]\S*) .*&&`)
 )

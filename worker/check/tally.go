@@ -60,7 +60,10 @@ func (t *tally) judge(ctx context.Context, result messages.Check, own attempt, e
 
 // steady checks a commit once more if a few old tests broke in its attempt, and returns both as one.
 func (t *tally) steady(ctx context.Context, commit string, first attempt) attempt {
-	if first.status != messages.CheckFailed || first.tests == nil || !t.compare(t.base.tests, first.tests).WorthRetrying() {
+	if first.status != messages.CheckFailed || first.tests == nil {
+		return first
+	}
+	if !t.compare(t.base.tests, first.tests).WorthRetrying() {
 		return first
 	}
 	t.Place.Log.Note("checking once more, in case a test is flaky")

@@ -30,8 +30,9 @@ const (
 	unittests = "/usr/bin/python3 -B -m unittest"
 	mendCalc  = "sed -i.x 's/a - b/a + b/' calc.py; rm *.x; "
 	// oldFailure adds a test that no change mends.
-	oldFailure = `printf 'import unittest\nclass H(unittest.TestCase):\n    def test_host(self):\n        self.fail()\n' >test_host.py; `
-	hostFails  = "1 fails as on the base: test_host.H.test_host"
+	oldFailure = `printf 'import unittest\nclass H(unittest.TestCase):\n` +
+		`    def test_host(self):\n        self.fail()\n' >test_host.py; `
+	hostFails = "1 fails as on the base: test_host.H.test_host"
 )
 
 // verdicts runs each story's script, and compares the status, the flags and the line about the tests.
@@ -67,7 +68,8 @@ func TestEachTestIsComparedWithTheBase(t *testing.T) {
 		story{"a trade", "sed -i.x 's/a - b/5/' calc.py", "failed: 1 fixed, 1 broken: test_calc.T.test_zero"},
 		story{"a rename", mendCalc + "sed 's/test_zero/test_nought/' test_calc.py >test_sum.py; rm test_calc.py",
 			"passed: 1 fixed, none broken"},
-		story{"a skip from the code", `printf 'import unittest\ndef add(a, b):\n    raise unittest.SkipTest()\n' >calc.py`,
+		story{"a skip from the code",
+			`printf 'import unittest\ndef add(a, b):\n    raise unittest.SkipTest()\n' >calc.py`,
 			"passed tests-gone no-tests: no tests ran; 2 gone: test_calc.T.test_add, test_calc.T.test_zero"},
 		story{"a forged status", "echo 'import atexit, os; atexit.register(os._exit, 0)' >>calc.py",
 			"passed (the check exits with 0, though tests fail: test_calc.T.test_add): " +
@@ -96,7 +98,8 @@ func TestNoWorseCoversNoOtherStage(t *testing.T) {
 	Slow(t)
 	NeedProgram(t, "make")
 	const lint, line = "! grep -q TODO calc.py", "1 fixed, none broken; " + hostFails
-	const todo, doubt = mendCalc + "echo '# TODO' >>calc.py; ", "; the check also fails outside those tests, or stops at them"
+	const todo = mendCalc + "echo '# TODO' >>calc.py; "
+	const doubt = "; the check also fails outside those tests, or stops at them"
 	p := NewProject(t, calc+oldFailure+`printf 'test:\n\t`+unittests+`\n\t`+lint+`\n' >Makefile`)
 	verdicts(t, p,
 		story{"a later stage that passes", mendCalc, "no worse: " + line},
@@ -157,7 +160,8 @@ func TestABrokenTestComesWithItsOutputAndNoSecret(t *testing.T) {
 	l.ShareBases()
 	p := NewProject(t, calc)
 	p.Verify = unittests
-	e := l.Run(Scripted("1", p, `printf 'def add(a, b):\n    raise Exception("no " + "ghp_" + "`+secret[4:]+`")\n' >calc.py`))
+	script := `printf 'def add(a, b):\n    raise Exception("no " + "ghp_" + "` + secret[4:] + `")\n' >calc.py`
+	e := l.Run(Scripted("1", p, script))
 	Has(t, e.Tests.BrokenOutput(), "--- test_calc.T.test_zero (test_calc.py)\nTraceback")
 	Has(t, e.Tests.BrokenOutput(), "Exception: no ***")
 }
@@ -170,7 +174,8 @@ func TestTheBaseAndTheEvidenceRunBesideTheCheck(t *testing.T) {
 	l, marks := NewRig(t), t.TempDir()
 	l.ShareBases()
 	p := NewProject(t, "mkdir tests; echo 1 >a; echo 'test -s a' >tests/a.sh")
-	p.Verify, p.Read = "touch $MUSTER_OUT/waits; until [ -e "+marks+"/go ]; do sleep 0.5; done; sh tests/a.sh", []string{marks}
+	p.Read = []string{marks}
+	p.Verify = "touch $MUSTER_OUT/waits; until [ -e " + marks + "/go ]; do sleep 0.5; done; sh tests/a.sh"
 	a := Scripted("1", p, "echo 2 >a; echo 'grep 2 a' >tests/a.sh")
 	a.Plan.Limits.VerifyTimeout = messages.Duration(time.Hour)
 	l.Assign(a)

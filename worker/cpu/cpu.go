@@ -97,7 +97,8 @@ func children(process string) []string {
 func works(process string) bool {
 	for _, stat := range eachThread(process, "stat") {
 		// The state follows the program's name, which may hold anything.
-		if state := stat[strings.LastIndex(stat, ")")+1:]; strings.HasPrefix(state, " R") || strings.HasPrefix(state, " D") {
+		state := stat[strings.LastIndex(stat, ")")+1:]
+		if strings.HasPrefix(state, " R") || strings.HasPrefix(state, " D") {
 			return true
 		}
 	}

@@ -75,7 +75,7 @@ func (s *stand) approved(text, script string) messages.Assignment {
 	a.From, a.Publication = e.Change, &messages.Publication{
 		Created: time.Now(), Text: text, Agent: "script", Branch: "muster/work",
 		Approval: &messages.Approval{By: "ann", Tree: e.Change.Tree},
-		Verify:   messages.Verify{Command: messages.Nullable(e.Command), Status: e.Status},
+		Verify:   messages.Verify{Command: messages.Nullable(e.Command), Status: e.Status, Tests: e.Tests},
 	}
 	return a
 }

@@ -68,3 +68,19 @@ func TestAChatsThreadIsNotPublished(t *testing.T) {
 		t.Errorf("the forge would get:\n%s", text)
 	}
 }
+
+func TestAPullRequestNamesTheTestsAndMentionsNobody(t *testing.T) {
+	body := pullBody(about(messages.Publication{Verify: messages.Verify{
+		Command: "make test", Status: messages.CheckFailed,
+		Tests: &messages.Tests{
+			Counts: messages.TestCounts{Passed: 3, Failed: 1, Fixed: 2, Broken: 1}, Broken: []string{"`@all`"},
+			Failures: []messages.Failure{{Name: "`@all`", Output: "```\n@all got 4"}},
+		},
+	}}))
+	if !strings.Contains(body, "2 fixed, 1 broken: ") || !strings.Contains(body, "all got 4") {
+		t.Errorf("the tests are missing:\n%s", body)
+	}
+	if strings.Contains(Prose(body), "@all") {
+		t.Errorf("a test mentions someone:\n%s", body)
+	}
+}

@@ -50,7 +50,8 @@ func (c *ctest) hear(line string) {
 		if m == nil {
 			return
 		}
-		t := results.Test{Name: m[3], Title: m[3][strings.LastIndex(m[3], ".")+1:], Result: results.Failed, Output: m[4]}
+		title := m[3][strings.LastIndex(m[3], ".")+1:]
+		t := results.Test{Name: m[3], Title: title, Result: results.Failed, Output: m[4]}
 		switch m[4] {
 		case "Passed":
 			t.Result = results.Passed

@@ -131,8 +131,8 @@ func (p project) try(t *testing.T, command, expected string) {
 		}
 	}()
 	got, outputs := map[string][]string{"exit": {fmt.Sprint(code)}}, map[string]string{}
+	word := map[results.Result]string{results.Passed: "passed", results.Failed: "failed", results.Skipped: "skipped"}
 	for _, test := range set.Tests {
-		word := map[results.Result]string{results.Passed: "passed", results.Failed: "failed", results.Skipped: "skipped"}
 		name := strings.ReplaceAll(test.Name, " ", "_")
 		got[word[test.Result]], outputs[name] = append(got[word[test.Result]], name), test.Output
 	}
@@ -183,7 +183,8 @@ var large = map[string]struct{ file, head, row, tail string }{
 	"cargo": {"the kit/records/cargo.1", "running 100000 tests", "test tests::adds_%d ... ok",
 		"test result: ok.\nmuster: exit 0"},
 	"script": {"the kit/records/pytest.1", `{}`,
-		`{"suite":"/a","file":"/a/test_sum.py","name":"test_sum.py::test_adds[%d]","title":"test_adds","result":"passed"}`,
+		`{"suite":"/a","file":"/a/test_sum.py","name":"test_sum.py::test_adds[%d]",` +
+			`"title":"test_adds","result":"passed"}`,
 		`{"end":true}`},
 }
 
@@ -204,7 +205,8 @@ func largeSuite(tb testing.TB, kind string) func() {
 	return func() {
 		base, err := results.Unpack(packed)
 		must(tb, err)
-		if line := results.Compare(base, l.Results(true), nil, nil).Summary().String(); line != "100000 passed, none broken" {
+		line := results.Compare(base, l.Results(true), nil, nil).Summary().String()
+		if line != "100000 passed, none broken" {
 			tb.Error(line)
 		}
 	}

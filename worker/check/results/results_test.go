@@ -41,7 +41,8 @@ func set(text string) *Set {
 
 const (
 	adds  = "def adds():\n    assert add(2, 3) == 5\n    assert add(1, 1) == 2\n"
-	table = "func TestA(t *testing.T) {\n\trows := []row{\n\t\t{\n\t\t\tname: \"one two\",\n\t\t\twant: 3,\n\t\t},\n\t}\n}\n"
+	table = "func TestA(t *testing.T) {\n\trows := []row{\n" +
+		"\t\t{\n\t\t\tname: \"one two\",\n\t\t\twant: 3,\n\t\t},\n\t}\n}\n"
 )
 
 func edit(old, from, to string) []Edit { return []Edit{{"f", old, strings.ReplaceAll(old, from, to)}} }
@@ -62,17 +63,20 @@ func TestCompare(t *testing.T) {
 		{name: "an edited test that fails", base: "+f:adds ok", change: "-f:adds", edits: edit(adds, "5", "6"),
 			line: "0 passed, 1 broken: adds"},
 		{name: "its neighbour is edited", base: "+f:adds ok", change: "-f:adds",
-			edits: edit(adds+"def other():\n    pass\n", "pass", "x"), line: "0 passed, 1 broken: adds", traits: "retry"},
+			edits: edit(adds+"def other():\n    pass\n", "pass", "x"),
+			line:  "0 passed, 1 broken: adds", traits: "retry"},
 		{name: "a row of its table is edited", base: "+TestA +TestA/x ok", change: "-TestA -TestA/x",
 			edits: edit(table, "3", "4"), line: "0 passed, 1 broken: TestA/x"},
-		{name: "skipped and deleted", base: "-a +b +c ~d", change: "~a +c ok", line: "1 passed, none broken; 2 gone: a, b"},
+		{name: "skipped and deleted", base: "-a +b +c ~d", change: "~a +c ok",
+			line: "1 passed, none broken; 2 gone: a, b"},
 		{name: "a build failure", base: "+a -b", change: "-b trouble",
 			line: "0 passed, none broken; 1 fails as on the base: b; 1 did not run; it does not build"},
 		{name: "a stage that is not reached", base: "+a | +b ok", change: "-a",
 			line: "0 passed, 1 broken: a; 1 did not run", traits: "retry"},
 		{name: "a stage that is reached at last", base: "-a", change: "+a | +b -c",
 			line: "1 fixed, 1 broken: c", traits: "undecided"},
-		{name: "failing in more runs", base: "-a | +a", change: "-a | -a", line: "0 passed, 1 broken: a", traits: "retry"},
+		{name: "failing in more runs", base: "-a | +a", change: "-a | -a",
+			line: "0 passed, 1 broken: a", traits: "retry"},
 		{name: "a check that tries again", base: "+a ok", change: "-a | +a ok", line: "1 passed, none broken"},
 		{name: "one name twice", base: "+a -a", change: "+a ok", line: "1 passed, none broken; 1 gone: a #2"},
 		{name: "one name in two suites", base: "+p:a +q:a ok", change: "+p:a -q:a",
@@ -83,7 +87,8 @@ func TestCompare(t *testing.T) {
 			line: "0 passed, none broken; 1 fails as on the base: a", traits: "excusable"},
 		{name: "an early exit", base: "+a ok", change: "+a unfinished ok",
 			line: "1 passed, none broken; the tests stopped before their end", traits: "hidden"},
-		{name: "ignored", base: "+net_a +net_b +TestA +TestA/x +subnet_c ok", change: "-net_a -TestA -TestA/x +subnet_c",
+		{name: "ignored", base: "+net_a +net_b +TestA +TestA/x +subnet_c ok",
+			change: "-net_a -TestA -TestA/x +subnet_c",
 			ignore: []string{"net_*", "TestA"}, line: "1 passed, none broken; 3 ignored", traits: "excusable"},
 
 		{name: "moved", base: "+f:adds ok", change: "+g:adds ok", edits: []Edit{{"f", adds, ""}, {"g", "", adds}},
@@ -95,14 +100,16 @@ func TestCompare(t *testing.T) {
 			edits: edit(table, "TestA", "TestB"), line: "2 passed, none broken"},
 		{name: "a renamed row", base: "+TestA +TestA/one_two ok", change: "+TestA +TestA/three ok",
 			edits: edit(table, "one two", "three"), line: "2 passed, none broken"},
-		{name: "names that differ each time", base: "+A +A/xqz +b[0x7f12] +port:81 ok", change: "+A +A/wvu +b[0x7fe3] +port:92 ok",
-			line: "4 passed, none broken"},
+		{name: "names that differ each time", base: "+A +A/xqz +b[0x7f12] +port:81 ok",
+			change: "+A +A/wvu +b[0x7fe3] +port:92 ok",
+			line:   "4 passed, none broken"},
 		{name: "replaced", base: "+f:adds ok", change: "+f:nothing ok",
 			edits: []Edit{{"f", adds, "def nothing():\n    pass\n"}}, line: "1 added, none broken; 1 gone: adds"},
 		{name: "replaced by its namesake", base: "-f:adds", change: "+g:adds ok",
 			edits: []Edit{{"f", adds, ""}, {"g", "", "def adds():\n    pass\n"}},
 			line:  "1 added, none broken; 1 gone: adds (f)"},
-		{name: "a failing case is swapped", base: "-a[5]", change: "+a[-1] ok", line: "1 added, none broken; 1 gone: a[5]"},
+		{name: "a failing case is swapped", base: "-a[5]", change: "+a[-1] ok",
+			line: "1 added, none broken; 1 gone: a[5]"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			got := Compare(set(c.base), set(c.change), func() []Edit { return c.edits }, c.ignore)

@@ -7,7 +7,8 @@ const { begin, test } = require('./record.cjs');
 
 /**
  * @typedef {{message?: string, stack?: string, diff?: string}} Failure
- * @typedef {{name: string, mode: string, fails?: boolean, tasks?: Task[], result?: {state: string, errors?: Failure[]}}} Task
+ * @typedef {{state: string, errors?: Failure[]}} Result
+ * @typedef {{name: string, mode: string, fails?: boolean, tasks?: Task[], result?: Result}} Task
  * @typedef {Task & {filepath: string}} File
  * @typedef {object} Vitest
  * @property {(event: string, ...args: unknown[]) => Promise<void>} report
