@@ -49,6 +49,8 @@ type attempt struct {
 	cause error
 	// passing says that the failure may pass even if the base does not have it.
 	passing bool
+	// doubted says that it was judged, but that a base which has passed must still do so for that to count.
+	doubted bool
 	// broken says that the worker itself failed, whatever the commit.
 	broken bool
 	// setup is the failure of the setup before it, or nil.
@@ -99,7 +101,7 @@ func (c Checker) weigh(ctx context.Context, own attempt, known messages.Status) 
 	switch {
 	case own.status == "":
 		return stopped, nil, context.Cause(ctx)
-	case own.judged(), own.setup != nil && own.setup.Withheld:
+	case own.judged() && !own.doubted, own.setup != nil && own.setup.Withheld:
 		return result, nil, nil
 	case own.broken:
 		return result, nil, fault.Mark(own.fault, own.cause)
@@ -108,6 +110,12 @@ func (c Checker) weigh(ctx context.Context, own attempt, known messages.Status) 
 	base := c.quiet().try(ctx, c.Place.Base())
 	if base.status == "" {
 		return stopped, nil, context.Cause(ctx)
+	}
+	if own.doubted && base.fault == "" && base.status != messages.Passed {
+		c.Place.Log.Note("the base has passed, and now does not, so the surroundings may have failed")
+		result.Status = messages.Unable
+		// The base may also have stopped passing for good, as by a new version of a tool.
+		return result, nil, fault.Mark(messages.FaultUnsure, fmt.Errorf("the base no longer passes either: %w", base.cause))
 	}
 	if base.judged() || base.status == messages.Unable {
 		result.BaseStatus = base.status

@@ -71,6 +71,9 @@ func TestChangeIsBlamedOnlyIfTheBaseIsSound(t *testing.T) {
 		{name: "a setup that has worked fails", setup: onCheckSide + "exit 1", verify: "true", want: "unable sure"},
 		{name: "a server that may never have been there", verify: refused, want: "unable unsure"},
 		{name: "a server that was there", verify: refused, known: messages.Passed, want: "unable sure"},
+		{name: "an outage that says nothing", verify: "false", known: messages.Passed, want: "unable unsure"},
+		{name: "a change that fails as silently", verify: "test ! -e b", known: messages.Passed, want: "failed"},
+		{name: "a failure that names the change", verify: "echo ./b:1; false", known: messages.Passed, want: "failed"},
 		{name: "no worker has the tool", verify: "no-such-tool", want: "unable"},
 		{name: "another worker has it", verify: "no-such-tool", known: messages.Passed, want: "unable unsure"},
 	} {

@@ -49,6 +49,7 @@ func (v *Verifier) Verify(ctx context.Context, change Inspected) (messages.Check
 	if own.status != messages.Passed && own.tests.Count(results.Failed) == 0 {
 		evidence.stop()
 	}
+	own.doubted = base.status == messages.Passed && own.unexplained(change.Edits)
 	result, rechecked, err := v.weigh(ctx, own, base.status)
 	if result.Status == "" {
 		return result, err
