@@ -18,9 +18,13 @@ oauth_config:
       - channels:history
       - groups:history
       - im:history
+      - mpim:history
       # A channel's name, for rules that match room_name.
       - channels:read
       - groups:read
+      - mpim:read
+      # Files and snippets, which go to the agent.
+      - files:read
 settings:
   socket_mode_enabled: true
   token_rotation_enabled: false
@@ -30,3 +34,4 @@ settings:
     bot_events:
       - app_mention
       - message.im
+      - message.mpim

@@ -22,6 +22,15 @@ func blobsOf(task *messages.Task) map[string]messages.Sum {
 	if task.TextBlob != "" {
 		blobs[task.TextBlob] = task.TextSum
 	}
+	attached := func(files []messages.Attachment) {
+		for _, f := range files {
+			blobs[f.Blob] = f.Sum
+		}
+	}
+	attached(task.Attachments)
+	for _, note := range task.Conversation {
+		attached(note.Attachments)
+	}
 	change := func(patch string, sum messages.Sum) {
 		blobs[patch] = sum
 		blobs[strings.Replace(patch, string(messages.BlobPatch), string(messages.BlobBundle), 1)] = ""
@@ -46,7 +55,8 @@ func blobsOf(task *messages.Task) map[string]messages.Sum {
 func expectBlobs(ctx context.Context, c *client.Client) (*taskAudit, error) {
 	a := &taskAudit{owners: map[string]string{}}
 	for task, err := range c.List(ctx, messages.ListQuery{All: true}) {
-		if err == nil && strings.HasSuffix(task.Text, "…") { // a list leaves out the blob of a long text
+		// A list leaves out the blob of a long text, and the conversation with its files.
+		if err == nil && (strings.HasSuffix(task.Text, "…") || task.Runs > 1 || task.Follows != "") {
 			task, err = showStored(ctx, c, task.ID)
 		}
 		if err != nil {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/muster/muster/lead/state"
 	"github.com/muster/muster/lead/store"
+	"github.com/muster/muster/lead/upload"
 	"github.com/muster/muster/messages"
 	"github.com/muster/muster/policy"
 )
@@ -33,15 +34,18 @@ type intake struct {
 	loop    inputs
 	replies *replies
 	trimmer *trimmer
+	uploads *upload.Keeper
 	backlog *backlog
 	room    *semaphore.Weighted
 
 	begun map[uint64]messages.Submissions // the messages that are taken in part; feed's own
 }
 
-func newIntake(s *store.Store, from store.Position, c *configuration, loop inputs, r *replies, t *trimmer) *intake {
+func newIntake(
+	s *store.Store, from store.Position, c *configuration, loop inputs, r *replies, t *trimmer, u *upload.Keeper,
+) *intake {
 	return &intake{
-		store: s, config: c, loop: loop, replies: r, trimmer: t,
+		store: s, config: c, loop: loop, replies: r, trimmer: t, uploads: u,
 		backlog: newBacklog(from), room: semaphore.NewWeighted(intakeWeight), begun: map[uint64]messages.Submissions{},
 	}
 }
@@ -86,9 +90,15 @@ func (in *intake) takeTurn(ctx context.Context, letter *letter, taken int) error
 	batch.items = make([]submission, 0, max(0, min(all.Len()-taken, turnWeight)))
 	for ; taken < all.Len() && batch.weight < turnWeight; taken++ {
 		parsed := all.Parse(taken)
-		item := submission{&messages.Request{Submission: parsed.Submission}, parsed.Err}
+		item := submission{request: &messages.Request{Submission: parsed.Submission}, refusal: parsed.Err}
 		if parsed.Own == nil {
 			item.refusal = cmp.Or(item.refusal, in.config.unread)
+		}
+		if item.refusal == nil && len(parsed.Attachments) > 0 {
+			item.claim, item.refusal = in.uploads.Claim(ctx, letter.Source, parsed.Attachments, nil)
+			if _, refused := errors.AsType[*messages.Error](item.refusal); item.refusal != nil && !refused {
+				return item.refusal
+			}
 		}
 		long := len(parsed.Text) > messages.MaxInlineText
 		if long && item.refusal != nil {
@@ -171,6 +181,7 @@ type submissions struct {
 type submission struct {
 	request *messages.Request
 	refusal error
+	claim   upload.Claim
 }
 
 func (s *submissions) share() int64 { return int64(min(max(s.weight, 1), intakeWeight)) }
@@ -178,7 +189,9 @@ func (s *submissions) share() int64 { return int64(min(max(s.weight, 1), intakeW
 func (s *submissions) decide(l *loop) {
 	for _, item := range s.items {
 		blob := item.request.TextBlob
-		if !l.machine.Intake.Submit(s.source, item.request, s.sent, item.refusal) && blob != "" {
+		accepted := l.machine.Intake.Submit(s.source, item.request, s.sent, item.refusal)
+		item.claim.End(accepted)
+		if !accepted && blob != "" {
 			s.unowned = append(s.unowned, blob)
 		}
 	}

@@ -21,7 +21,7 @@ func (r *recovered) migrate(ctx context.Context, place uint64, settings *policy.
 		return err
 	}
 	if old.HasPast() {
-		if err := r.store.Log.Sift(ctx, format1.Tells, old.Recall); err != nil {
+		if err := r.store.Log.Sift(ctx, old.Skim, old.Recall); err != nil {
 			return err
 		}
 	}

@@ -2,11 +2,16 @@ package lead
 
 import (
 	"context"
+	"maps"
 	"math"
+	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/muster/muster/lead/state"
 	"github.com/muster/muster/lead/store"
+	"github.com/muster/muster/lead/upload"
 	"github.com/muster/muster/messages"
 )
 
@@ -21,6 +26,7 @@ type retention struct {
 	config  *configuration
 	loop    inputs
 	backups *backups
+	uploads *upload.Keeper
 	passing bool
 	began   time.Time
 	due     chan struct{} // a batch of tasks has finished
@@ -28,9 +34,11 @@ type retention struct {
 	leaving []messages.Task // room for those on their way to the archive
 }
 
-func newRetention(r *recovered, c *configuration, loop inputs, b *backups, passing bool) *retention {
+func newRetention(
+	r *recovered, c *configuration, loop inputs, b *backups, u *upload.Keeper, passing bool,
+) *retention {
 	return &retention{
-		store: r.store, archive: r.archive, config: c, loop: loop, backups: b, passing: passing,
+		store: r.store, archive: r.archive, config: c, loop: loop, backups: b, uploads: u, passing: passing,
 		began: time.Now(), due: make(chan struct{}, 1),
 	}
 }
@@ -112,6 +120,8 @@ func archiveEntry(task *messages.Task) store.Entry {
 	stores := task.Agent != messages.KindEcho || task.Project != "" || task.TextBlob != ""
 	entry := store.Entry{Text: task.TextBlob, Blobs: task.Runs > 0 && stores}
 	entry.Number, _ = state.Number(task.ID)
+	entry.Follows, _ = state.Number(task.Follows)
+	entry.Uploads = uploadsOf(task)
 	if task.Key != "" {
 		key := state.KeyOf(task.Source, string(task.Key))
 		entry.Key = key[:]
@@ -120,7 +130,7 @@ func archiveEntry(task *messages.Task) store.Entry {
 }
 
 // expire drops the segments of the archive that are past the horizon, with all that their
-// tasks stored, and the replies that no bridge has come for.
+// tasks stored, the uploads that no task needs, and the replies that no bridge has come for.
 func (r *retention) expire(ctx context.Context) error {
 	err := r.store.Replies.Trim(ctx, r.horizon())
 	for more := true; more && err == nil; {
@@ -132,27 +142,60 @@ func (r *retention) expire(ctx context.Context) error {
 			return err
 		})
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	return r.uploads.Sweep(ctx)
 }
 
 func (r *retention) dropTasks(ctx context.Context, entries []store.Entry) error {
-	var shared map[string]bool
+	var shared, borrowed map[string]bool
+	var followed []uint64 // that have expired before their follow-ups, and may have left their change
 	err := r.loop.change(ctx, func(l *loop) {
 		for _, entry := range entries {
 			if len(entry.Key) == len(state.Key{}) {
 				l.machine.Archive.Expunge(state.Key(entry.Key), entry.Number)
 			}
+			inMemory := l.machine.Archive.Holds(strconv.FormatUint(entry.Follows, 10))
+			if entry.Follows > 0 && !inMemory && !r.archive.Has(entry.Follows) {
+				followed = append(followed, entry.Follows)
+			}
 		}
 		l.machine.Archive.Prune(r.archive.Has)
 		l.snapshots.noteExpiry()
-		shared = l.machine.Archive.FannedTexts()
+		shared, borrowed = l.machine.Archive.FannedTexts(), l.machine.Blobs.Foreign()
 	})
+	if err != nil {
+		return err
+	}
+	maps.DeleteFunc(borrowed, func(blob string, _ bool) bool { return strings.HasPrefix(blob, messages.UploadPrefix) })
+	for _, number := range followed {
+		if err == nil {
+			err = r.dropBlobs(ctx, number, borrowed)
+		}
+	}
 	for _, entry := range entries {
 		if err == nil && entry.Blobs {
-			err = r.store.Blobs.DeleteTask(ctx, entry.Number)
+			err = r.dropBlobs(ctx, entry.Number, borrowed)
 		}
 		if err == nil && entry.Text != "" && !shared[entry.Text] {
 			err = r.store.Blobs.Delete(ctx, entry.Text)
+		}
+	}
+	return err
+}
+
+// dropBlobs drops what a task has stored, but for a change that a follow-up still needs.
+func (r *retention) dropBlobs(ctx context.Context, number uint64, borrowed map[string]bool) error {
+	prefix := "task." + strconv.FormatUint(number, 10) + "."
+	ours := func(blob string) bool { return strings.HasPrefix(blob, prefix) }
+	if !slices.ContainsFunc(slices.Collect(maps.Keys(borrowed)), ours) {
+		return r.store.Blobs.DeleteTask(ctx, number)
+	}
+	blobs, err := r.store.Blobs.Names(ctx, prefix)
+	for _, blob := range blobs {
+		if err == nil && !borrowed[blob] {
+			err = r.store.Blobs.Delete(ctx, blob)
 		}
 	}
 	return err

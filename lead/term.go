@@ -11,6 +11,7 @@ import (
 
 	"github.com/muster/muster/lead/api"
 	"github.com/muster/muster/lead/store"
+	"github.com/muster/muster/lead/upload"
 )
 
 // A term is one spell of leading, from a claim in the log until anything fails.
@@ -35,10 +36,11 @@ func newTerm(l *lead, r *recovered) *term {
 	t := &term{id: r.header.Term, nc: l.nc, log: l.Log, ready: l.Ready}
 	inputs := newInputs()
 	backups := newBackups(r.store, inputs)
+	uploads := upload.New(r.store.Blobs, uploadUsers{r.archive, inputs, backups}, time.Now)
 	t.replies = newReplies(r.store.Replies, r.header.Replied)
 	t.trimmer = newTrimmer(r.store, r.header.Inbox, backups, l.Log)
-	t.intake = newIntake(r.store, r.header.Inbox, l.config, inputs, t.replies, t.trimmer)
-	t.retention = newRetention(r, l.config, inputs, backups, l.Passing)
+	t.intake = newIntake(r.store, r.header.Inbox, l.config, inputs, t.replies, t.trimmer, uploads)
+	t.retention = newRetention(r, l.config, inputs, backups, uploads, l.Passing)
 	t.sweeper = newSweeper(r.store.Blobs, r.archive, inputs, backups, l.Log)
 	t.commands = &commandWorkers{nc: l.nc, loop: inputs, lives: l.Lives}
 	snapshots := &snapshots{
@@ -54,7 +56,7 @@ func newTerm(l *lead, r *recovered) *term {
 	}
 	t.api = api.Options{
 		Loop: inputs, Store: r.store, Archive: r.archive, Keyring: l.Keyring, Config: l.config.status,
-		Cut: backups.answer,
+		Uploads: uploads, Cut: backups.answer,
 	}
 	return t
 }

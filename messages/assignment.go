@@ -8,14 +8,19 @@ import "time"
 type Assignment struct {
 	StepID
 	Kind StepKind `json:"kind"`
-	// Plan holds today's settings. Only a run's has an Agent. It is nil if the
+	// Plan holds today's settings. Only that of a run or a review has an
+	// Agent, and its RunBudget may be what is left for a mend. It is nil if the
 	// settings have dropped what the step names, and the worker then ends the
 	// step as OutcomeInterrupted.
 	Plan *Plan `json:"plan"`
 	// Run is the number of a run, or of the run whose change the step is about.
 	Run int `json:"run,omitempty"`
+	// Candidate, from 1, is the one whose work the step is about, also after it was chosen.
+	// Each has its own slot and agent's home.
+	Candidate int `json:"candidate,omitempty"`
 
 	// From is the change that the step is about. A run goes on from its tree, on its base.
+	// If it is Foreign, a check stores it anew, masked and flagged, as it does one that it has moved.
 	From *Change `json:"from,omitempty"`
 	// Move first carries From onto the branch as it is now, which becomes its base.
 	// A run finds conflicts in its files, and is told of them. A check fails on a
@@ -29,7 +34,10 @@ type Assignment struct {
 	// one of them has put on hold is accepted as it is.
 	Kept []string `json:"kept,omitempty"`
 
-	Brief // of a run
+	Brief // of a run or a review
+
+	Verify *Verify  `json:"verify,omitempty"` // for StepReview: the verdict on From
+	Others []Change `json:"others,omitempty"` // for StepCompare: the other candidates' changes, each on its own base
 
 	Publication *Publication  `json:"publication,omitempty"` // for StepPrepare and StepPush
 	Pulls       []PullRequest `json:"pulls,omitempty"`       // for StepFollow, and the one for StepComments
@@ -54,6 +62,10 @@ type Brief struct {
 
 	// Notes are what has been said since the request, and no run has finished acting on, oldest first.
 	Notes []Note `json:"notes,omitempty"`
+	// Earlier is the conversation before those, for an agent that does not resume its session.
+	Earlier []Note `json:"earlier,omitempty"`
+	// Attachments are the files of the request and of every note, oldest first.
+	Attachments []Attachment `json:"attachments,omitempty"`
 	// Interrupted says that From is the unfinished work of a run that was cut short.
 	Interrupted bool `json:"interrupted,omitempty"`
 	// LeftOut is earlier work that From lacks. The agent is offered it.
@@ -61,28 +73,9 @@ type Brief struct {
 	// Session is this agent's own from an earlier run on this worker, to resume if it can.
 	Session string `json:"session,omitempty"`
 
-	// ThenCheck has the worker go on to StepCheck at once, if the run ends well with a change.
+	// ThenCheck has the worker go on to StepCheck at once, if the run ends well with a change and no question.
 	ThenCheck bool `json:"then_check,omitempty"`
 }
-
-// A Note is one entry of a task's conversation.
-type Note struct {
-	Kind NoteKind  `json:"kind"`
-	By   string    `json:"by,omitempty"`
-	Time time.Time `json:"time"`
-	Text string    `json:"text,omitempty"`
-}
-
-// A NoteKind says why the agent gets another run.
-type NoteKind string
-
-// The kinds of note.
-const (
-	NoteRework      NoteKind = "rework"       // a reviewer's feedback
-	NoteComments    NoteKind = "comments"     // what was said on the pull request, and its failing CI logs
-	NoteFailedCheck NoteKind = "failed-check" // the check's command and the end of its output, for a stronger preset
-	NoteDelegation  NoteKind = "delegation"   // the task was handed on; it has no text
-)
 
 // A Publication is what the commit and the pull request of Assignment.From say about it.
 type Publication struct {

@@ -15,8 +15,11 @@ type Change struct {
 	// Checkpoint counts, from 1, the changes that the run stored before its last.
 	Checkpoint int `json:"checkpoint,omitempty"`
 	// MovedBy is the number of the step that carried it onto a newer base, and whose blobs hold it.
-	MovedBy int  `json:"moved_by,omitempty"`
-	Stat    Stat `json:"diffstat"`
+	MovedBy int `json:"moved_by,omitempty"`
+	// Foreign, if set, is the patch blob of a change that no step of this task has stored:
+	// an earlier task's, or a person's upload. Its bundle has that name with "bundle" for "patch".
+	Foreign string `json:"foreign,omitempty"`
+	Stat    Stat   `json:"diffstat"`
 	// Flags are those that the change shows by itself, one for each name.
 	Flags []Flag `json:"flags,omitempty"`
 
@@ -27,6 +30,9 @@ type Change struct {
 // Blob returns the name of the change's patch or bundle.
 func (c *Change) Blob(task string, kind BlobKind) string {
 	switch {
+	case c.Foreign != "":
+		before, after, _ := strings.Cut(c.Foreign, "."+string(BlobPatch))
+		return before + "." + string(kind) + after
 	case c.MovedBy > 0:
 		return StepBlobs(StepID{task, c.MovedBy}) + string(kind)
 	case c.Checkpoint > 0:
@@ -38,7 +44,7 @@ func (c *Change) Blob(task string, kind BlobKind) string {
 
 // Is reports whether both are the same stored change.
 func (c *Change) Is(other *Change) bool {
-	return c.Run == other.Run && c.Checkpoint == other.Checkpoint && c.MovedBy == other.MovedBy
+	return c.Run == other.Run && c.Checkpoint == other.Checkpoint && c.MovedBy == other.MovedBy && c.Foreign == other.Foreign
 }
 
 // A Stat sums up a change.

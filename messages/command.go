@@ -1,5 +1,7 @@
 package messages
 
+import "encoding/json"
+
 // A Verb is what a Command does.
 type Verb string
 
@@ -10,8 +12,11 @@ const (
 	Discard Verb = "discard" // Task, Force
 	Approve Verb = "approve" // Task, Tree, Force, Publish, Own
 	Reject  Verb = "reject"  // Task, Tree, Force, Keep, Infra
-	Rework  Verb = "rework"  // Task, Tree, Feedback, Key, Own
-	Pick    Verb = "pick"    // Task, Run, Own. A change that lacks a verdict for today's check leaves the task verifying
+	// Rework is any reply, in any state. It takes Task, Tree, Feedback, Attachments, Key and Own.
+	// On a final task it starts a new one, which is the Effect's.
+	Rework Verb = "rework"
+	Amend  Verb = "amend" // Task, Tree, Change, Own. It leaves the task verifying
+	Pick   Verb = "pick"  // Task, Run, Own. A change that lacks a verdict for today's check leaves the task verifying
 	// CheckAgain moves the change onto the branch as it is now and checks it. It takes Task, Tree
 	// and Own, and is answered once it has begun. When the task is no longer verifying, a Reason says why it failed.
 	CheckAgain Verb = "recheck"
@@ -40,17 +45,20 @@ type Command struct {
 	Pin      *Pin      `json:"pin,omitempty"`
 	Identity *Identity `json:"identity,omitempty"`
 
-	Run      int          `json:"run,omitempty"`
-	Tree     string       `json:"tree,omitempty"`  // if set, the task's tree must still start with this
-	Force    bool         `json:"force,omitempty"` // with Discard or Reject: close a task that may have landed
-	Publish  bool         `json:"publish,omitempty"`
-	Keep     bool         `json:"keep,omitempty"`
-	Infra    bool         `json:"infra,omitempty"`
-	Secrets  bool         `json:"secrets,omitempty"` // with CheckAgain, by an owner: its setup gets the project's
-	Feedback string       `json:"feedback,omitempty"`
-	Key      string       `json:"key,omitempty"` // the same again does nothing
-	Read     *ReadRequest `json:"read,omitempty"`
-	Raise    *Raise       `json:"raise,omitempty"`
+	Run         int             `json:"run,omitempty"`
+	Tree        string          `json:"tree,omitempty"`  // if set, the task's tree must still start with this
+	Force       bool            `json:"force,omitempty"` // with Discard or Reject: close a task that may have landed
+	Publish     bool            `json:"publish,omitempty"`
+	Keep        bool            `json:"keep,omitempty"`
+	Infra       bool            `json:"infra,omitempty"`
+	Feedback    string          `json:"feedback,omitempty"`
+	Key         string          `json:"key,omitempty"` // the same again does nothing
+	Read        *ReadRequest    `json:"read,omitempty"`
+	Attachments []Attachment    `json:"attachments,omitempty"`
+	ReplyTo     json.RawMessage `json:"reply_to,omitempty"` // for the task that a bridge's reply starts
+	Change      *Change         `json:"change,omitempty"`   // a Foreign one, with its Base, Tree, Stat and sums
+	Raise       *Raise          `json:"raise,omitempty"`
+	Secrets     bool            `json:"secrets,omitempty"` // with CheckAgain, by an owner: its setup gets the project's
 	// Own names a worker that an operator's command has brought to do the work.
 	// The lead answers ErrNoWorker when it needs one: for a task of `muster run`,
 	// and for a step that no worker of the fleet can take.

@@ -19,6 +19,10 @@ const (
 	TaskRequeued  EventType = "task.requeued"
 	TaskDelegated EventType = "task.delegated"
 	TaskEscalated EventType = "task.escalated"
+	TaskMending   EventType = "task.mending"
+	TaskSwitched  EventType = "task.switched"
+	TaskChosen    EventType = "task.chosen"
+	TaskAsked     EventType = "task.asked"
 	TaskOverdue   EventType = "task.overdue"
 	TaskReady     EventType = "task.ready"
 	TaskDone      EventType = "task.done"
@@ -39,12 +43,14 @@ const (
 	StepStarted     EventType = "step.started"
 	StepWorking     EventType = "step.working"
 	StepResumed     EventType = "step.resumed"
+	StepSkipped     EventType = "step.skipped"
 	StepFinished    EventType = "step.finished"
 
 	ReviewApproved  EventType = "review.approved"
 	ReviewRejected  EventType = "review.rejected"
 	ReviewRework    EventType = "review.rework"
 	ReviewPicked    EventType = "review.picked"
+	ReviewAmended   EventType = "review.amended"
 	ReviewComments  EventType = "review.comments"
 	ReviewDiscarded EventType = "review.discarded"
 
@@ -80,18 +86,19 @@ const (
 // An Event is one fact in the lead's log. The embedded parts are present for
 // the types that their comments name.
 type Event struct {
-	Seq    uint64    `json:"seq"`
-	Type   EventType `json:"type"`
-	Time   time.Time `json:"time"`
-	Task   string    `json:"task,omitempty"`
-	Source string    `json:"source,omitempty"`
-	Key    string    `json:"key,omitempty"`
-	Worker string    `json:"worker,omitempty"`
-	Run    int       `json:"run,omitempty"`
-	Step   int       `json:"step,omitempty"` // set in every event of a step, and in no other
-	Kind   StepKind  `json:"kind,omitempty"` // of the step, in those named step.*
-	Reason string    `json:"reason,omitempty"`
-	By     string    `json:"by,omitempty"`
+	Seq       uint64    `json:"seq"`
+	Type      EventType `json:"type"`
+	Time      time.Time `json:"time"`
+	Task      string    `json:"task,omitempty"`
+	Source    string    `json:"source,omitempty"`
+	Key       string    `json:"key,omitempty"`
+	Worker    string    `json:"worker,omitempty"`
+	Run       int       `json:"run,omitempty"`
+	Step      int       `json:"step,omitempty"`      // set in every event of a step, and in no other
+	Kind      StepKind  `json:"kind,omitempty"`      // of the step, in those named step.*
+	Candidate int       `json:"candidate,omitempty"` // from 1: whose step it is, or who was chosen
+	Reason    string    `json:"reason,omitempty"`
+	By        string    `json:"by,omitempty"`
 
 	*Placement // task.routed
 	*Result    // the end of any step; run.charged
@@ -99,7 +106,7 @@ type Event struct {
 	*Published // publish.finished; the end of StepPush
 
 	Request    *Request     `json:"request,omitempty"`      // task.accepted, task.refused
-	Choice     *Choice      `json:"choice,omitempty"`       // task.accepted, task.changed, task.escalated; run.assigned, if it differs
+	Choice     *Choice      `json:"choice,omitempty"`       // task.accepted, task.changed, task.escalated, task.switched; an assignment, if it differs
 	Hello      *Hello       `json:"hello,omitempty"`        // worker.joined, worker.changed
 	Digest     string       `json:"digest,omitempty"`       // config.loaded; base.checked: the project's CheckDigest
 	Named      bool         `json:"named,omitempty"`        // base.checked, if its tests were told apart
@@ -173,22 +180,30 @@ type Request struct {
 	TextBlob string `json:"text_blob,omitempty"` // holds the whole of a text longer than MaxInlineText
 	TextSum  Sum    `json:"text_sum,omitempty"`
 	Revision string `json:"revision,omitempty"` // what its attempts count against
-	Parent   string `json:"parent,omitempty"`   // the task that it is a fan-out copy of
+	// A task that follows up a final one has that one's id, conversation and unpublished work.
+	Follows string  `json:"follows,omitempty"`
+	Earlier []Note  `json:"earlier,omitempty"`
+	From    *Change `json:"from,omitempty"`
+	Parent  string  `json:"parent,omitempty"` // the task that it is a fan-out copy of
 }
 
 // A Decision holds the particulars of a review.
 type Decision struct {
-	Tree     string `json:"tree,omitempty"`
-	Forced   bool   `json:"forced,omitempty"`
-	Draft    bool   `json:"draft,omitempty"` // publish.started: no person approved, and the review is on the forge
-	Infra    bool   `json:"infra,omitempty"` // the rejection uses no attempt
-	Feedback string `json:"feedback,omitempty"`
-	Key      string `json:"key,omitempty"`
-	Stale    bool   `json:"stale,omitempty"`
-	Tier     Tier   `json:"access_tier,omitempty"` // of who approved
-	Move     bool   `json:"move,omitempty"`        // verify.requested: onto the branch as it is now
-	Secrets  bool   `json:"secrets,omitempty"`     // verify.requested: its setup gets the project's
-	Own      string `json:"own,omitempty"`         // the worker that the command brought
+	Tree        string       `json:"tree,omitempty"`
+	Forced      bool         `json:"forced,omitempty"`
+	Draft       bool         `json:"draft,omitempty"` // publish.started: no person approved, and the review is on the forge
+	Infra       bool         `json:"infra,omitempty"` // the rejection uses no attempt
+	Feedback    string       `json:"feedback,omitempty"`
+	Key         string       `json:"key,omitempty"`
+	Stale       bool         `json:"stale,omitempty"`
+	Tier        Tier         `json:"access_tier,omitempty"` // of who approved
+	Move        bool         `json:"move,omitempty"`        // verify.requested: onto the branch as it is now
+	Note        NoteKind     `json:"note,omitempty"`        // what Feedback is
+	Attachments []Attachment `json:"attachments,omitempty"`
+	Change      *Change      `json:"change,omitempty"`     // review.amended
+	BudgetUSD   float64      `json:"budget_usd,omitempty"` // task.mending: what is left of the run budget
+	Own         string       `json:"own,omitempty"`        // the worker that the command brought
+	Secrets     bool         `json:"secrets,omitempty"`    // verify.requested: its setup gets the project's
 }
 
 // A Choice is what the configuration made of a request.

@@ -33,9 +33,14 @@ type Grant struct {
 
 // Grants is the table of access. An operator has no row, and may do anything.
 var Grants = map[Role]Grant{
-	RoleMember:   {Sends: []Subject{SubjectSubmit, SubjectQuery, SubjectCommand, SubjectGet, SubjectHistory, SubjectProjects}, Events: true},
-	RoleWorker:   {Sends: []Subject{SubjectReport, SubjectPut, SubjectFetch, SubjectHandOn, SubjectBase}, Hears: []Subject{SubjectAssign}},
-	RoleBridge:   {Sends: []Subject{SubjectSubmit, SubjectReview, SubjectProjects}, Hears: []Subject{SubjectReply}, Replies: true},
+	RoleMember: {Events: true, Sends: []Subject{
+		SubjectSubmit, SubjectUpload, SubjectQuery, SubjectCommand, SubjectGet, SubjectHistory, SubjectProjects,
+	}},
+	RoleWorker: {Sends: []Subject{SubjectReport, SubjectPut, SubjectFetch, SubjectHandOn, SubjectBase}, Hears: []Subject{SubjectAssign}},
+	RoleBridge: {
+		Sends: []Subject{SubjectSubmit, SubjectUpload, SubjectReview, SubjectProjects},
+		Hears: []Subject{SubjectReply}, Replies: true,
+	},
 	RoleObserver: {Sends: []Subject{SubjectHistory}, Events: true},
 	RoleJoin:     {Sends: []Subject{SubjectEnrol}},
 }

@@ -139,6 +139,8 @@ type wireSubmission struct {
 	Agent           json.RawMessage `json:"agent"`
 	Model           json.RawMessage `json:"model"`
 	Preset          json.RawMessage `json:"preset"`
+	Candidates      json.RawMessage `json:"candidates"`
+	Attachments     json.RawMessage `json:"attachments"`
 	Unit            json.RawMessage `json:"unit"`
 	ReplyTo         json.RawMessage `json:"reply_to"`
 	Batch           json.RawMessage `json:"batch"`
@@ -174,6 +176,8 @@ func parseObject(body []byte) Parsed {
 		Agent:           f.text("agent", w.Agent),
 		Model:           f.text("model", w.Model),
 		Preset:          f.text("preset", w.Preset),
+		Candidates:      list[string](&f, "candidates", w.Candidates),
+		Attachments:     list[Attachment](&f, "attachments", w.Attachments),
 		Unit:            object[Unit](&f, "unit", w.Unit),
 		ReplyTo:         f.opaque("reply_to", w.ReplyTo),
 		Batch:           f.text("batch", w.Batch),
@@ -258,7 +262,7 @@ func object[T any](f *fields, name string, raw json.RawMessage) *T {
 	}
 	v := new(T)
 	if err := DecodeRequest(raw, v); err != nil {
-		f.fail("%s is not an object of the right shape: %s", name, head(raw, 80))
+		f.fail("%s does not have the right shape: %s", name, head(raw, 80))
 		return nil
 	}
 	return v
@@ -287,4 +291,11 @@ func (f *fields) opaque(name string, raw json.RawMessage) json.RawMessage {
 		return nil
 	}
 	return bytes.Clone(compact.Bytes()) // the buffer has the size of what was sent, spaces and all
+}
+
+func list[T any](f *fields, name string, raw json.RawMessage) []T {
+	if items := object[[]T](f, name, raw); items != nil {
+		return *items
+	}
+	return nil
 }

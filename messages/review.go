@@ -1,6 +1,9 @@
 package messages
 
-import "time"
+import (
+	"encoding/json"
+	"time"
+)
 
 // MaxFeedback is the most bytes of a reviewer's feedback, and MaxChangelog of drafted entries.
 const (
@@ -18,6 +21,7 @@ const (
 	FlagSubmodule     = "edits-submodule" // the change lacks those edits; approval needs force
 	FlagLeftOut       = "left-out"        // the change lacks other work of the agent's; approval needs force
 	FlagLeak          = "leaks-secret"    // it holds a secret that the worker knows; it cannot be approved
+	FlagFindings      = "findings"        // the reviewing agent has blocking findings that were not mended
 	FlagSecret        = "likely-secret"
 	FlagDetectsTests  = "detects-tests"
 	FlagCI            = "edits-ci"
@@ -55,11 +59,14 @@ type Approval struct {
 // A Review is a person's decision, which a bridge sends as a request on
 // SubjectReview. It is answered with an Effect.
 type Review struct {
-	Task     string `json:"task"`
-	Action   Verb   `json:"action"`             // Approve, which also publishes; Reject, Rework or Cancel
-	Tree     string `json:"tree,omitempty"`     // the one that the person was shown; Approve needs it
-	Feedback string `json:"feedback,omitempty"` // for Rework
-	Key      string `json:"key,omitempty"`      // for Rework: the same again does nothing
-	Sender   string `json:"user_id"`
-	Tier     Tier   `json:"access_tier,omitempty"`
+	Task        string          `json:"task"`
+	Action      Verb            `json:"action"`                // Approve, which also publishes; Reject, Rework, Pick or Cancel
+	Tree        string          `json:"tree,omitempty"`        // the one that the person was shown; Approve needs it
+	Feedback    string          `json:"feedback,omitempty"`    // for Rework
+	Key         string          `json:"key,omitempty"`         // for Rework: the same again does nothing
+	Attachments []Attachment    `json:"attachments,omitempty"` // for Rework
+	ReplyTo     json.RawMessage `json:"reply_to,omitempty"`    // for Rework of a final task: that of the new one
+	Run         int             `json:"run,omitempty"`         // for Pick
+	Sender      string          `json:"user_id"`
+	Tier        Tier            `json:"access_tier,omitempty"`
 }

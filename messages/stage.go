@@ -30,7 +30,7 @@ type lap struct {
 func (s Stopwatch) See(e *Event) (Stage, time.Duration) {
 	var ends, begins Stage
 	switch e.Type {
-	case TaskAccepted, TaskRequeued, TaskDelegated, TaskEscalated:
+	case TaskAccepted, TaskRequeued, TaskDelegated, TaskEscalated, TaskMending, TaskSwitched:
 		begins = StageWait
 	case RunAssigned:
 		ends, begins = StageWait, StageRun
@@ -52,7 +52,7 @@ func (s Stopwatch) See(e *Event) (Stage, time.Duration) {
 		begins = StagePublish
 	case PublishFinished, PublishFailed:
 		ends = StagePublish
-	case TaskDone, TaskFailed, TaskCancelled, TaskRefused, TaskFanned, RunResumed:
+	case TaskAsked, TaskDone, TaskFailed, TaskCancelled, TaskRefused, TaskFanned, RunResumed:
 	default:
 		return "", 0
 	}

@@ -9,6 +9,8 @@ type StepKind string
 const (
 	StepRun      StepKind = "run"      // an agent works on the task: Result
 	StepCheck    StepKind = "check"    // the project's check judges a change: Check
+	StepReview   StepKind = "review"   // an agent reads a green change in a fresh session, and its edits are dropped: Result.Findings
+	StepCompare  StepKind = "compare"  // each other candidate's new tests run on a candidate's change: Result.Passes
 	StepPrepare  StepKind = "prepare"  // the commit that publishes a change is made, and nothing is sent: Push, Check
 	StepPush     StepKind = "push"     // that commit is pushed, and its pull request opened: Published
 	StepComments StepKind = "comments" // the task's pull request is read, for a rework: Reading.Comments
@@ -23,7 +25,10 @@ const (
 
 // TakesSlot reports whether a step of this kind holds one of its worker's slots.
 // The others wait behind no run.
-func (k StepKind) TakesSlot() bool { return k == StepRun || k == StepCheck }
+func (k StepKind) TakesSlot() bool { return k.HasAgent() || k == StepCheck || k == StepCompare }
+
+// HasAgent reports whether a step of this kind runs an agent, and so may cost money.
+func (k StepKind) HasAgent() bool { return k == StepRun || k == StepReview }
 
 // A StepID names one assignment. A check that follows its run at once has the run's.
 type StepID struct {
@@ -38,7 +43,7 @@ type Phase int
 const (
 	Assigned Phase = iota + 1
 	Started        // the worker has taken the assignment
-	// Working means, for a run, that its agent is about to start and may spend
+	// Working means, for a run or a review, that its agent is about to start and may spend
 	// money, and for a check, that its command is known.
 	Working
 	Finished
@@ -78,6 +83,11 @@ const (
 	OutcomeLost        Outcome = "lost"        // the worker vanished
 )
 
+// LacksAgent reports whether a run ended for want of its model's service.
+func (o Outcome) LacksAgent() bool {
+	return o == OutcomeRateLimited || o == OutcomeLoggedOut || o == OutcomeUnavailable
+}
+
 // A Result is how a step ended.
 type Result struct {
 	Outcome Outcome `json:"outcome"`
@@ -100,18 +110,23 @@ type Result struct {
 	// Sandbox says what was left open around them, if they had no namespaces.
 	Sandbox string `json:"sandbox,omitempty"`
 
+	CostUSD  *float64  `json:"cost_usd"`           // of a run or a review; nil when unknown
+	Findings []Finding `json:"findings,omitempty"` // a review's
+	// Passes lists, for StepCompare, the runs of Assignment.Others that have new tests, all of which pass.
+	Passes []int `json:"passes,omitempty"`
+
 	// The rest is a run's.
 
+	// Question is what the agent asks its submitter. The run is then OutcomeOK, and no check follows.
+	Question string `json:"question,omitempty"`
+	Answer   string `json:"answer,omitempty"`
+	Session  string `json:"session,omitempty"`
+	Base     string `json:"base,omitempty"`
+	Delegate string `json:"delegate,omitempty"` // the worker that the agent named
 	// FailedSetup says how a setup ended that the agent went on without.
 	FailedSetup string `json:"failed_setup,omitempty"`
-
-	CostUSD  *float64 `json:"cost_usd"` // nil when unknown
-	Answer   string   `json:"answer,omitempty"`
-	Session  string   `json:"session,omitempty"`
-	Base     string   `json:"base,omitempty"`
-	Delegate string   `json:"delegate,omitempty"` // the worker that the agent named
 	// Checking says that the check which the assignment allows has begun. A run that
-	// ends well with a change, and does not say so, found that the project has none.
+	// ends well with a change and no question, and does not say so, found that the project has none.
 	Checking bool `json:"checking,omitempty"`
 	// Flags are the Change's, and what the run's git directories show even with no change.
 	Flags     []Flag `json:"flags,omitempty"`

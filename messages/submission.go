@@ -65,6 +65,8 @@ type Submission struct {
 	Agent           string          `json:"agent,omitempty"`
 	Model           string          `json:"model,omitempty"`
 	Preset          string          `json:"preset,omitempty"`
+	Candidates      []string        `json:"candidates,omitempty"` // agents or presets that work on it at once
+	Attachments     []Attachment    `json:"attachments,omitempty"`
 	Unit            *Unit           `json:"unit,omitempty"`
 	ReplyTo         json.RawMessage `json:"reply_to,omitempty"`
 	Batch           string          `json:"batch,omitempty"`        // tasks of one source and batch share a budget
@@ -99,8 +101,10 @@ type Unit struct {
 type OwnRun struct {
 	Worker string `json:"worker"`
 	Plan   Plan   `json:"plan"`
-	// Escalate, if set, gets one run when the check fails.
-	Escalate *Plan `json:"escalate,omitempty"`
+	// Presets and Agents are those that its preset, candidates and reviewer lead to. Each preset names its agent.
+	Presets  map[string]Preset `json:"presets,omitempty"`
+	Agents   map[string]Agent  `json:"agents,omitempty"`
+	Reviewer string            `json:"reviewer,omitempty"`
 }
 
 // Check reports the first value that no configuration could accept.
@@ -124,6 +128,10 @@ func (s *Submission) Check() error {
 		return fmt.Errorf("batch: %w", CheckName(s.Batch))
 	case s.Item != nil && len(s.Item.Title) > MaxReason, len(s.Signal) > MaxReason:
 		return fmt.Errorf("item.title and signal may have %d bytes", MaxReason)
+	case len(s.Candidates) > MaxCandidates:
+		return fmt.Errorf("%d candidates are named; the limit is %d", len(s.Candidates), MaxCandidates)
+	case s.FanOut && len(s.Candidates) > 0:
+		return errors.New("fan_out runs on every worker, so it cannot have candidates")
 	case s.FanOut && s.Target != "":
 		return errors.New("fan_out runs on every worker, so it cannot have a target_worker")
 	}
@@ -141,7 +149,7 @@ func (s *Submission) Check() error {
 			return fmt.Errorf("%s is %d bytes; the limit is %d", field.name, len(field.value), MaxField)
 		}
 	}
-	return nil
+	return CheckAttachments(s.Attachments)
 }
 
 // An Item is a line of a project's TODO.md that a task serves.

@@ -15,6 +15,7 @@ const (
 	Queued    State = "queued"
 	Running   State = "running"
 	Verifying State = "verifying"
+	Asked     State = "asked"
 	Ready     State = "ready"
 	Approved  State = "approved"
 	PROpen    State = "pr-open"
@@ -32,7 +33,7 @@ const (
 
 // States lists the states, those that are final last.
 var States = []State{
-	Queued, Running, Verifying, Ready, Approved, PROpen, Failed,
+	Queued, Running, Verifying, Asked, Ready, Approved, PROpen, Failed,
 	Done, Shipped, Merged, Closed, Rejected, Discarded, Cancelled, Refused,
 }
 
@@ -41,16 +42,17 @@ func (s State) Active() bool { return s == Queued || s == Running || s == Verify
 
 // Final reports whether the state can never change again.
 func (s State) Final() bool {
-	return s != "" && !s.Active() && s != Ready && s != Approved && s != PROpen && s != Failed
+	return s != "" && !s.Active() && s != Asked && s != Ready && s != Approved && s != PROpen && s != Failed
 }
 
 // Limits on what travels in events, in bytes. The rest is in the store.
 const (
-	MaxInlineText = 8 << 10
-	MaxAnswer     = 64 << 10
-	MaxReason     = 2 << 10
-	MaxOutput     = 4 << 10 // the end of a check's output
-	MaxStatFiles  = 50      // the files that a Stat names
+	MaxInlineText   = 8 << 10
+	MaxAnswer       = 64 << 10
+	MaxReason       = 2 << 10
+	MaxOutput       = 4 << 10 // the end of a check's output
+	MaxConversation = 256 << 10
+	MaxStatFiles    = 50 // the files that a Stat names
 )
 
 // A Task is a request and what became of it, as `muster show --json` prints it.
@@ -67,7 +69,7 @@ type Task struct {
 	Model    Nullable `json:"model"`
 	Runs     int      `json:"runs"`
 	Attempts int      `json:"attempts"`
-	CostUSD  *float64 `json:"cost_usd"` // of all runs; nil when that of any is unknown
+	CostUSD  *float64 `json:"cost_usd"` // of all runs and reviews; nil when that of any is unknown
 	Base     Nullable `json:"base"`
 	Tree     Nullable `json:"tree"` // empty when nothing changed
 	Branch   Nullable `json:"branch"`
@@ -110,8 +112,17 @@ type Task struct {
 	// MayHaveLanded says that a push was let go, and that the remote has not said what became of it.
 	MayHaveLanded bool `json:"may_have_landed,omitempty"`
 
-	Conversation []Note    `json:"conversation,omitempty"` // what was said after the request; long texts in part
-	Rechecks     []Recheck `json:"rechecks,omitempty"`     // the latest
+	Question    string       `json:"question,omitempty"`    // while it is asked
+	Attachments []Attachment `json:"attachments,omitempty"` // the request's
+	Follows     string       `json:"follows,omitempty"`     // the final task that it follows up
+	Preset      string       `json:"preset,omitempty"`      // that it began with
+	Candidates  []Candidate  `json:"candidates,omitempty"`  // the best first, once one has been chosen
+	Review      *Critique    `json:"review,omitempty"`      // of its change
+	Own         *OwnRun      `json:"own,omitempty"`         // for a task of `muster run`
+
+	// Conversation is all that was said, but for the request. Past MaxConversation bytes, the oldest texts are cut short.
+	Conversation []Note    `json:"conversation,omitempty"`
+	Rechecks     []Recheck `json:"rechecks,omitempty"` // the latest
 	TextSum      Sum       `json:"text_sum,omitempty"`
 	PatchSum     Sum       `json:"patch_sum,omitempty"`
 	LeftOut      *LeftOut  `json:"left_out,omitempty"` // work of its runs that the change lacks
@@ -159,6 +170,9 @@ type Run struct {
 	Number  int      `json:"run"` // from 1. A long row of runs that never reached the agent is shown in part
 	Worker  string   `json:"worker"`
 	Agent   string   `json:"agent,omitempty"`
+	Model   string   `json:"model,omitempty"`
+	Preset  string   `json:"preset,omitempty"`
+	By      string   `json:"by,omitempty"`      // the person who amended the change, in place of an agent and a worker
 	Outcome Outcome  `json:"outcome,omitempty"` // empty while the agent works
 	CostUSD *float64 `json:"cost_usd"`
 	Seconds float64  `json:"seconds,omitempty"`
@@ -180,14 +194,16 @@ type RunChange struct {
 	PatchSum Sum      `json:"patch_sum,omitempty"`
 }
 
-// A Recheck is a check that did not follow its run at once, and so has a log of its own.
+// A Recheck is a check that did not follow its run at once, a review or a comparison. It has a log of its own.
 type Recheck struct {
-	Step    int     `json:"step"`
-	After   int     `json:"after_run"` // the number of the last run before it
-	Worker  string  `json:"worker"`
-	Outcome Outcome `json:"outcome,omitempty"` // empty while it runs
-	Log     string  `json:"log_blob"`
-	LogSum  Sum     `json:"log_sum,omitempty"`
+	Step    int      `json:"step"`
+	Kind    StepKind `json:"kind"`
+	CostUSD *float64 `json:"cost_usd,omitempty"` // a review's
+	After   int      `json:"after_run"`          // the number of the last run before it
+	Worker  string   `json:"worker"`
+	Outcome Outcome  `json:"outcome,omitempty"` // empty while it runs
+	Log     string   `json:"log_blob"`
+	LogSum  Sum      `json:"log_sum,omitempty"`
 }
 
 // Verify is the check of a task's change.

@@ -33,3 +33,22 @@ func TestTheCurrentChangeNeedsNoHistory(t *testing.T) {
 		t.Error("a change came from nowhere")
 	}
 }
+
+func TestCandidatesWriteAtOnceAndAnAmendedRunHasNoLog(t *testing.T) {
+	task := Task{
+		ID: "7", State: Running, Runs: 4,
+		Candidates: []Candidate{{Name: "a", Run: 1}, {Name: "b", Run: 2}, {Name: "c", Run: 3}},
+		History: []Run{
+			{Number: 1}, {Number: 2, Outcome: OutcomeOK}, {Number: 3, Outcome: OutcomeLost}, {Number: 4, By: "ann"},
+		},
+		Rechecks: []Recheck{{Step: 5, Kind: StepReview, After: 3}},
+	}
+	var got string
+	for _, log := range task.Logs() {
+		got += fmt.Sprintf("%s %t; ", log.Title(), log.Open)
+	}
+	want := "Run 1, candidate a true; Run 2, candidate b true; Run 3, candidate c false; Review after run 3 true; "
+	if got != want {
+		t.Errorf("got %s\nwant %s", got, want)
+	}
+}

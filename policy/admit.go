@@ -2,13 +2,14 @@ package policy
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/muster/muster/messages"
 )
 
-// Admit settles the submission's tier and priority in place, and chooses its
+// Admit settles the submission's tier, priority and candidates in place, and chooses its
 // project, agent and model. An error is the reason to refuse it.
 func (s *Settings) Admit(source string, sub *messages.Submission) (messages.Choice, error) {
 	c := s.Choose(source, sub)
@@ -24,8 +25,27 @@ func (s *Settings) Admit(source string, sub *messages.Submission) (messages.Choi
 	if _, err := find("preset", sub.Preset, s.Presets); err != nil {
 		return c, err
 	}
-	_, err = find("agent", c.Agent, s.Agents)
-	return c, err
+	if _, err := find("agent", c.Agent, s.Agents); err != nil {
+		return c, err
+	}
+	if len(sub.Candidates) == 0 && sub.Agent == "" && !sub.FanOut && c.Project != "" {
+		sub.Candidates = s.Presets[c.Preset].Candidates
+	}
+	return c, s.CheckCandidates(c, sub.Candidates)
+}
+
+// CheckCandidates returns why a task with the choice c cannot have these candidates, or nil.
+func (s *Settings) CheckCandidates(c messages.Choice, names []string) error {
+	if len(names) > 0 && c.Project == "" {
+		return errors.New("candidates are ranked by their changes, so they need a project")
+	}
+	for _, name := range names {
+		_, isPreset := s.Presets[name]
+		if _, isAgent := s.Agents[name]; !isPreset && !isAgent || name == "" {
+			return Unknown("candidate", name, slices.Concat(sortedKeys(s.Presets), sortedKeys(s.Agents)))
+		}
+	}
+	return nil
 }
 
 // Admits returns why a project takes no work from that tier, or nil.

@@ -3,6 +3,7 @@ package policy
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/muster/muster/messages"
 )
@@ -51,11 +52,11 @@ func (s *Settings) Choices(source string, sub messages.Submission) (names []stri
 }
 
 // ChooseAgain returns what these settings make of a submission that earlier ones
-// gave the choice c. Its project stays, and so does the preset that it has escalated to.
-func (s *Settings) ChooseAgain(source string, sub messages.Submission, c messages.Choice, escalated bool) messages.Choice {
-	if _, known := s.Presets[c.Preset]; escalated && known {
+// gave the choice c. Its project stays, and so does a preset that the task has moved on to.
+func (s *Settings) ChooseAgain(source string, sub messages.Submission, c messages.Choice, movedOn bool) messages.Choice {
+	if _, known := s.Presets[c.Preset]; movedOn && known {
 		return s.withPreset(c, c.Preset)
-	} else if escalated {
+	} else if movedOn {
 		return c
 	}
 	again := s.Choose(source, &sub)
@@ -80,6 +81,41 @@ func (s *Settings) withPreset(c messages.Choice, name string) messages.Choice {
 	preset := s.Presets[name]
 	c.Preset, c.Model, c.Agent = name, preset.Model, cmp.Or(preset.Agent, c.Agent)
 	return c
+}
+
+// Fallback returns the choice that takes over when no worker can use the agent of c.
+func (s *Settings) Fallback(c messages.Choice) (messages.Choice, bool) {
+	name := s.Presets[c.Preset].Fallback
+	return s.withPreset(c, name), name != ""
+}
+
+// Reviewer returns the choice that reads the green changes of a task with the choice c.
+func (s *Settings) Reviewer(c messages.Choice) (messages.Choice, bool) {
+	name := s.Projects[c.Project].Reviewer
+	c.Agent = "" // a preset that names none gets the worker's first
+	return s.withPreset(c, name), name != ""
+}
+
+// Candidate returns the choice of one of a task's candidates, which is a preset or else an agent.
+func (s *Settings) Candidate(c messages.Choice, name string) messages.Choice {
+	if _, isPreset := s.Presets[name]; isPreset {
+		return s.withPreset(c, name)
+	}
+	return messages.Choice{Project: c.Project, Branch: c.Branch, Agent: name}
+}
+
+// usualMends is how many rounds a built-in agent gets to mend its change.
+const usualMends = 2
+
+// Mends returns how many rounds an agent gets under a preset.
+func (s *Settings) Mends(preset, agent string) int {
+	if rounds := s.Presets[preset].Mend; rounds != nil {
+		return *rounds
+	}
+	if slices.Contains(messages.BuiltinAgents, s.Agents[agent].Kind) {
+		return usualMends
+	}
+	return 0
 }
 
 // ProjectPlan returns what a worker needs for a step that has no agent.

@@ -1,9 +1,10 @@
 package policy
 
-import "github.com/muster/muster/messages"
+import (
+	"maps"
 
-// OwnEscalation names the preset that a task of `muster run` escalates to.
-const OwnEscalation = "(escalation)"
+	"github.com/muster/muster/messages"
+)
 
 // Own returns the settings of a task of `muster run`, which brings its own
 // project, agents and limits. The fleet's tiers and its daily budget still hold.
@@ -14,17 +15,14 @@ func (s *Settings) Own(own *messages.OwnRun, preset string) *Settings {
 		Limits: Limits{Limits: plan.Limits, DailyBudget: s.Limits.DailyBudget}, Tiers: s.Tiers, Prices: plan.Prices,
 	}
 	if p := plan.Project; p != nil {
-		o.Projects[p.Name] = Project{Project: *p, Tiers: s.Projects[p.Name].Tiers}
+		o.Projects[p.Name] = Project{Project: *p, Tiers: s.Projects[p.Name].Tiers, Reviewer: own.Reviewer}
 	}
-	add := func(name string, plan *messages.Plan, escalate string) {
-		o.Agents[plan.Agent.Name] = plan.Agent
-		o.Presets[name] = Preset{Agent: plan.Agent.Name, Model: plan.Model, Args: plan.Args, Escalate: escalate}
+	maps.Copy(o.Agents, own.Agents)
+	for name, p := range own.Presets {
+		o.Presets[name] = Preset(p)
 	}
-	if own.Escalate == nil {
-		add(preset, plan, "")
-	} else {
-		add(OwnEscalation, own.Escalate, "")
-		add(preset, plan, OwnEscalation)
-	}
+	first := o.Presets[preset]
+	first.Agent, first.Model, first.Args = plan.Agent.Name, plan.Model, plan.Args
+	o.Agents[plan.Agent.Name], o.Presets[preset] = plan.Agent, first
 	return o
 }

@@ -56,6 +56,7 @@ func (s *Settings) Route(t Task, workers []*Worker, m *Memory) Decision {
 var wantedReasons = map[messages.Basis]string{
 	messages.ByTarget:     "the task names it as its target",
 	messages.ByFanOut:     "its copy of a fan-out",
+	messages.ByLoad:       "it has the change warm",
 	messages.ByRework:     "it has the task's last run",
 	messages.ByDelegation: "the task was delegated to it",
 }
@@ -179,13 +180,17 @@ type Class struct {
 	project string // a worker may rest for one
 	agent   string
 	noAgent bool
-	channel string // if it is pinned: its tasks may use dedicated workers
-	wanted  string // if it is dedicated: a task that names it may use it
+	// What becomes of a task whose agent no worker has.
+	optional bool
+	fallback string
+	channel  string // if it is pinned: its tasks may use dedicated workers
+	wanted   string // if it is dedicated: a task that names it may use it
 }
 
 // Class returns the class of a task.
 func (s *Settings) Class(t Task, m *Memory) Class {
 	c := Class{rule: s.rule(&t).Index, project: t.Choice.Project, agent: t.Choice.Agent, noAgent: t.NoAgent}
+	c.optional, c.fallback = t.Optional, s.Presets[t.Choice.Preset].Fallback
 	if len(m.Dedicated) == 0 {
 		return c
 	}

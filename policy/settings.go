@@ -34,18 +34,22 @@ type Project struct {
 	messages.Project
 	Tiers       []messages.Tier // if not nil, admitted in place of Settings.Tiers
 	PublishOn   *Selector       // if not nil, the workers that may publish
+	Reviewer    string          // the preset that reads each green change
 	ForgeReview bool            // each green, unflagged change becomes a draft pull request
 }
 
 // PublishModes lists the ways to publish a change, the default first.
 var PublishModes = []string{messages.PublishBranch, messages.PublishPush, messages.PublishPR}
 
-// A Preset is a named choice of agent and model.
+// A Preset is a messages.Preset, of which a View shows only what routing depends on.
 type Preset struct {
-	Agent    string   `json:"agent,omitempty"`
-	Model    string   `json:"model,omitempty"`
-	Args     []string `json:"-"`
-	Escalate string   `json:"-"` // the preset that gets a run when the check fails
+	Agent      string   `json:"agent,omitempty"`
+	Model      string   `json:"model,omitempty"`
+	Args       []string `json:"-"`
+	Mend       *int     `json:"-"`
+	Escalate   string   `json:"-"`
+	Fallback   string   `json:"fallback,omitempty"`
+	Candidates []string `json:"candidates,omitempty"`
 }
 
 // Limits bound runs and spending.

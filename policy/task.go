@@ -19,6 +19,8 @@ type Task struct {
 	PreferBasis messages.Basis
 	// NoAgent says that the step is a check, which any worker can run.
 	NoAgent bool
+	// Optional says that the step is left out if no worker has its agent.
+	Optional bool
 }
 
 // The lanes of a task.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -25,6 +26,7 @@ type post struct {
 	text                string
 	active              string            // the part of the bot's text in which the service would find mentions and markup
 	buttons             map[string]string // data by label
+	file                string            // what the file in it holds, if it has one
 	deleted             bool
 }
 
@@ -55,6 +57,7 @@ type chat struct {
 	notes    []string // answers to buttons
 	troubles []int    // the HTTP statuses of the next writes
 	closed   int      // a channel that the bot is not in
+	moved    int      // a Telegram group that has become the supergroup after it
 	quiet    time.Time
 }
 
@@ -105,6 +108,29 @@ func (c *chat) say(channel, author int, parent *post, text string) (p *post) {
 	})
 	c.deliver(p)
 	return p
+}
+
+// share is say with a file, which is named notes.txt. One that holds lostFile cannot be fetched.
+func (c *chat) share(channel, author int, parent *post, text, file string) (p *post) {
+	c.locked(func() {
+		text = strings.ReplaceAll(text, "@bot", c.botName())
+		p = c.add(post{channel: channel, author: author, parent: parent, text: text, file: file})
+	})
+	c.deliver(p)
+	return p
+}
+
+const lostFile = "lost"
+
+func (c *chat) serveFile(w http.ResponseWriter, id string) {
+	n, _ := strconv.Atoi(id)
+	c.locked(func() {
+		if p := c.find(n); p == nil || p.file == lostFile {
+			w.WriteHeader(http.StatusNotFound)
+		} else {
+			fmt.Fprint(w, p.file)
+		}
+	})
 }
 
 func (c *chat) deliver(p *post) {

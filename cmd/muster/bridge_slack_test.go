@@ -27,6 +27,12 @@ func newSlack(u *user) *chat {
 	mux := http.NewServeMux()
 	mux.HandleFunc("/socket", s.socket)
 	mux.HandleFunc("POST /api/{method}", func(w http.ResponseWriter, r *http.Request) { s.locked(func() { s.call(w, r) }) })
+	mux.HandleFunc("GET /files/{id}", func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("Authorization") != "Bearer xoxb-"+chatSecret {
+			u.Error("Slack would answer a download with its sign-in page")
+		}
+		s.serveFile(w, r.PathValue("id"))
+	})
 	s.dialect, s.server = s, httptest.NewServer(mux)
 	u.Cleanup(s.server.Close)
 	return s.chat
@@ -50,6 +56,9 @@ func (s *slackChat) wire(p *post) object {
 	m := object{"type": "message", "user": s.user(p.author), "text": p.text, "ts": ts(p), "channel": fmt.Sprint("C", p.channel)}
 	if p.parent != nil {
 		m["thread_ts"] = ts(p.root())
+	}
+	if p.file != "" {
+		m["files"] = []object{{"id": "F1", "name": "notes.txt", "url_private": fmt.Sprint(s.server.URL, "/files/", p.id)}}
 	}
 	if p.author == robot || p.author == theBot {
 		m["bot_id"] = "B1"

@@ -48,6 +48,10 @@ func (t *telegramChat) wire(p *post) object {
 	if before, _, ok := strings.Cut(p.text, t.botName()); ok {
 		m["entities"] = []object{{"type": "mention", "offset": len(utf16.Encode([]rune(before))), "length": len(t.botName())}}
 	}
+	if p.file != "" {
+		m["document"] = object{"file_id": strconv.Itoa(p.id), "file_name": "notes.txt"}
+		m["caption"], m["caption_entities"], m["text"], m["entities"] = m["text"], m["entities"], nil, nil
+	}
 	return m
 }
 
@@ -64,12 +68,18 @@ func (t *telegramChat) press(p *post, user int, data string) any {
 }
 
 func (t *telegramChat) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if id, isFile := strings.CutPrefix(r.URL.Path, "/file/bot"+telegramToken+"/"); isFile {
+		t.serveFile(w, id)
+		return
+	}
 	var result any
 	status, refusal := http.StatusOK, ""
 	number := func(name string) int { n, _ := strconv.Atoi(r.FormValue(name)); return n }
 	switch method, _ := strings.CutPrefix(r.URL.Path, "/bot"+telegramToken+"/"); method {
 	case "getMe":
 		result = object{"id": theBot, "is_bot": true, "username": "muster_bot"}
+	case "getFile":
+		result = object{"file_path": r.FormValue("file_id")}
 	case "getUpdates":
 		result = t.poll(r, number("offset"), time.Duration(number("timeout"))*time.Second)
 	case "answerCallbackQuery":
@@ -93,6 +103,9 @@ func (t *telegramChat) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if status == http.StatusTooManyRequests {
 		answer["parameters"] = object{"retry_after": 2}
 	}
+	if refusal == upgraded {
+		answer["parameters"] = object{"migrate_to_chat_id": number("chat_id") - 1}
+	}
 	respond(w, status, answer)
 }
 
@@ -106,11 +119,15 @@ func (t *telegramChat) poll(r *http.Request, offset int, timeout time.Duration) 
 	return updates
 }
 
+const upgraded = "Bad Request: group chat was upgraded to a supergroup chat"
+
 func (t *telegramChat) write(channel int, old *post, field func(string) string) (result any, status int, refusal string) {
 	card := t.read(field)
 	switch {
 	case channel == t.closed:
 		return nil, http.StatusForbidden, "Forbidden: bot was kicked from the supergroup chat"
+	case channel == t.moved:
+		return nil, http.StatusBadRequest, upgraded
 	case old == nil:
 		var to struct {
 			ID int `json:"message_id"`

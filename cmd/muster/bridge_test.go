@@ -1,6 +1,7 @@
 package main_test
 
 import (
+	"fmt"
 	"net/http"
 	"os"
 	"os/exec"
@@ -55,23 +56,24 @@ func TestFromAMentionToAPublishedChange(t *testing.T) {
 		equal(u, "the branch", task.Branch, "muster/wait-and-mend-it")
 
 		c.say(general, member, ask, "@bot and hurry")
-		c.shows(thread, "Task 1 is still running")
+		c.shows(thread, "Task 1 has your message")
+		u.eventually("the run that has it", func() bool { return u.show("1").Runs == 2 })
 		u.write("go", "")
-		first := c.shows(thread, "Task 1 is ready", "this is run 1", "1 file changed", "+1 -1 state", "was failing, now passes", "$4.00")
+		first := c.shows(thread, "Task 1 is ready", "this is run 2", "1 file changed", "+1 -1 state", "was failing, now passes")
 		equal(u, "the message that was edited", first.id, picker.id)
 
 		c.say(general, member, &first, "Thanks, that looks right")
 		c.say(general, stranger, &first, "@bot start again")
-		c.shows(thread, "was not sent for rework", "tier guest")
+		c.shows(thread, "was not passed on", "tier guest")
 		more := c.say(general, member, &first, "@bot MORE, please")
-		second := c.shows(thread, "Task 1 is ready", "this is run 2", "$8.00")
+		second := c.shows(thread, "Task 1 is ready", "this is run 3")
 		c.push(first, member, "Approve")
 		c.tells("look at the change again")
 		c.push(second, stranger, "Approve")
 		c.tells("tier guest may not review")
 		equal(u, "the state", u.show("1").State, messages.Ready)
 		c.push(second, member, "Approve")
-		equal(u, "the buttons left", len(c.shows(thread, "Task 1 is published", "this is run 2").buttons), 0)
+		equal(u, "the buttons left", len(c.shows(thread, "Task 1 is published", "this is run 3").buttons), 0)
 		equal(u, "the tree approved", u.show("1").Approval.Tree, string(u.show("1").Tree))
 
 		c.deliver(more) // as rework it is spent, and it must not become a task now
@@ -80,10 +82,68 @@ func TestFromAMentionToAPublishedChange(t *testing.T) {
 		c.say(general, member, &second, "@bot Web: do it BADLY")
 		bad := c.shows(thread, "Task 2 is ready", "cannot be approved here")
 		equal(u, "its approve button", bad.buttons["Approve"], "")
-		u.contains(u.show("2").Text, "this is run 2")
+		u.contains(u.show("2").Text, "this is run 3")
 		c.push(bad, member, "Reject")
 		c.shows(thread, "Task 2 was rejected")
 	})
+}
+
+func TestFilesQuestionsAndFollowUpsInAThread(t *testing.T) {
+	onEachChat(t, func(u *user, c *chat, _ *process, url string) {
+		const agent = `case $(cat) in
+			*thanks*) echo "welcome, again" ;;
+			*blue*) cat "$MUSTER_IN"/* ;;
+			*) echo "Which colour: red or green?" >"$MUSTER_OUT/question" ;;
+		esac`
+		u.write("muster.yaml", fmt.Sprintf("sources: {chat: {review: true}}\ndefault_preset: p\n"+
+			"presets: {p: {agent: asker}}\nagents: {asker: {command: [sh, -c, %q]}}\n", agent))
+		u.eventually("the new configuration", func() bool { return u.finish("thanks").Agent == "asker" })
+		first := u.countTasks() + 1
+		c.bridge(url)
+		c.shows(c.share(attic, member, nil, "@bot paint", lostFile), "No task was started", "notes.txt could not be")
+
+		thread := c.share(general, stranger, nil, "it looks like this", "a screenshot;")
+		ask := c.share(general, member, thread, "@bot paint it", "a sketch;")
+		question := c.shows(thread, "has a question", "Which colour: red or green?")
+		equal(u, "whether it notifies", question.id != c.shows(thread, "waits for your answer").id, true)
+		c.share(general, member, &question, "@bot blue", "a swatch;")
+		c.shows(thread, fmt.Sprint("Task ", first, " is done"), "a screenshot;", "a sketch;", "a swatch;")
+		equal(u, "the answer's files", len(u.show(fmt.Sprint(first)).Conversation[1].Attachments), 1)
+
+		c.say(general, member, ask, "@bot thanks")
+		c.shows(thread, fmt.Sprint("Task ", first+1, " is done"), "welcome, again")
+		equal(u, "what it follows", u.show(fmt.Sprint(first+1)).Follows, fmt.Sprint(first))
+	})
+}
+
+func TestCandidatesAreNamedAndPickedInAChat(t *testing.T) {
+	onEachChat(t, func(u *user, c *chat, _ *process, url string) {
+		c.bridge(url)
+		ask := c.say(general, member, nil, "@bot api: candidates:usual,cheap mend it")
+		card := c.shows(ask, "Task 1 is ready", "usual, run 1 (current): check passed", "cheap, run 2: check passed")
+		c.push(card, member, "Pick cheap (run 2)")
+		c.shows(ask, "Task 1 is ready", "cheap, run 2 (current)")
+		equal(u, "the text", u.show("1").Text, "mend it")
+	})
+}
+
+func TestACardFollowsATelegramGroupThatBecomesASupergroup(t *testing.T) {
+	u := newUser(t)
+	u.configureReview("", "sources: {chat: {review: true}}")
+	u.serve("up")
+	c := newTelegram(u)
+	c.bridge(u.creds("bridge", "chat"))
+	c.shows(c.say(general, member, nil, "@bot WAIT"), "Task 1 has started")
+	c.locked(func() { c.moved = general })
+	u.write("go", "")
+	var card *post
+	u.eventually("a message in the supergroup", func() bool {
+		c.locked(func() { card = c.posts[len(c.posts)-1] })
+		return card.channel == general+1
+	})
+	c.shows(card, "Task 1 is ready")
+	c.say(general+1, member, card, "@bot MORE")
+	equal(u, "the message that was edited", c.shows(card, "Task 1 is ready", "this is run 2").id, card.id)
 }
 
 func TestARestartedBridgeLosesNoReplyAndStartsNoTaskTwice(t *testing.T) {

@@ -25,7 +25,8 @@ const (
 func TestDemoTellsTheWholeLoopAndLeavesNothing(t *testing.T) {
 	u := newUser(t)
 	tmp := t.TempDir()
-	u.contains(u.with("TMPDIR="+tmp).muster("demo"), "task.routed", "w1", "w2", "task.refused", "FAIL: ", "+expect 1000 10 9000", "Next")
+	u.contains(u.with("TMPDIR="+tmp).muster("demo"), "task.routed", "w1", "w2", "task.refused", "FAIL: ", "+expect 1000 10 9000", "Next",
+		"task.mending", "What should gift wrapping cost?", "Three dollars", "careful is first", "passes the new tests of the most")
 	left, err := os.ReadDir(tmp)
 	u.check(err)
 	equal(u, "the number of files left", len(left), 0)
@@ -37,7 +38,7 @@ func TestDemoTellsTheWholeLoopAndLeavesNothing(t *testing.T) {
 func TestWhatAKeptDemoSuggestsWorks(t *testing.T) {
 	u := newUser(t)
 	_, next, _ := strings.Cut(u.muster("demo", "--data", u.path("the demo")), "\nNext\n")
-	u.contains(u.sh(strings.Join(strings.Split(next, "\n")[:3], "\n")), "refused", "failed its check", "edit total.sh")
+	u.contains(u.sh(strings.Join(strings.Split(next, "\n")[:3], "\n")), "refused", "check failed", "edit total.sh")
 	u.start("demo", "--data", u.path("the demo")).fails(2, "not empty")
 }
 

@@ -13,6 +13,7 @@ import (
 
 	"github.com/muster/muster/lead/state"
 	"github.com/muster/muster/lead/store"
+	"github.com/muster/muster/lead/upload"
 	"github.com/muster/muster/messages"
 )
 
@@ -44,6 +45,7 @@ type Options struct {
 	Loop    Loop
 	Store   *store.Store
 	Archive *store.Archive
+	Uploads *upload.Keeper
 	Keyring Keyring // nil on an outside server
 	// Config returns the file in force, and what is wrong with its latest edit.
 	Config func() (path string, problem error)
@@ -67,11 +69,12 @@ func handlers(o Options) map[messages.Subject]handler {
 	tasks := &tasks{loop: o.Loop, archive: o.Archive}
 	queries := &queries{loop: o.Loop, tasks: tasks, log: o.Store.Log, config: o.Config}
 	credentials := &credentials{loop: o.Loop, keyring: o.Keyring, replies: o.Store.Replies}
-	commands := &commands{loop: o.Loop, tasks: tasks, credentials: credentials}
-	blobs := &blobs{loop: o.Loop, store: o.Store.Blobs}
+	commands := &commands{loop: o.Loop, tasks: tasks, credentials: credentials, uploads: o.Uploads, blobs: o.Store.Blobs}
+	blobs := &blobs{loop: o.Loop, store: o.Store.Blobs, uploads: o.Uploads}
 	cut := func(ctx context.Context, _ string, r *CutRequest) (*store.Cut, error) { return o.Cut(ctx, r) }
 	return map[messages.Subject]handler{
 		messages.SubjectPut:      blobs.put,
+		messages.SubjectUpload:   blobs.upload,
 		messages.SubjectGet:      decoded(blobs.get),
 		messages.SubjectFetch:    decoded(blobs.fetch),
 		messages.SubjectQuery:    decoded(queries.query),

@@ -9,13 +9,15 @@ import (
 
 	"github.com/muster/muster/lead/state"
 	"github.com/muster/muster/lead/store"
+	"github.com/muster/muster/lead/upload"
 	"github.com/muster/muster/messages"
 )
 
 // blobs says who may read and write which blob.
 type blobs struct {
-	loop  Loop
-	store *store.Blobs
+	loop    Loop
+	store   *store.Blobs
+	uploads *upload.Keeper
 }
 
 // put stores a chunk of a blob that belongs to one of the worker's steps.
@@ -25,6 +27,11 @@ func (b *blobs) put(ctx context.Context, worker string, msg *nats.Msg) (*nats.Ms
 		return nil, err
 	}
 	return &nats.Msg{}, b.store.Put(ctx, chunk)
+}
+
+// upload stores a chunk of a file or a change that a source sends.
+func (b *blobs) upload(ctx context.Context, source string, msg *nats.Msg) (*nats.Msg, error) {
+	return &nats.Msg{}, b.uploads.Put(ctx, source, messages.ReadChunk(msg.Header, msg.Data))
 }
 
 // fetch gives a worker a chunk of a blob of a task of which it holds a step.
@@ -44,7 +51,8 @@ func (b *blobs) allow(ctx context.Context, may permission, worker, blob string) 
 
 // get gives a person a chunk of a blob of any task. Snapshots and the archive are not theirs to read.
 func (b *blobs) get(ctx context.Context, _ string, query *messages.ChunkQuery) (messages.Chunk, error) {
-	if !strings.HasPrefix(query.Blob, "task.") && !strings.HasPrefix(query.Blob, "text.") {
+	starts := func(prefix string) bool { return strings.HasPrefix(query.Blob, prefix) }
+	if !starts("task.") && !starts("text.") && !starts(messages.UploadPrefix) {
 		return messages.Chunk{}, messages.ErrRefused.Errorf("%.80q does not belong to a task", query.Blob)
 	}
 	return b.store.Get(ctx, *query)

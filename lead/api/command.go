@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/muster/muster/lead/state"
+	"github.com/muster/muster/lead/store"
+	"github.com/muster/muster/lead/upload"
 	"github.com/muster/muster/messages"
 	"github.com/muster/muster/policy/flow"
 )
@@ -16,6 +18,8 @@ type commands struct {
 	loop        Loop
 	tasks       *tasks
 	credentials *credentials
+	uploads     *upload.Keeper
+	blobs       *store.Blobs
 }
 
 func (s *commands) fromOperator(ctx context.Context, by string, c *messages.Command) (messages.Effect, error) {
@@ -31,14 +35,14 @@ func (s *commands) fromOperator(ctx context.Context, by string, c *messages.Comm
 	}
 	who := func(*state.Views) flow.Caller { return flow.Operator(by) }
 	if slices.Contains(memberVerbs, c.Verb) {
-		return s.fromPerson(ctx, who, c)
+		return s.fromPerson(ctx, messages.SourceCLI, who, c)
 	}
 	return s.carryOut(ctx, who, c, func(m *state.Machine) error { return m.Admin.Do(by, c) })
 }
 
 var memberVerbs = []messages.Verb{
 	messages.Cancel, messages.Discard, messages.Approve, messages.Reject, messages.Rework, messages.Pick,
-	messages.CheckAgain, messages.Publish, messages.Read,
+	messages.Amend, messages.CheckAgain, messages.Publish, messages.Read,
 }
 
 func (s *commands) fromMember(ctx context.Context, by string, c *messages.Command) (messages.Effect, error) {
@@ -50,14 +54,29 @@ func (s *commands) fromMember(ctx context.Context, by string, c *messages.Comman
 	case c.Own != "", c.Keep:
 		return messages.Effect{}, refuse("only an operator may bring a worker, or accept a changed clone")
 	}
-	return s.fromPerson(ctx, func(v *state.Views) flow.Caller { return v.Member(by) }, c)
+	return s.fromPerson(ctx, by, func(v *state.Views) flow.Caller { return v.Member(by) }, c)
 }
 
-func (s *commands) fromPerson(ctx context.Context, who caller, c *messages.Command) (messages.Effect, error) {
+func (s *commands) fromPerson(
+	ctx context.Context, source string, who caller, c *messages.Command,
+) (messages.Effect, error) {
 	if c.Verb == messages.Read {
 		return s.read(ctx, who, c)
 	}
-	return s.carryOut(ctx, who, c, func(m *state.Machine) error { return m.Commands.Do(who(m.Views), c) })
+	return s.withUploads(ctx, source, who, c, func(m *state.Machine) error { return m.Commands.Do(who(m.Views), c) })
+}
+
+// withUploads is carryOut for a command that may name uploads of its source.
+func (s *commands) withUploads(
+	ctx context.Context, source string, who caller, c *messages.Command, decision func(*state.Machine) error,
+) (messages.Effect, error) {
+	claim, err := s.uploads.Claim(ctx, source, c.Attachments, c.Change)
+	if err != nil {
+		return messages.Effect{}, err
+	}
+	effect, err := s.carryOut(ctx, who, c, decision)
+	claim.End(err == nil)
+	return effect, err
 }
 
 // readPoll is how long the answer about a reading waits for its result. It is within a client's patience for one try.
@@ -88,8 +107,8 @@ func (s *commands) review(ctx context.Context, source string, r *messages.Review
 	} else if task.Source != source {
 		return messages.Effect{}, state.NoTask(r.Task)
 	}
-	c := &messages.Command{Verb: r.Action, Task: r.Task, Tree: r.Tree}
-	return s.carryOut(ctx, who, c, func(m *state.Machine) error { return m.Commands.Review(source, r) })
+	review := func(m *state.Machine) error { return m.Commands.Review(source, r) }
+	return s.withUploads(ctx, source, who, state.CommandOf(r), review)
 }
 
 func (s *commands) base(ctx context.Context, worker string, q *messages.BaseQuery) (messages.BaseAnswer, error) {
@@ -117,12 +136,28 @@ func (s *commands) carryOut(
 	ctx context.Context, who caller, c *messages.Command, decision func(*state.Machine) error,
 ) (messages.Effect, error) {
 	refusal := decide(ctx, s.loop, decision)
-	if c.Task == "" || refusal != nil && !errors.Is(refusal, messages.ErrNotFound) {
+	archived := errors.Is(refusal, messages.ErrNotFound)
+	replies := c.Verb == messages.Rework && (archived || errors.Is(refusal, messages.ErrRefused))
+	switch {
+	case c.Task == "", refusal != nil && !archived && !replies:
 		return messages.Effect{}, refusal
+	case refusal == nil:
+		return s.effect(ctx, who, c.Task)
 	}
 	task, err := s.tasks.show(ctx, who, c.Task)
-	if err == nil && refusal != nil { // it is in the archive
-		err = state.CommandOnFinal(c, task)
+	switch {
+	case err != nil:
+		return messages.Effect{}, err
+	case !task.State.Final():
+		return messages.Effect{}, refusal
+	case replies:
+		return s.followUp(ctx, who, task, c)
 	}
+	fit(task)
+	return messages.Effect{Task: task}, state.CommandOnFinal(c, task)
+}
+
+func (s *commands) effect(ctx context.Context, who caller, id string) (messages.Effect, error) {
+	task, err := s.tasks.showFitted(ctx, who, id)
 	return messages.Effect{Task: task}, err
 }

@@ -22,7 +22,7 @@ type queries struct {
 func (s *queries) query(ctx context.Context, party string, q *messages.Query) (any, error) {
 	switch {
 	case q.Show != "":
-		return s.tasks.show(ctx, person(party), q.Show)
+		return s.tasks.showFitted(ctx, person(party), q.Show)
 	case q.ShowAll != nil:
 		tasks, err := s.tasks.showAll(ctx, person(party), q.ShowAll[:min(len(q.ShowAll), pageTasks)])
 		return fitting(tasks), err

@@ -41,6 +41,15 @@ func (t *tasks) show(ctx context.Context, who caller, id string) (*messages.Task
 	return &tasks[0], nil
 }
 
+// showFitted is show for an answer.
+func (t *tasks) showFitted(ctx context.Context, who caller, id string) (*messages.Task, error) {
+	task, err := t.show(ctx, who, id)
+	if err == nil {
+		fit(task)
+	}
+	return task, err
+}
+
 // showAll looks in memory first: a task leaves it only once the archive has it.
 func (t *tasks) showAll(ctx context.Context, who caller, ids []string) ([]messages.Task, error) {
 	tasks := make([]messages.Task, len(ids))
@@ -80,6 +89,7 @@ func fitting(tasks []messages.Task) []messages.Task {
 	var lines bytes.Buffer
 	size := 0
 	for n := range tasks {
+		fit(&tasks[n])
 		lines.Reset()
 		messages.EncodeLine(&lines, &tasks[n])
 		size += lines.Len()
@@ -132,9 +142,16 @@ func (t *tasks) list(ctx context.Context, who caller, q *messages.ListQuery) (pa
 
 func shorten(task *messages.Task) {
 	task.Text, task.TextBlob, task.Verify.Output = messages.Head(task.Text, listedText), "", ""
-	task.TextSum, task.Conversation = "", nil
-	if tests := task.Verify.Tests; tests != nil && len(tests.Failures) > 0 {
-		task.Verify.Tests = new(*tests) // the state shares it
+	task.TextSum, task.Conversation, task.Own = "", nil, nil
+	task.Question = messages.Head(task.Question, listedText)
+	if task.Review != nil {
+		task.Review = &messages.Critique{Findings: slices.Clone(task.Review.Findings), Error: task.Review.Error}
+		for i, finding := range task.Review.Findings {
+			task.Review.Findings[i].Text = messages.Head(finding.Text, listedText)
+		}
+	}
+	if tests := task.Verify.Tests; tests != nil && tests.Failures != nil {
+		task.Verify.Tests = new(*tests)
 		task.Verify.Tests.Failures = nil
 	}
 	task.Answer = messages.Nullable(messages.Head(string(task.Answer), listedText))

@@ -144,7 +144,7 @@ func TestMistakesNameTheirCause(t *testing.T) {
 	}
 	for _, c := range [][2]string{
 		{"\r\n\r\nprojets: {}", `line 3: unknown key "projets"`},
-		{"projects:\n  api:\n    repo: /x\n    verfy: make", `line 4: projects: api: unknown key "verfy" (known: admit, branch, dir, env, evidence, forge, network, publish, publish_on, read, repo, review, setup, setup_env, setup_files, sockets, verify, write); did you mean "verify"?`},
+		{"projects:\n  api:\n    repo: /x\n    verfy: make", `line 4: projects: api: unknown key "verfy" (known: admit, branch, dir, env, evidence, forge, ignore_tests, network, publish, publish_on, read, repo, reports, review, reviewer, setup, setup_env, setup_files, sockets, verify, write); did you mean "verify"?`},
 		{"projects: {api: {}}", "api needs `repo`"},
 		{"projects: {none: {repo: /x}}", "means no project"},
 		{"projects: {../x: {repo: /x}}", "not a valid name"},
@@ -161,6 +161,9 @@ func TestMistakesNameTheirCause(t *testing.T) {
 		{"agents: {echo: {command: [fix]}}", "runs no `command`"},
 		{"presets: {a: {agent: nobody}}", `unknown agent "nobody"`},
 		{"presets: {a: {escalate: a}}", "escalates to itself"},
+		{"presets: {a: {escalate: b}, b: {escalate: c}, c: {escalate: b}}", "in a loop (b, c, b)"},
+		{"presets: {a: {mend: -1}}", "a number of rounds"},
+		{"presets: {a: {candidates: [codex, clade]}}", `did you mean "claude"`},
 		{"limits: {run_timeout: 30}", "with a unit"},
 		{"limits: {run_budget: $5}", "US dollars"},
 		{"limits: {run_budget: .nan}", "US dollars"},

@@ -10,7 +10,7 @@ import (
 	"github.com/muster/muster/policy"
 )
 
-func readProject(name, v value) policy.Project {
+func (l *loader) readProject(name, v value) policy.Project {
 	p := policy.Project{Project: messages.Project{Name: name.text, Publish: messages.PublishBranch}}
 	v.fields(fields{
 		"repo":         into(&p.Repo, value.repo),
@@ -33,6 +33,7 @@ func readProject(name, v value) policy.Project {
 		"sockets":      into(&p.Sockets, all(value.workerPath)),
 		"network":      into(&p.Network, value.network),
 		"admit":        into(&p.Tiers, all(tier)),
+		"reviewer":     into(&p.Reviewer, l.presetName),
 	})
 	switch {
 	case p.Name == messages.NoProject:

@@ -14,7 +14,7 @@ import (
 func (l *loader) readSettings(root value) {
 	s := l.settings
 	root.fields(fields{
-		"projects":        section(s.Projects, readProject),
+		"projects":        section(s.Projects, l.readProject),
 		"default_project": into(&s.DefaultProject, l.projectName),
 		"agents":          section(s.Agents, readAgent),
 		"presets":         section(s.Presets, l.readPreset),
@@ -159,19 +159,6 @@ func (v value) command() []string {
 		}
 	}
 	return command
-}
-
-func (l *loader) readPreset(name, v value) (p policy.Preset) {
-	v.fields(fields{
-		"agent":    into(&p.Agent, l.agentName),
-		"model":    into(&p.Model, value.argument),
-		"args":     into(&p.Args, value.arguments),
-		"escalate": into(&p.Escalate, l.presetName),
-	})
-	if p.Escalate == name.text {
-		name.fail("%s escalates to itself: name another preset", name.text)
-	}
-	return p
 }
 
 func readSource(name, v value) (s policy.Source) {

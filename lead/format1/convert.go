@@ -68,9 +68,7 @@ func (c *converter) convert(old *task) *state.Task {
 		Notes: old.conversation(), Steps: old.steps(), LastStep: old.Runs, Runs: old.Runs,
 		Changes: old.changes(), Answer: string(old.Answer), Attempts: old.Attempts, Published: old.Published,
 	}
-	if old.Escalated && t.Local() {
-		t.Choice.Preset = policy.OwnEscalation
-	}
+	old.convertLadder(&t)
 	if len(old.Copies) > 0 {
 		t.Answer = ""
 		t.Copies = flow.Copies{IDs: old.Copies, Open: old.OpenCopies, Failed: old.FailedCopies, Fanned: true}
@@ -91,6 +89,11 @@ func (c *converter) convert(old *task) *state.Task {
 		}
 		if change := t.Change(); change != nil {
 			t.Approval.Despite = change.Obstacle()
+		}
+	}
+	for i := range t.Steps {
+		if s := &t.Steps[i]; s.Kind == messages.StepRun && s.Run == old.Runs {
+			s.Notes = old.notesOfLastRun(t.Notes)
 		}
 	}
 	old.setCourse(&t)

@@ -55,8 +55,9 @@ func New() *Fleet {
 // ReadSnapshot loads a snapshot into a new Fleet.
 func (f *Fleet) ReadSnapshot(r io.Reader) error {
 	lines := bufio.NewReader(r)
-	read := func(v any) error {
-		line, err := lines.ReadBytes('\n')
+	var line []byte
+	read := func(v any) (err error) {
+		line, err = lines.ReadBytes('\n')
 		if errors.Is(err, io.EOF) && len(line) > 0 {
 			err = io.ErrUnexpectedEOF
 		}
@@ -76,6 +77,7 @@ func (f *Fleet) ReadSnapshot(r io.Reader) error {
 			return err
 		}
 		f.tasks[t.ID] = t
+		f.readEscalation(line)
 	}
 }
 

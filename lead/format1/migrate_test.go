@@ -20,9 +20,9 @@ import (
 // asReleased drops from a task what the first release did not show.
 func asReleased(task messages.Task) messages.Task {
 	task.Actions, task.NeedsForce, task.Conversation = nil, "", nil
-	task.History = slices.Clone(task.History)
+	task.Preset, task.Own, task.History = "", nil, slices.Clone(task.History)
 	for i := range task.History {
-		task.History[i].Change = nil
+		task.History[i].Change, task.History[i].Model = nil, ""
 	}
 	return task
 }

@@ -27,7 +27,7 @@ var noteKinds = map[messages.EventType]messages.NoteKind{
 // HasPast reports whether any task may have something to recall.
 func (f *Fleet) HasPast() bool {
 	for _, t := range f.tasks {
-		if t.After != "" {
+		if t.After != "" || t.Request.Own != nil {
 			return true
 		}
 	}
@@ -39,8 +39,10 @@ var telling = [][]byte{
 	[]byte(`"type":"review.comments"`), []byte(`"type":"task.delegated"`),
 }
 
-// Tells reports whether Recall may have a use for the event on a line of the log. It spares decoding the rest.
-func Tells(line []byte) bool {
+// Skim takes from a line of the log what today's events have no field for, and
+// reports whether Recall may have a use for its event. It spares decoding the rest.
+func (f *Fleet) Skim(line []byte) bool {
+	f.readEscalation(line)
 	return slices.ContainsFunc(telling, func(sign []byte) bool { return bytes.Contains(line, sign) })
 }
 
@@ -53,8 +55,8 @@ func (f *Fleet) Recall(e *messages.Event) {
 	switch p := &t.past; {
 	case noteKinds[e.Type] != "":
 		d := cmp.Or(e.Decision, &messages.Decision{})
-		note := messages.Note{Kind: noteKinds[e.Type], By: e.By, Time: e.Time, Text: d.Feedback}
-		p.notes = append(p.notes, flow.Note{Note: note, Key: d.Key, Done: true})
+		note := messages.Note{Kind: noteKinds[e.Type], By: e.By, Time: e.Time, Text: d.Feedback, Key: d.Key}
+		p.notes = append(p.notes, flow.Note{Note: note, Done: true})
 	case e.Type == messages.RunCheckpointed:
 		p.keep(e.Checkpoint, &messages.Result{})
 	case e.Type == messages.RunFinished && e.Change != nil:

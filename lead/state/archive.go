@@ -13,6 +13,9 @@ type Archive struct{ *state }
 // Size returns how many tasks are in memory, and how many of them wait for the archive.
 func (a *Archive) Size() (tasks, finished int) { return a.tasks.byNumber.Len(), len(a.tasks.finished) }
 
+// Holds reports whether a task is in memory.
+func (a *Archive) Holds(id string) bool { return a.tasks.get(id) != nil }
+
 // AppendFinished adds the last views of the first tasks that wait for the archive.
 func (a *Archive) AppendFinished(views []messages.Task, limit int) []messages.Task {
 	for _, t := range a.tasks.finished[:min(limit, len(a.tasks.finished))] {

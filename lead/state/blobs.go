@@ -3,7 +3,6 @@ package state
 import (
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/muster/muster/messages"
 )
@@ -13,23 +12,21 @@ type Blobs struct{ *state }
 
 // MayPut returns nil if the blob belongs to a step that the worker holds.
 func (b *Blobs) MayPut(worker, blob string) error {
-	return b.check(worker, blob, func(t *Task) bool {
-		name, ours := messages.ParseBlob(blob, t.Blobs(t.Open()))
-		return ours && (name.Kind == messages.BlobLog || !t.Open().Follows) // a change that is announced stays as it is
+	return b.check(worker, blob, func(l lease) bool {
+		name, ours := messages.ParseBlob(blob, l.task.Blobs(l.step()))
+		return ours && (name.Kind == messages.BlobLog || !l.step().Follows) // a change that is announced stays as it is
 	})
 }
 
 // MayFetch returns nil if the blob belongs to a task of which the worker holds a step.
 func (b *Blobs) MayFetch(worker, blob string) error {
-	return b.check(worker, blob, func(t *Task) bool {
-		return blob != "" && blob == t.Request.TextBlob || strings.HasPrefix(blob, "task."+t.ID+".")
-	})
+	return b.check(worker, blob, func(l lease) bool { return l.task.Reads(blob) })
 }
 
-func (b *Blobs) check(worker, blob string, has func(*Task) bool) error {
+func (b *Blobs) check(worker, blob string, has func(lease) bool) error {
 	w := b.fleet.Workers[worker]
 	switch {
-	case w != nil && slices.ContainsFunc(w.leases, func(l lease) bool { return l.task != nil && has(l.task) }):
+	case w != nil && slices.ContainsFunc(w.leases, func(l lease) bool { return l.task != nil && has(l) }):
 		return nil
 	case !w.present(): // its step may carry on once it has joined again
 		return messages.ErrUnavailable.Errorf("worker %s is not in the fleet just now", worker)
@@ -56,4 +53,16 @@ func (b *Blobs) Unneeded(id string, blobs []string) (unneeded []string, inMemory
 		return nil, false
 	}
 	return slices.DeleteFunc(slices.Clone(blobs), t.Needs), true
+}
+
+// Foreign returns the blobs that tasks in memory need and have not stored themselves: uploads, and earlier tasks' changes.
+func (b *Blobs) Foreign() map[string]bool {
+	blobs := map[string]bool{}
+	b.tasks.byNumber.Scan(func(_ uint64, t *Task) bool {
+		for _, blob := range t.Foreign() {
+			blobs[blob] = true
+		}
+		return true
+	})
+	return blobs
 }

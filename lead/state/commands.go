@@ -25,7 +25,10 @@ func (s *state) Member(name string) flow.Caller {
 // Reviewer returns the person whose decision a bridge passes on.
 func (s *state) Reviewer(source string, r *messages.Review) flow.Caller {
 	sender := messages.Head(r.Sender, messages.MaxField)
-	return flow.Caller{Name: source + ":" + sender, Source: source, Sender: sender, Tier: s.settings.Tier(source, r.Tier)}
+	return flow.Caller{
+		Name: source + ":" + sender, Source: source, Sender: sender, Tier: s.settings.Tier(source, r.Tier),
+		Reviews: s.settings.Sources[source].Review,
+	}
 }
 
 // Do carries out a command about a task. For one that is not in memory it returns
@@ -72,7 +75,7 @@ func (c *Commands) decide(who flow.Caller, command *messages.Command) error {
 
 // checkStart refuses an event that calls for a step which could not be taken.
 func (c *Commands) checkStart(who flow.Caller, t *Task, e *messages.Event) error {
-	if e.Type == messages.ReviewRework || e.Type == messages.ReviewPicked || e.Type == messages.VerifyRequested {
+	if takesUp(e) {
 		if other, _ := c.inHand(t.origin()); other != "" && other != t.ID {
 			return messages.ErrRefused.Errorf("the work of task %s has been dispatched again as task %s; go on with that one, and discard this", t.ID, other)
 		}
@@ -136,24 +139,28 @@ func (c *Commands) liftHold(who flow.Caller, id string) {
 // in memory it returns messages.ErrNotFound, as Do does.
 func (c *Commands) Review(source string, r *messages.Review) error {
 	switch t := c.tasks.get(r.Task); {
-	case t == nil || t.Source != source:
-		return NoTask(r.Task)
-	case !c.settings.Sources[source].Review:
-		return messages.ErrRefused.Errorf("source %s may not pass on reviews: set `sources.%[1]s.review: true` in muster.yaml", source)
 	case r.Sender == "":
 		return messages.ErrInvalid.Errorf("a review needs the user_id of who decided")
+	case t == nil || t.Source != source:
+		return NoTask(r.Task)
 	case r.Action == messages.Approve && r.Tree == "":
 		return messages.ErrInvalid.Errorf("an approval needs the tree that the person was shown")
 	case !slices.Contains(bridgeVerbs, r.Action):
-		return messages.ErrInvalid.Errorf("action must be approve, reject, rework or cancel, not %.40q", r.Action)
+		return messages.ErrInvalid.Errorf("action must be approve, reject, rework, pick or cancel, not %.40q", r.Action)
 	}
-	return c.decide(c.Reviewer(source, r), &messages.Command{
+	return c.decide(c.Reviewer(source, r), CommandOf(r))
+}
+
+// CommandOf returns the command that a bridge's review stands for.
+func CommandOf(r *messages.Review) *messages.Command {
+	return &messages.Command{
 		Verb: r.Action, Task: r.Task, Tree: r.Tree, Feedback: r.Feedback, Key: r.Key, Publish: r.Action == messages.Approve,
-	})
+		Attachments: r.Attachments, ReplyTo: r.ReplyTo, Run: r.Run,
+	}
 }
 
 // bridgeVerbs are the actions of a messages.Review.
-var bridgeVerbs = []messages.Verb{messages.Approve, messages.Reject, messages.Rework, messages.Cancel}
+var bridgeVerbs = []messages.Verb{messages.Approve, messages.Reject, messages.Rework, messages.Pick, messages.Cancel}
 
 // outcomes gives the final states in which each verb has had its effect.
 var outcomes = map[messages.Verb][]messages.State{

@@ -141,7 +141,7 @@ func TestOnlyTheLatestLostWorkersAreKept(t *testing.T) {
 }
 
 func TestAttemptsAreKeptAsLongAsTheirTask(t *testing.T) {
-	r := newRig(t, oneProject, "w1")
+	r := newRig(t, oneProject+noMends, "w1")
 	r.submit("cli", "x")
 	r.checked("1", "t", failed)
 	r.must(r.do(messages.Command{Verb: messages.Reject, Task: "1"}))

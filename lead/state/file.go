@@ -10,7 +10,6 @@ import (
 
 // An entry says where a task is filed, so that unfile can undo just that.
 type entry struct {
-	holder   *Worker // that has its open step
 	placedOn *Worker // in whose queue it waits
 	queue    *queue  // the one of the shared queues that it is in
 	class    *class  // if that is a class's
@@ -24,11 +23,8 @@ func (s *state) file(t *Task) {
 	if !t.waitsForSlot() {
 		t.Place = Place{}
 	}
-	switch open := t.Open(); {
-	case open != nil:
-		t.entry.holder = s.fleet.Workers[open.Worker]
-		t.entry.holder.take(lease{task: t})
-	case t.next.State == messages.PROpen:
+	switch {
+	case t.next.State == messages.PROpen && !t.Busy():
 		t.enter(q.pulls)
 	case due.Kind == "":
 	case t.Place == (Place{}) && pauses(due, s.now):
@@ -57,7 +53,7 @@ func (s *state) fileForSlot(t *Task) {
 	case t.Place.Worker != "":
 		t.entry.placedOn = s.fleet.Workers[t.Place.Worker]
 		t.entry.placedOn.queue.Set(t)
-		t.entry.paid = t.next.Due.Kind == messages.StepRun && !s.settings.Agents[t.Choice.Agent].Free
+		t.entry.paid = t.next.Due.Kind.HasAgent() && !s.settings.Agents[t.dueChoice().Agent].Free
 		switch t.Place.Basis {
 		case messages.ByLoad:
 			s.enterClass(t, &q.movable)
@@ -83,7 +79,7 @@ func (s *state) enterClass(t *Task, in *classes) {
 	t.enter(t.entry.class.tasks)
 }
 
-// count adds a filed task to every sum that it belongs in, or takes it out.
+// count adds a filed task to every sum and lease that it belongs in, or takes it out.
 func (s *state) count(t *Task, n int) {
 	s.tasks.count(t, n)
 	if t.landing() {
@@ -97,20 +93,25 @@ func (s *state) count(t *Task, n int) {
 			s.queues.placedPaid += n
 		}
 	}
-	if w := t.entry.holder; w != nil && t.Open().Kind.TakesSlot() {
-		w.load(t, n)
-		w.busy += n
-		t.batch.running += n
-		s.money.reserve(t, t.Open().Reserved*policy.Money(n))
+	for open := range t.Open() {
+		w := s.fleet.Workers[open.Worker]
+		if held := (lease{task: t, number: open.Number}); n > 0 {
+			w.take(held)
+		} else {
+			w.release(held)
+		}
+		if open.Kind.TakesSlot() {
+			w.load(t, n)
+			w.busy += n
+			t.batch.running += n
+			s.money.reserve(t, open.Reserved*policy.Money(n))
+		}
 	}
 }
 
 // unfile is the reverse of file. Call it before the task changes.
 func (s *state) unfile(t *Task) {
 	s.count(t, -1)
-	if w := t.entry.holder; w != nil {
-		w.release(lease{task: t})
-	}
 	if w := t.entry.placedOn; w != nil {
 		w.queue.Delete(t)
 	}
@@ -129,7 +130,7 @@ func (s *state) unfile(t *Task) {
 // pins. Those that reroute picks lose their place.
 func (s *state) refileAll(reroute func(*Task) bool) {
 	s.tasks.byNumber.Scan(func(_ uint64, t *Task) bool {
-		if t.Open() == nil && !t.next.State.Final() {
+		if !t.next.State.Final() {
 			s.unfile(t)
 			if !t.Place.Nobody && reroute(t) {
 				t.Place = Place{}

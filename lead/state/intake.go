@@ -160,5 +160,5 @@ func (in *Intake) admitOwn(source string, r *messages.Request) (*messages.Choice
 	if plan.Project != nil {
 		choice.Project = plan.Project.Name
 	}
-	return choice, nil
+	return choice, in.settings.Own(r.Own, r.Preset).CheckCandidates(*choice, r.Candidates)
 }

@@ -86,9 +86,11 @@ func (m *Money) reserve(t *Task, amount policy.Money) {
 	m.Today.Reserved += amount
 }
 
-// fold charges for a run as it ends, and corrects the charge for a lost run that is heard of again.
+// fold charges for a run or a review as it ends, and corrects the charge for a lost run that is heard of again.
 func (m *Money) fold(t *Task, e *messages.Event) {
-	if e.Type != messages.RunFinished && e.Type != messages.RunResumed && e.Type != messages.RunCharged {
+	kind, phase := e.Phase()
+	ends := phase == messages.Finished && kind.HasAgent()
+	if !ends && e.Type != messages.RunResumed && e.Type != messages.RunCharged {
 		return
 	}
 	m.Today = m.Today.on(e.Time)
@@ -98,15 +100,15 @@ func (m *Money) fold(t *Task, e *messages.Event) {
 			m.Today.Charge(amount, known)
 		}
 	}
-	if g, guessed := t.Guesses[e.Run]; guessed {
+	if g, guessed := t.Guesses[e.Step]; guessed {
 		charge(-g.Amount, false, g.Day == m.Today.Number)
-		delete(t.Guesses, e.Run)
+		delete(t.Guesses, e.Step)
 	}
 	if e.Type == messages.RunResumed {
 		return
 	}
 	var guess policy.Money
-	switch run := t.RunStep(e.Run); {
+	switch run := t.Step(e.Step); {
 	case run.Reserved == 0 && !run.Unreserved: // a free agent
 	case e.CostUSD != nil:
 		charge(policy.FromUSD(*e.CostUSD), true, true)
@@ -114,11 +116,11 @@ func (m *Money) fold(t *Task, e *messages.Event) {
 		guess = run.Reserved
 		charge(guess, false, true)
 	}
-	if e.Type == messages.RunFinished && e.Outcome == messages.OutcomeLost {
+	if ends && e.Outcome == messages.OutcomeLost {
 		if t.Guesses == nil {
 			t.Guesses = map[int]Guess{}
 		}
-		t.Guesses[e.Run] = Guess{guess, m.Today.Number}
+		t.Guesses[e.Step] = Guess{guess, m.Today.Number}
 	}
 }
 

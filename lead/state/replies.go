@@ -16,6 +16,9 @@ import (
 // stock server's message limit.
 const maxMessageAnswer = 16 << 10
 
+// maxReplyRuns is how many of its latest runs a reply has, for the same reason. It has no conversation.
+const maxReplyRuns = 100
+
 // Replies holds those that are not known to be sent, oldest first.
 type Replies struct{ unsent []messages.Reply }
 
@@ -55,6 +58,7 @@ func (r *Replies) fold(t *Task, before messages.State, e *messages.Event) {
 	view := t.view()
 	view.Reason = cmp.Or(view.Reason, messages.Nullable(e.Reason))
 	view.Actions = bridgeActions(t)
+	view.Conversation, view.History = nil, view.History[max(0, len(view.History)-maxReplyRuns):]
 	if message == "" {
 		message = describe(&view, before, cmp.Or(e.Reason, "it is being reworked."))
 	}
@@ -66,7 +70,7 @@ var anyTeam = policy.Defaults()
 
 // bridgeActions returns what a person who may review could do with the task from a chat.
 func bridgeActions(t *Task) []messages.Verb {
-	return inChat(flow.Actions(&t.Task, anyTeam, flow.Caller{Source: t.Source, Tier: messages.Team}))
+	return inChat(flow.Actions(&t.Task, anyTeam, flow.Caller{Source: t.Source, Tier: messages.Team, Reviews: true}))
 }
 
 // inChat drops the actions that a bridge cannot pass on.
@@ -94,6 +98,8 @@ func describe(t *messages.Task, before messages.State, reason string) string {
 		if !before.Active() {
 			news = "is being checked again."
 		}
+	case messages.Asked:
+		news = "has a question:\n\n" + t.Question
 	case messages.Ready:
 		if t.Stat == nil {
 			news = "is open, with no change: " + reason

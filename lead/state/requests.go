@@ -38,10 +38,20 @@ func (r *Requests) claim(t *Task) {
 	}
 }
 
+// takesUp reports whether the event puts a task back to work, though it may have failed.
+func takesUp(e *messages.Event) bool {
+	switch e.Type {
+	case messages.ReviewRework, messages.ReviewPicked, messages.ReviewAmended, messages.VerifyRequested:
+		return true
+	default:
+		return false
+	}
+}
+
 // fold follows an event that the task has applied. attempts is how many it had before.
 func (r *Requests) fold(t *Task, e *messages.Event, attempts int) {
 	switch revision := t.Request.Revision; {
-	case e.Type == messages.ReviewRework, e.Type == messages.ReviewPicked, e.Type == messages.VerifyRequested:
+	case takesUp(e):
 		r.claim(t)
 	case revision == "":
 	case t.Attempts > attempts:

@@ -14,6 +14,9 @@ import (
 
 const oneProject = "projects: {api: {repo: /api}}\n"
 
+// noMends makes a failed check go straight to review.
+const noMends = "presets: {plain: {mend: 0}}\ndefault_preset: plain\n"
+
 // checked ends the task's current run with a change to a tree, and a verdict on it.
 func (r *rig) checked(id, tree string, check messages.Check) {
 	r.Helper()
@@ -103,7 +106,7 @@ func TestALongBatchIsHeldOnceAndNotAgainAtEachEnd(t *testing.T) {
 }
 
 func TestARevisionHasTwoAttempts(t *testing.T) {
-	r := newRig(t, oneProject, "w1")
+	r := newRig(t, oneProject+noMends, "w1")
 	r.submit("cli", "Fix it")
 	r.checked("1", "t", messages.Check{Status: messages.TimedOut})
 	r.must(r.do(messages.Command{Verb: messages.Reject, Task: "1", Infra: true}))
@@ -122,8 +125,8 @@ func TestARevisionHasTwoAttempts(t *testing.T) {
 	}
 }
 
-func TestAFailedCheckEscalatesOnce(t *testing.T) {
-	r := newRig(t, oneProject+"presets: {cheap: {agent: codex, model: s, escalate: strong}, strong: {agent: codex, model: l, escalate: cheap}}\ndefault_preset: cheap", "w1")
+func TestAFailedCheckEscalates(t *testing.T) {
+	r := newRig(t, oneProject+"presets: {cheap: {agent: codex, model: s, mend: 0, escalate: strong}, strong: {agent: codex, model: l, mend: 0}}\ndefault_preset: cheap", "w1")
 	r.submit("cli", "x")
 	r.checked("1", "t", failed)
 	if a := r.heartbeat("w1").Assign[0]; a.Plan.Model != "l" || a.From.Tree != "t" || !strings.Contains(a.Notes[0].Text, "TestX") {
@@ -134,7 +137,7 @@ func TestAFailedCheckEscalatesOnce(t *testing.T) {
 }
 
 func TestApprovalIsOfOneTree(t *testing.T) {
-	r := newRig(t, oneProject, "w1")
+	r := newRig(t, oneProject+noMends, "w1")
 	r.submit("cli", "x")
 	approve := messages.Command{Verb: messages.Approve, Task: "1", Tree: "aaaaaaa"}
 	r.refuses(approve, "queued")
@@ -337,7 +340,7 @@ func TestASenderHasACapAndHearsOnceOfALongWait(t *testing.T) {
 }
 
 func TestAPublishedSuccessResetsTheAttempts(t *testing.T) {
-	r := newRig(t, oneProject, "w1")
+	r := newRig(t, oneProject+noMends, "w1")
 	for night := 1; night <= 5; night++ {
 		id := fmt.Sprint(night)
 		r.submit("cli", "Update the dependencies")

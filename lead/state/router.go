@@ -5,6 +5,7 @@ import (
 
 	"github.com/muster/muster/messages"
 	"github.com/muster/muster/policy"
+	"github.com/muster/muster/policy/flow"
 )
 
 // The router places each step that needs a slot in a worker's queue.
@@ -48,10 +49,41 @@ func (r router) place(t *Task) {
 		r.route(t, decision)
 		return
 	}
+	if r.doWithoutAgent(t, decision.Reason) {
+		return
+	}
 	if !t.Place.Nobody {
 		r.emitFor(t, messages.Event{Type: messages.TaskWaiting, Reason: decision.Reason})
 	}
 	t.entry.class.blocked = decision.Reason
+}
+
+// doWithoutAgent leaves out an optional step, or has a fallback take over, if all that the workers lack is its agent.
+func (r router) doWithoutAgent(t *Task, why string) bool {
+	asked := t.routing()
+	routable := func(task policy.Task) bool { return r.settings.Route(task, r.fleet.offered(), r.memory).Worker != "" }
+	anyAgent := asked
+	anyAgent.NoAgent = true
+	_, hasFallback := r.settings.Fallback(asked.Choice)
+	if asked.NoAgent || !hasFallback && !asked.Optional || !routable(anyAgent) {
+		return false
+	}
+	due := t.next.Due
+	for range r.settings.Presets { // the configuration has no loop, and this has none either
+		choice, has := r.settings.Fallback(asked.Choice)
+		if asked.Choice = choice; !has || due.Kind != messages.StepRun {
+			break
+		} else if routable(asked) {
+			switched := flow.Switch(choice, why)
+			switched.Candidate = due.Candidate
+			r.record(t, switched)
+			return true
+		}
+	}
+	if asked.Optional {
+		r.giveUp(t, why)
+	}
+	return asked.Optional
 }
 
 func (r router) route(t *Task, d policy.Decision) {
@@ -68,12 +100,27 @@ func (r router) fanOut(t *Task) bool {
 	request.Key, request.Parent = "", t.ID
 	for _, d := range decisions {
 		accepted := messages.Event{Type: messages.TaskAccepted, Source: t.Source, Worker: d.Worker, Request: &request, Choice: new(t.Choice)}
-		if c := r.add(accepted); c.waitsForSlot() {
+		c := r.add(accepted)
+		r.catchUp(c, t)
+		if c.waitsForSlot() {
 			r.route(c, d)
 		}
 	}
 	r.record(t, messages.Event{Type: messages.TaskFanned, Reason: fmt.Sprintf("fanned out to each permitted worker (%d)", len(decisions))})
 	return true
+}
+
+// catchUp gives a new copy what has happened to its parent while that was queued.
+func (r router) catchUp(c, parent *Task) {
+	if parent.MovedOn && !c.State().Final() {
+		r.record(c, flow.Switch(parent.Choice, "it had for the fan-out"))
+	}
+	for _, note := range parent.Notes {
+		if !note.Done && note.Kind != messages.NoteDelegation && !c.State().Final() {
+			d := &messages.Decision{Note: note.Kind, Feedback: note.Text, Attachments: note.Attachments}
+			r.record(c, messages.Event{Type: messages.ReviewRework, By: note.By, Decision: d})
+		}
+	}
 }
 
 // endPatience frees the tasks that have waited affinity_wait for their worker.

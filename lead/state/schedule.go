@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/muster/muster/messages"
@@ -31,7 +32,7 @@ func (s *Scheduler) Run() (more bool) {
 	more = router{s.state}.placeAll()
 	s.serveLines()
 	s.readings.tend()
-	return s.fillSlots() || more
+	return s.fillSlots() || more || s.queues.fresh.Len() > 0
 }
 
 func (s *Scheduler) endPauses() {
@@ -54,12 +55,9 @@ func (s *Scheduler) serveAttended() {
 			s.giveUp(t, flow.OwnWorkerGone)
 		case !kind.TakesSlot() && w.offer.Claiming:
 			s.assign(t, w)
-		case w.free():
-			s.emitFor(t, messages.Event{
-				Type: messages.TaskRouted, Worker: w.Name, Reason: "its command brought this worker",
-				Placement: &messages.Placement{Policy: "own", Basis: messages.ByOwner},
-			})
-			s.assign(t, w)
+		default:
+			for w.free() && t.next.Due.Kind.TakesSlot() && s.assign(t, w) { // a race has several
+			}
 		}
 	}
 }
@@ -138,15 +136,17 @@ func (s *Scheduler) fillSlots() (more bool) {
 
 // assign gives a task's due step to a worker, unless something keeps it back.
 func (s *Scheduler) assign(t *Task, w *Worker) bool {
-	kind, agent := t.next.Due.Kind, t.Choice.Agent
-	e := messages.Event{Worker: w.Name, Step: t.LastStep + 1, Run: t.Current}
+	due, choice := &t.next.Due, t.dueChoice()
+	kind := due.Kind
+	e := messages.Event{Worker: w.Name, Step: t.LastStep + 1, Run: due.Run, Candidate: due.Candidate}
 	e.SetPhase(kind, messages.Assigned)
-	if kind == messages.StepRun && agent == "" {
-		agent = policy.FirstBuiltin(w.offer.Agents)
-		e.Choice = new(t.Choice)
-		e.Choice.Agent = agent
+	if kind.HasAgent() && choice.Agent == "" {
+		choice.Agent = policy.FirstBuiltin(w.offer.Agents)
 	}
-	plan, err := s.planOf(t, kind, agent)
+	if choice != t.Choice {
+		e.Choice = new(choice)
+	}
+	plan, err := s.planOf(t, kind, choice, due.Budget)
 	if err != nil {
 		if !t.LetGo() { // that one waits for its project to be configured again, or for an owner to close it
 			s.giveUp(t, err.Error())
@@ -155,8 +155,11 @@ func (s *Scheduler) assign(t *Task, w *Worker) bool {
 	}
 	var reserve policy.Money
 	if kind == messages.StepRun {
+		e.Run = t.Runs + 1
+	}
+	if kind.HasAgent() {
 		reserve = policy.Reservation(plan)
-		e.Run, e.Reserved, e.Unreserved = t.Runs+1, reserve.USD(), plan.Agent.Unreserved && !plan.Agent.Free
+		e.Reserved, e.Unreserved = reserve.USD(), plan.Agent.Unreserved && !plan.Agent.Free
 	}
 	if kind.TakesSlot() {
 		if gate := (gates{s.state}).stopAt(t, reserve); gate != "" {
@@ -164,16 +167,26 @@ func (s *Scheduler) assign(t *Task, w *Worker) bool {
 			return false
 		}
 	}
+	if w.Hello.Own && kind.TakesSlot() {
+		s.emitFor(t, messages.Event{
+			Type: messages.TaskRouted, Worker: w.Name, Reason: "its command brought this worker",
+			Placement: &messages.Placement{Policy: "own", Basis: messages.ByOwner},
+		})
+	}
 	s.emitFor(t, e)
-	s.send(w, lease{task: t}, plan)
+	s.send(w, lease{task: t, number: e.Step}, plan)
 	return true
 }
 
-// keepBack has a task wait at a gate. One that a command attends fails instead, since its worker will not wait.
+// keepBack has a task wait at a gate. Unless its own steps may yet open that, it goes without
+// a step that is optional, and gives up if a command attends it, whose worker will not wait.
 func (s *state) keepBack(t *Task, gate string) {
-	if why := (gates{s}).why(gate, t); t.attended() {
+	money := gate == gateDay || strings.HasPrefix(gate, gateBatch)
+	switch why := (gates{s}).why(gate, t); {
+	case t.attended() && t.Busy():
+	case t.attended(), t.next.Due.Optional && money && !t.Busy() && t.LastStep > 0:
 		s.giveUp(t, why)
-	} else {
+	default:
 		s.emitFor(t, messages.Event{Type: messages.TaskWaiting, Gate: gate, Reason: why})
 	}
 }

@@ -17,13 +17,15 @@ type audit struct {
 	tasks   map[string]*auditedTask
 	open    map[messages.StepID]*auditedStep
 	patches map[string]string // by tree
+	takenBy map[string]string // the task of each reply
 	books   books
 	seen    map[string]int
 }
 
 type auditedStep struct {
-	worker string
-	kind   messages.StepKind
+	worker    string
+	kind      messages.StepKind
+	candidate int
 }
 
 type auditedTask struct {
@@ -41,10 +43,11 @@ type auditedTask struct {
 	draft       bool
 	attended    bool // a command has brought a worker for it
 
-	spending    map[int]bool // the runs whose agents the lead has let start
-	attempts    int          // at most
-	lastVerdict *messages.Event
-	prepared    string // the settings of the last commit that was made
+	spending map[int]bool // the runs whose agents the lead has let start
+	attempts int          // at most
+	faulty   bool         // a check has found fault with one of its changes
+	dialogue dialogue
+	prepared string // the settings of the last commit that was made
 
 	approved string // the patch
 	forcedBy string // who approved it over its check
@@ -54,7 +57,7 @@ type auditedTask struct {
 func newAudit(s *simulation) *audit {
 	return &audit{
 		sim: s, tasks: map[string]*auditedTask{}, open: map[messages.StepID]*auditedStep{},
-		patches: map[string]string{}, seen: map[string]int{},
+		patches: map[string]string{}, takenBy: map[string]string{}, seen: map[string]int{},
 		books: books{runs: map[messages.StepID]*entry{}, limits: map[string]float64{}},
 	}
 }
@@ -87,6 +90,9 @@ func (a *audit) check(e *messages.Event) {
 	}
 	if err := a.books.enter(e, request); err != nil {
 		a.fail(e.Task, "at event %d: %v", e.Seq, err)
+	}
+	if t != nil {
+		a.checkTalk(t, e)
 	}
 	switch {
 	case e.Step > 0:
@@ -123,12 +129,14 @@ func (a *audit) checkLease(e *messages.Event) {
 	switch held := a.open[id]; {
 	case e.Type == messages.RunCharged:
 	case phase == messages.Assigned, e.Type == messages.RunResumed, e.Type == messages.StepResumed:
-		for other := range a.open {
-			if other.Task == e.Task && e.Task != "" {
+		a.seen["a step of kind "+string(kind)]++
+		for other, step := range a.open {
+			racing := e.Candidate > 0 && step.candidate > 0 && e.Candidate != step.candidate
+			if other.Task == e.Task && e.Task != "" && !racing {
 				a.fail(e.Task, "event %d opens a step beside step %d", e.Seq, other.Step)
 			}
 		}
-		a.open[id] = &auditedStep{e.Worker, kind}
+		a.open[id] = &auditedStep{e.Worker, kind, e.Candidate}
 	case held == nil || held.worker != e.Worker:
 		a.fail(e.Task, "event %d is about a step that its worker does not hold", e.Seq)
 	case phase == messages.Finished:
@@ -153,16 +161,13 @@ func (a *audit) checkStep(t *auditedTask, e *messages.Event) {
 			}
 			t.prepared = ""
 		}
-	case e.Type == messages.RunSpending:
+	case kind.HasAgent() && phase == messages.Working:
 		t.spending[e.Step] = true
 	case e.Type == messages.RunFinished && e.Answer != "" && e.Answer != fmt.Sprint(e.Worker, " ", e.Run):
 		a.fail(e.Task, "run %d on %s ends with the result of %s", e.Run, e.Worker, e.Answer)
 	case e.Step < t.wantedFrom:
 	case e.Type == messages.VerifyFinished && e.Outcome == messages.OutcomeOK && e.Fault == "":
-		t.lastVerdict = e
-		if e.Status == messages.CheckFailed {
-			t.attempts++
-		}
+		t.faulty = t.faulty || e.Status == messages.CheckFailed || e.Check.Tests != nil
 	case kind == messages.StepPrepare && phase == messages.Finished:
 		t.prepared = e.Settings
 	}
@@ -187,12 +192,12 @@ func (a *audit) checkTask(t *auditedTask, e *messages.Event) {
 	case messages.TaskRouted:
 		a.checkBoundary(t, e)
 	case messages.TaskEscalated:
-		if t.lastVerdict == nil || t.lastVerdict.Status != messages.CheckFailed {
+		if !t.faulty {
 			a.fail(e.Task, "event %d escalates with no failed check", e.Seq)
 		}
-	case messages.TaskReady, messages.TaskDone, messages.TaskFailed:
+	case messages.TaskReady, messages.TaskDone, messages.TaskFailed, messages.TaskAsked:
 		a.checkEnding(t, e)
-	case messages.TaskDelegated, messages.ReviewPicked, messages.VerifyRequested:
+	case messages.TaskDelegated, messages.ReviewPicked, messages.ReviewAmended, messages.VerifyRequested:
 		t.working, t.wantedFrom = true, t.step+1
 	case messages.ReviewApproved:
 		t.approved, t.forcedBy = a.patches[e.Decision.Tree], ""
@@ -227,6 +232,9 @@ func (a *audit) checkEnding(t *auditedTask, e *messages.Event) {
 	}
 	if e.Reason == outage && !t.attended {
 		a.fail(e.Task, "event %d ends it for a fault of its surroundings", e.Seq)
+	}
+	if e.Type == messages.TaskReady && t.faulty && !e.Again { // once, however many rounds, presets and candidates it took
+		t.attempts++
 	}
 	t.working, t.wantedFrom = false, t.step+1
 }
@@ -295,7 +303,7 @@ func (a *audit) close() {
 			a.fail(id, "it has used %d attempts on %d failed checks and rejections", view.Attempts, t.attempts)
 		}
 		for _, run := range view.History {
-			if run.Change != nil {
+			if run.Change != nil && !strings.HasPrefix(run.Change.Patch, messages.UploadPrefix) {
 				a.sim.mustHave(id, run.Change.Patch)
 			}
 		}

@@ -25,21 +25,22 @@ type entry struct {
 // enter fails if the event starts a run that does not fit simulatedConfig.
 func (b *books) enter(e *messages.Event, r *messages.Request) error {
 	id, date := messages.StepID{Task: e.Task, Step: e.Step}, e.Time.Format(time.DateOnly)
-	switch run := b.runs[id]; e.Type {
-	case messages.BudgetRaised:
+	kind, phase := e.Phase()
+	switch run := b.runs[id]; {
+	case e.Type == messages.BudgetRaised:
 		b.limits[cmp.Or(e.Raise.Batch, date)] = e.Raise.USD
-	case messages.RunResumed:
+	case e.Type == messages.RunResumed:
 		run.ended, run.open, run.charge = "", true, run.reserved
-	case messages.VerifyFinished:
+	case e.Type == messages.VerifyFinished:
 		if run != nil { // it followed that run
 			run.open = false
 		}
-	case messages.RunFinished, messages.RunCharged:
+	case kind.HasAgent() && phase == messages.Finished, e.Type == messages.RunCharged:
 		run.ended, run.open = date, e.Checking
 		if e.CostUSD != nil && run.reserved > 0 {
 			run.charge = *e.CostUSD
 		}
-	case messages.RunAssigned:
+	case kind.HasAgent() && phase == messages.Assigned:
 		batch := "task:" + e.Task
 		if r.Batch != "" {
 			batch = r.Batch

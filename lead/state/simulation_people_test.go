@@ -20,6 +20,7 @@ var (
 type simulatedConfig struct {
 	verify, publish, model string
 	runBudget              int
+	reviewer               bool
 	dropped                bool // the project is gone
 }
 
@@ -28,7 +29,7 @@ func (c *simulatedConfig) edit(s *simulation) {
 	s.replied = uint64(len(s.log))
 	s.Replies.Sent(s.replied)
 	c.dropped = false
-	switch s.rand.IntN(8) {
+	switch s.rand.IntN(9) {
 	case 0, 1, 2:
 		c.verify = pick(s, "test", "lint")
 	case 3, 4:
@@ -37,6 +38,8 @@ func (c *simulatedConfig) edit(s *simulation) {
 		c.model = pick(s, "big", "bigger")
 	case 6:
 		c.runBudget = 2 + s.rand.IntN(2)
+	case 7:
+		c.reviewer = !c.reviewer
 	default:
 		c.dropped = true
 	}
@@ -47,7 +50,11 @@ func (c simulatedConfig) digest() string { return fmt.Sprint(c) }
 var loaded = map[simulatedConfig]*policy.Settings{}
 
 func (c simulatedConfig) load(s *simulation) *policy.Settings {
-	project := fmt.Sprintf("api: {repo: /api, verify: %s, publish: %s}", c.verify, c.publish)
+	var reviewer string
+	if c.reviewer {
+		reviewer = ", reviewer: critic"
+	}
+	project := fmt.Sprintf("api: {repo: /api, verify: %s, publish: %s%s}", c.verify, c.publish, reviewer)
 	if c.dropped {
 		project = ""
 	}
@@ -56,7 +63,11 @@ func (c simulatedConfig) load(s *simulation) *policy.Settings {
 admit: [owner, team, guest]
 projects: {%s}
 sources: {chat: {default_tier: team, review: true}, guest: {default_tier: guest}}
-presets: {cheap: {agent: codex, escalate: strong}, strong: {agent: codex, model: %s}}
+presets:
+  cheap: {agent: codex, mend: 1, escalate: rare}
+  rare: {agent: claude, mend: 1, escalate: strong, fallback: strong}
+  strong: {agent: codex, model: %s}
+  critic: {agent: codex}
 limits: {run_budget: %d, batch_budget: %d, daily_budget: %d}
 routing:
   allow_delegation: true
@@ -73,12 +84,18 @@ func (s *simulation) submitAny() {
 	submission := messages.Submission{
 		Text: fmt.Sprint(s.rand.IntN(200)), Key: fmt.Sprint(s.rand.IntN(400)),
 		Batch: batch, MaxParallel: len(batch) * 3 / 2,
-		Preset: pick(s, "", "cheap"), Agent: pick(s, "", "", "echo"),
+		Preset: pick(s, "", "cheap", "cheap", "rare"), Agent: pick(s, "", "", "echo"),
 		Project:  pick(s, "", "", "", "", messages.NoProject),
 		Priority: pick(s, messages.Priorities...), Tier: pick(s, "", "", messages.Team, messages.Guest),
 		Channel: pick(s, "", "a", "b"), RoomName: pick(s, "", "", "docs"), Target: pick(s, "", "", "", "w1", "w9"),
 	}
 	submission.FanOut = submission.Target == "" && s.oneIn(15)
+	if !submission.FanOut && s.oneIn(4) {
+		submission.Agent, submission.Preset = "", ""
+		for range 2 + s.rand.IntN(2) {
+			submission.Candidates = append(submission.Candidates, pick(s, "codex", "cheap", "strong", "rare"))
+		}
+	}
 	if s.oneIn(8) {
 		submission.Item = &messages.Item{Title: pick(s, "one", "two"), Line: 1}
 	}
@@ -101,8 +118,10 @@ func (s *simulation) runOwn() {
 		Project: &messages.Project{Name: "local", Repo: "/local", Verify: "test"},
 		Agent:   s.settings.Agents["codex"], Limits: s.settings.Limits.Limits,
 	}
-	own := &messages.OwnRun{Worker: s.bringWorker(), Plan: plan, Escalate: pick(s, nil, &plan)}
-	s.Intake.Submit("cli", &messages.Request{Submission: messages.Submission{Text: "own", Own: own}}, s.now, nil)
+	own := &messages.OwnRun{Worker: s.bringWorker(), Plan: plan, Reviewer: pick(s, "", "b")}
+	own.Presets = map[string]messages.Preset{"a": {Agent: "codex", Escalate: pick(s, "", "b")}, "b": {Agent: "codex"}}
+	submission := messages.Submission{Text: "own", Own: own, Preset: "a", Candidates: pick(s, nil, nil, []string{"a", "b"})}
+	s.Intake.Submit("cli", &messages.Request{Submission: submission}, s.now, nil)
 }
 
 func (s *simulation) administer(worker string) {
@@ -137,13 +156,19 @@ func (s *simulation) decideAny() {
 	}
 	c := &messages.Command{
 		Verb: pick(s, messages.Approve, messages.Approve, messages.Approve, messages.Approve, messages.Publish,
-			messages.Rework, messages.Rework, messages.Pick, messages.Pick, messages.CheckAgain, pick(s, noes...)),
-		Task: task.ID, Force: s.oneIn(2), Feedback: "more", Run: 1 + s.rand.IntN(task.Runs+1),
+			messages.Rework, messages.Rework, messages.Pick, messages.Pick, messages.CheckAgain, messages.Amend,
+			pick(s, noes...)),
+		Task: task.ID, Force: s.oneIn(2), Run: 1 + s.rand.IntN(task.Runs+1),
 	}
 	if task.Publishing && s.oneIn(2) {
 		c.Verb = pick(s, noes...)
 	} else if task.Approval != nil && s.oneIn(2) {
 		c.Verb = pick(s, messages.CheckAgain, messages.Pick, messages.Publish)
+	}
+	if c.Verb == messages.Rework {
+		s.reply(c)
+	} else if c.Verb == messages.Amend {
+		c.Change = s.amendment()
 	}
 	c.Publish = c.Verb == messages.Approve && !s.oneIn(3)
 	who := pick(s, flow.Operator("operator"), flow.Operator("operator"), s.Views.Member("ann"), s.Views.Member("guest"))
@@ -172,7 +197,7 @@ func (s *simulation) decide(who flow.Caller, c *messages.Command, shown *message
 	// Actions leave out what only force or a command's worker makes possible, and picking the current change.
 	offered := shown.May(c.Verb) || c.Publish && shown.May(messages.Publish) ||
 		c.Own != "" || no && c.Force && shown.MayHaveLanded ||
-		c.Verb == messages.Pick && (shown.State == messages.Failed || shown.Verify.Outdated)
+		c.Verb == messages.Pick && (shown.State == messages.Failed || shown.Verify.Outdated || shown.State == messages.Asked)
 	switch {
 	case !offered:
 		s.audit.fail(c.Task, "%s may %s, and is offered only %v", who.Name, c.Verb, shown.Actions)

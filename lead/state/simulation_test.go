@@ -33,9 +33,10 @@ type simulation struct {
 	workers []*modelWorker
 	remote  *modelRemote
 	audit   *audit
-	late    []func() // reports that arrive again
-	strays  []func() // pushes that have outlived their worker
-	calm    bool     // nothing fails any more
+	late    []func()            // reports that arrive again
+	strays  []func()            // pushes that have outlived their worker
+	said    []*messages.Command // the latest replies
+	calm    bool                // nothing fails any more
 
 	saved    []byte // the last snapshot
 	replied  uint64
@@ -50,6 +51,7 @@ func simulate(t *testing.T, seed uint64) *simulation {
 	}
 	s.audit = newAudit(s)
 	s.config = simulatedConfig{verify: "test", publish: pick(s, publishModes...), runBudget: 2, model: "big"}
+	s.config.reviewer = s.oneIn(2)
 	s.configure()
 	s.Admin.AddBridge("operator", "chat")
 	s.Admin.AddMember("operator", "ann")
@@ -99,7 +101,9 @@ var mustOccur = []string{
 	"publish.finished", "publish.failed", "pull.merged", "review.picked", "review.comments", "verify.requested",
 	"task.changed", "task.escalated", "task.fanned", "run.resumed", "run.charged", "task.waiting",
 	"a no withdrew a publication", "a no came too late", "closed as may have landed", "landed from a lost step",
-	"archived", "swept",
+	"archived", "swept", "task.asked", "task.mending", "task.switched", "task.chosen", "step.skipped", "review.amended",
+	"followed up", "a step of kind review", "a step of kind compare", "a reply while queued", "a reply while running",
+	"a reply while verifying", "a reply while asked", "a reply while ready", "a reply while failed", "a reply while done",
 }
 
 func TestASeedGivesOneRun(t *testing.T) {
@@ -136,7 +140,9 @@ func (s *simulation) move() {
 		s.strays = s.strays[1:]
 	case n < 40:
 		s.submitAny()
-	case n < 690:
+	case n < 65:
+		s.replyAny()
+	case n < 720:
 		w.work()
 		w.report(s.oneIn(3))
 	case n < 830:

@@ -107,6 +107,7 @@ func (w *modelWorker) report(heartbeat bool) {
 	if heartbeat {
 		report.Hello = w.hello(w.name, 2)
 		report.Hello.Session, report.Hello.Own = w.session, w.own
+		report.Hello.Programs["claude"] = w.name == "w2"
 		if w.resting {
 			report.Hello.RestingProjects = map[string]string{"api": outage}
 		}
@@ -182,7 +183,7 @@ func (m *modelStep) finish(u messages.Update) {
 	if m.Kind == messages.StepRun && u.Result.Change == nil && u.Result.Outcome != messages.OutcomeOK {
 		u.Result.Change = m.From
 	}
-	if m.Kind == messages.StepRun && !m.spent {
+	if m.Kind.HasAgent() && !m.spent {
 		u.Result.CostUSD = new(0.0)
 	}
 	m.send(u)
@@ -241,6 +242,10 @@ func (m *modelStep) advance() {
 		m.run()
 	case m.Kind == messages.StepCheck:
 		m.check()
+	case m.Kind == messages.StepReview:
+		m.review()
+	case m.Kind == messages.StepCompare:
+		m.compare()
 	case m.Kind == messages.StepPrepare:
 		m.prepare()
 	default:
@@ -253,9 +258,7 @@ func (m *modelStep) advance() {
 func (m *modelStep) begin() {
 	w := m.w
 	if step := w.audit.open[m.StepID]; step != nil && step.worker == w.name && w.audit.wants(m.StepID) {
-		if m.From != nil {
-			w.mustHave(m.Task, m.From.Blob(m.Task, messages.BlobBundle))
-		}
+		w.audit.briefs(w.name, &m.Assignment)
 		if m.Kind == messages.StepPush {
 			w.mustHave(m.Task, m.Publication.Push.Bundle)
 		}
@@ -270,7 +273,7 @@ func (m *modelStep) begin() {
 		m.finish(faulted(outcome, messages.FaultSure))
 	case m.Kind != messages.StepPush && w.mishap(30):
 		m.finish(faulted(outcome, messages.FaultUnsure))
-	case m.Kind == messages.StepCheck || m.Kind == messages.StepRun && !m.Plan.Agent.Free:
+	case m.Kind == messages.StepCheck || m.Kind.HasAgent() && !m.Plan.Agent.Free:
 		m.send(messages.Update{Phase: messages.Working})
 	}
 	m.begun = true
@@ -278,12 +281,8 @@ func (m *modelStep) begin() {
 
 func (m *modelStep) run() {
 	w := m.w
-	if !m.Plan.Agent.Free && !m.spent {
-		if len(m.updates) > 0 { // the lead has yet to take the last
-			return
-		}
-		m.spent = true
-		w.audit.spends(m.StepID)
+	if !m.spend() {
+		return
 	}
 	project := m.Plan.Project
 	if project != nil && w.oneIn(3) {
@@ -295,11 +294,14 @@ func (m *modelStep) run() {
 	}
 	u := endedAs(messages.OutcomeOK)
 	if w.oneIn(6) {
-		u = pick(w.simulation, endedAs(messages.OutcomeFailed),
+		u = pick(w.simulation, endedAs(messages.OutcomeFailed), endedAs(messages.OutcomeRateLimited),
 			faulted(messages.OutcomeUnavailable, messages.FaultSure))
 	}
 	r := u.Result
-	r.Answer, r.CostUSD = fmt.Sprint(w.name, " ", m.Run), pick(w.simulation, nil, new(0.25), new(0.25), new(1.0))
+	r.Answer, r.CostUSD = fmt.Sprint(w.name, " ", m.Run), m.cost()
+	if r.Outcome == messages.OutcomeOK && w.oneIn(10) {
+		r.Question = "which?"
+	}
 	if w.oneIn(15) {
 		r.Delegate = pick(w.simulation, "w1", "w2")
 	}
@@ -308,7 +310,7 @@ func (m *modelStep) run() {
 		if r.Change == nil {
 			return
 		}
-		r.Checking = m.ThenCheck && r.Outcome == messages.OutcomeOK
+		r.Checking = m.ThenCheck && r.Outcome == messages.OutcomeOK && r.Question == ""
 	}
 	m.finish(u)
 	if r.Checking {
@@ -327,7 +329,7 @@ func (m *modelStep) check() {
 	case w.mishap(10):
 		u = faulted(messages.OutcomeOK, pick(w.simulation, messages.FaultSure, messages.FaultUnsure))
 		status = messages.Unable
-	case m.Move:
+	case m.Move, m.From.Foreign != "":
 		patch := pick(w.simulation, w.audit.patches[m.From.Tree], w.unique("p"))
 		u.Result.Change = m.capture(messages.Change{Base: w.unique("b"), MovedBy: m.Step}, patch)
 		if u.Result.Change == nil {
@@ -335,6 +337,11 @@ func (m *modelStep) check() {
 		}
 	}
 	u.Check = &messages.Check{Command: m.Plan.Project.Verify, Status: status}
+	if status == messages.CheckFailed {
+		u.Check.Tests = &messages.Tests{Counts: messages.TestCounts{Broken: 1 + w.rand.IntN(3)}}
+	} else if status == messages.Passed && w.oneIn(10) {
+		u.Check.Tests = &messages.Tests{Counts: messages.TestCounts{Gone: 1}, Gone: []string{"TestIt"}}
+	}
 	u.Result.Settings = m.Plan.Project.CheckDigest()
 	m.finish(u)
 }

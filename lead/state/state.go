@@ -47,15 +47,19 @@ func (s *state) emit(e messages.Event) {
 	s.fold(&s.out.Events[len(s.out.Events)-1])
 }
 
-// emitFor emits an event about a task that exists, and stops a step that the event withdraws.
+// emitFor emits an event about a task that exists, and stops the steps that the event withdraws.
 func (s *state) emitFor(t *Task, e messages.Event) {
-	open := t.Open()
-	wanted := open != nil && !t.Withdrawn(open)
+	goal := t.Goal
 	e.Task, e.Source, e.Key = t.ID, t.Source, t.Request.Key
 	s.emit(e)
-	if open = t.Open(); wanted && open != nil && t.Withdrawn(open) {
-		orders := s.orders(s.fleet.Workers[open.Worker])
-		orders.Stop = append(orders.Stop, messages.StepID{Task: t.ID, Step: open.Number})
+	if t.Goal == goal {
+		return
+	}
+	for open := range t.Open() {
+		if t.Withdrawn(open) {
+			orders := s.orders(s.fleet.Workers[open.Worker])
+			orders.Stop = append(orders.Stop, messages.StepID{Task: t.ID, Step: open.Number})
+		}
 	}
 }
 

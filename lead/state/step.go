@@ -7,20 +7,20 @@ import (
 
 // leaseOf returns the lease on a step, if that worker holds it.
 func (s *state) leaseOf(worker string, id messages.StepID) (lease, bool) {
-	l := lease{task: s.tasks.get(id.Task)}
+	l := lease{task: s.tasks.get(id.Task), number: id.Step}
 	if id.Task == "" {
-		l.reading = s.projects.Readings[id.Step]
+		l = lease{reading: s.projects.Readings[id.Step]}
 	}
-	if l == (lease{}) || l.step() == nil {
+	if l.task == nil && l.reading == nil || l.step() == nil {
 		return lease{}, false
 	}
-	return l, l.step().Number == id.Step && l.step().Worker == worker
+	return l, l.step().Outcome == "" && l.step().Worker == worker
 }
 
 // emitStep emits an event of a step that is held.
 func (s *state) emitStep(l lease, e messages.Event) {
 	step := l.step()
-	e.Worker, e.Step, e.Run = step.Worker, step.Number, step.Run
+	e.Worker, e.Step, e.Run, e.Candidate = step.Worker, step.Number, step.Run, step.Candidate
 	if l.task == nil {
 		s.emit(e)
 	} else {
@@ -28,14 +28,16 @@ func (s *state) emitStep(l lease, e messages.Event) {
 	}
 }
 
-// planOf returns today's settings for a kind of step of a task. agent is a run's.
-func (s *state) planOf(t *Task, kind messages.StepKind, agent string) (*messages.Plan, error) {
-	if kind != messages.StepRun {
+// planOf returns today's settings for a kind of step of a task. If budget is set, its agent may spend no more.
+func (s *state) planOf(t *Task, kind messages.StepKind, choice messages.Choice, budget policy.Money) (*messages.Plan, error) {
+	if !kind.HasAgent() {
 		return s.settingsOf(t).ProjectPlan(t.Choice.Project)
 	}
-	choice := t.Choice
-	choice.Agent = agent
-	return s.settingsOf(t).Plan(choice)
+	plan, err := s.settingsOf(t).Plan(choice)
+	if err == nil && budget > 0 {
+		plan.Limits.RunBudget = min(plan.Limits.RunBudget, budget.USD())
+	}
+	return plan, err
 }
 
 // assignment returns what tells a worker of a step that it holds.
@@ -60,8 +62,9 @@ func (s *state) reassignment(l lease) messages.Assignment {
 		return s.assignment(l, plan)
 	}
 	step := l.step()
-	plan, _ := s.planOf(l.task, step.Kind, step.Agent)
-	if plan != nil && step.Kind == messages.StepRun && policy.Reservation(plan) > step.Reserved {
+	choice := messages.Choice{Project: l.project(), Agent: step.Agent, Model: step.Model, Preset: step.Preset}
+	plan, _ := s.planOf(l.task, step.Kind, choice, step.Reserved)
+	if plan != nil && step.Kind.HasAgent() && policy.Reservation(plan) > step.Reserved {
 		plan = nil
 	}
 	return s.assignment(l, plan)

@@ -18,7 +18,7 @@ type Task struct {
 	Overdue bool   `json:"overdue,omitempty"` // its submitter has been told that it waits
 
 	Solo    Batch         `json:"solo,omitzero"`     // its batch, if it has no other
-	Guesses map[int]Guess `json:"guesses,omitempty"` // by run
+	Guesses map[int]Guess `json:"guesses,omitempty"` // by step
 
 	number uint64
 	rank   int // of its priority
@@ -50,11 +50,13 @@ func (t *Task) apply(e *messages.Event) {
 		t.Place = Place{Gate: e.Gate, Nobody: e.Gate == ""}
 	case messages.TaskOverdue:
 		t.Overdue = true
-	case messages.RunCharged: // about an earlier step
 	case messages.TaskFanned, messages.DelegationRefused, messages.RunResumed, messages.StepResumed:
 		t.Place, t.Why = Place{}, e.Reason
 	default:
-		t.Place = Place{}
+		// While one candidate's step goes on, another's may wait.
+		if _, phase := e.Phase(); e.Step == 0 || phase == messages.Assigned || phase == messages.Finished {
+			t.Place = Place{}
+		}
 	}
 }
 
@@ -63,7 +65,7 @@ func (t *Task) waitsForSlot() bool { return t.next.Due.Kind.TakesSlot() && !t.at
 
 // landing reports whether a worker is making or pushing the task's commit, or the push is all that is left.
 func (t *Task) landing() bool {
-	if open := t.Open(); open != nil {
+	if open := t.LastOpen(); open != nil {
 		return !t.Withdrawn(open) && (open.Kind == messages.StepPrepare || open.Kind == messages.StepPush)
 	}
 	return t.next.Due.Kind == messages.StepPush
@@ -72,11 +74,19 @@ func (t *Task) landing() bool {
 // attended reports whether only a worker that a command has brought may serve the task now.
 func (t *Task) attended() bool { return t.Goal.Own != "" || t.Local() }
 
+// dueChoice returns the agent of the step that is due.
+func (t *Task) dueChoice() messages.Choice {
+	if c := t.next.Due.Choice; c != nil {
+		return *c
+	}
+	return t.Choice
+}
+
 func (t *Task) routing() policy.Task {
 	due := &t.next.Due
 	return policy.Task{
-		Source: t.Source, Submission: &t.Request.Submission, Choice: t.Choice,
-		Prefer: due.Prefer, PreferBasis: due.Basis, NoAgent: due.Kind == messages.StepCheck,
+		Source: t.Source, Submission: &t.Request.Submission, Choice: t.dueChoice(),
+		Prefer: due.Prefer, PreferBasis: due.Basis, NoAgent: due.Kind != "" && !due.Kind.HasAgent(), Optional: due.Optional,
 	}
 }
 
@@ -97,7 +107,7 @@ func (t *Task) header() messages.Task {
 }
 
 func (t *Task) worker() string {
-	if t.next.State == messages.Queued && t.Open() == nil || t.waitsForSlot() {
+	if (t.next.State == messages.Queued || t.waitsForSlot()) && !t.Busy() {
 		return t.Place.Worker
 	}
 	return t.LastWorker()

@@ -2,8 +2,10 @@ package state
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/muster/muster/messages"
+	"github.com/muster/muster/policy/flow"
 )
 
 // tidy makes a step's last update fit for the log. It bounds its texts, drops what
@@ -30,18 +32,27 @@ func tidy(l lease, u *messages.Update) {
 		u.Check = new(*u.Check)
 		u.Check.Tests = u.Check.Tests.Bounded()
 	}
-	moved := r.Change
+	moved, whole := r.Change, *r
 	*r = messages.Result{
 		Outcome: r.Outcome, Fault: r.Fault, Seconds: r.Seconds, Settings: r.Settings, Stale: r.Stale, LogSum: r.LogSum,
 		Blocked: r.Blocked, Sandbox: r.Sandbox,
 	}
 	switch step.Kind {
+	case messages.StepReview:
+		r.CostUSD, r.Findings = cost(step, &whole), whole.Findings[:min(len(whole.Findings), messages.MaxFindings)]
+		for i := range r.Findings {
+			f := &r.Findings[i]
+			f.Path, f.Text = messages.Head(f.Path, messages.MaxField), messages.Head(f.Text, messages.MaxFindingText)
+		}
+	case messages.StepCompare:
+		r.Passes = slices.Compact(slices.Sorted(slices.Values(whole.Passes)))
+		r.Passes = r.Passes[:min(len(r.Passes), messages.MaxCandidates-1)]
 	case messages.StepCheck:
 		if u.Check == nil || u.Check.Status == "" {
 			fail("verdict")
 			u.Check = &messages.Check{Command: cmp.Or(u.Check, step.Check, &messages.Check{}).Command, Status: messages.NoCheck}
 		}
-		if moved != nil && moved.Run == step.Run && moved.MovedBy == step.Number {
+		if moved != nil && moved.Run == step.Run && moved.MovedBy == step.Number && moved.Foreign == "" {
 			r.Change = moved
 		}
 	case messages.StepPrepare:
@@ -64,19 +75,26 @@ func tidy(l lease, u *messages.Update) {
 func tidyRun(l lease, r *messages.Result) {
 	step, ok := l.step(), r.Outcome == messages.OutcomeOK
 	r.Answer, r.Changelog = messages.Head(r.Answer, messages.MaxAnswer+len("…")), messages.Head(r.Changelog, messages.MaxChangelog)
-	if r.CostUSD = knownCost(r); r.CostUSD == nil && step.Unreserved {
-		r.CostUSD = new(0.0)
-	}
+	r.CostUSD, r.Question, r.Findings, r.Passes = cost(step, r), messages.Head(r.Question, messages.MaxQuestion), nil, nil
 	if ok {
 		r.Fault = ""
+	} else {
+		r.Question = ""
 	}
-	if c, from := r.Change, l.task.Change(); c != nil && (c.Run != step.Run || c.MovedBy != 0) && (from == nil || !c.Is(&from.Change)) {
+	if c, from := r.Change, l.task.Change(); c != nil && (c.Run != step.Run || c.MovedBy != 0 || c.Foreign != "") && (from == nil || !c.Is(&from.Change)) {
 		r.Change = nil // it is neither the run's own nor the one that it was given
 	}
 	if r.LeftOut != nil && (r.LeftOut.Run != step.Run || len(r.LeftOut.Flags) == 0) {
 		r.LeftOut = nil
 	}
-	r.Checking = r.Checking && ok && r.Change != nil
+	r.Checking = r.Checking && ok && r.Change != nil && r.Question == ""
+}
+
+func cost(step *flow.Step, r *messages.Result) *float64 {
+	if knownCost(r) == nil && step.Unreserved {
+		return new(0.0)
+	}
+	return knownCost(r)
 }
 
 func knownCost(r *messages.Result) *float64 {

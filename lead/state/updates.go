@@ -25,7 +25,7 @@ func (x *updates) take(w *Worker, u *messages.Update) {
 	switch step := l.step(); {
 	case u.Kind != step.Kind:
 	case u.Checkpoint != nil:
-		if step.Kind == messages.StepRun && l.task.Newer(u.Checkpoint) {
+		if step.Kind == messages.StepRun && l.task.Newer(step, u.Checkpoint) {
 			x.emitStep(l, messages.Event{Type: messages.RunCheckpointed, Checkpoint: u.Checkpoint})
 		}
 	case u.Phase == messages.Finished && u.Result != nil:
@@ -45,7 +45,7 @@ func (x *updates) take(w *Worker, u *messages.Update) {
 // lose closes a step that its worker will never report on.
 func (x *updates) lose(l lease, outcome messages.Outcome, reason string) {
 	step, result := l.step(), &messages.Result{Outcome: outcome}
-	if unspent := step.Phase < messages.Working && (step.Reserved > 0 || !l.begun()); step.Kind == messages.StepRun && unspent {
+	if unspent := step.Phase < messages.Working && (step.Reserved > 0 || !l.begun()); step.Kind.HasAgent() && unspent {
 		result.CostUSD = new(0.0)
 	}
 	x.finish(l, &messages.Update{Result: result, Reason: reason, Check: step.Check})
@@ -71,11 +71,11 @@ func (x *updates) finish(l lease, u *messages.Update) {
 		return
 	}
 	if u.Result.Checking {
-		follows := messages.Event{Worker: step.Worker, Step: step.Number, Run: step.Run}
+		follows := messages.Event{Worker: step.Worker, Step: step.Number, Run: step.Run, Candidate: step.Candidate}
 		follows.SetPhase(messages.StepCheck, messages.Assigned)
 		x.emitFor(t, follows)
 	}
-	if to := u.Result.Delegate; to != "" && u.Result.Outcome == messages.OutcomeOK && !t.Withdrawn(&step) {
+	if to := u.Result.Delegate; to != "" && step.Candidate == 0 && u.Result.Outcome == messages.OutcomeOK && !t.Withdrawn(&step) {
 		if err := x.delegate(step.Worker, t, to); err != nil {
 			reason := "it stayed here, though the agent asked to delegate: " + err.Error()
 			x.emitFor(t, messages.Event{Type: messages.DelegationRefused, Worker: step.Worker, Run: step.Run, Reason: reason})
@@ -86,18 +86,17 @@ func (x *updates) finish(l lease, u *messages.Update) {
 
 // lacksAgent reports whether a run failed for want of its agent, which its worker has stopped offering.
 func (x *updates) lacksAgent(worker, agent string, outcome messages.Outcome) bool {
-	wanting := outcome == messages.OutcomeRateLimited || outcome == messages.OutcomeLoggedOut || outcome == messages.OutcomeUnavailable
-	return wanting && !slices.Contains(x.fleet.Workers[worker].offer.Agents, agent)
+	return outcome.LacksAgent() && !slices.Contains(x.fleet.Workers[worker].offer.Agents, agent)
 }
 
 // chargeLate takes the true cost of a run that was given up for lost.
 func (x *updates) chargeLate(w *Worker, u *messages.Update) {
 	t := x.tasks.get(u.Task)
-	if t == nil || u.Kind != messages.StepRun || u.Result == nil || knownCost(u.Result) == nil {
+	if t == nil || !u.Kind.HasAgent() || u.Result == nil || knownCost(u.Result) == nil {
 		return
 	}
-	if run := t.Step(u.Step); run != nil && run.Kind == messages.StepRun && run.Worker == w.Name {
-		if _, guessed := t.Guesses[run.Run]; guessed {
+	if run := t.Step(u.Step); run != nil && run.Kind == u.Kind && run.Worker == w.Name {
+		if _, guessed := t.Guesses[run.Number]; guessed {
 			result := &messages.Result{Outcome: u.Result.Outcome, CostUSD: u.Result.CostUSD}
 			x.emitFor(t, messages.Event{Type: messages.RunCharged, Worker: w.Name, Step: run.Number, Run: run.Run, Result: result})
 		}
@@ -120,7 +119,7 @@ func (x *updates) resume(w *Worker, id messages.StepID) {
 	}
 	var reserve policy.Money
 	if step.Kind == messages.StepRun {
-		guess, guessed := t.Guesses[step.Run]
+		guess, guessed := t.Guesses[step.Number]
 		if !guessed { // it has reported its end since
 			return
 		}

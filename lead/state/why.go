@@ -8,9 +8,9 @@ import (
 
 // whyWaiting says what a task waits for just now. It is empty if it waits for nothing, or only for a person.
 func (s *state) whyWaiting(t *Task) string {
-	if open := t.Open(); open != nil {
+	if open := t.LastOpen(); open != nil {
 		switch {
-		case t.entry.holder.suspended(s.now):
+		case s.fleet.Workers[open.Worker].suspended(s.now):
 			return "its command is suspended or out of reach; it goes on when that does"
 		case t.Withdrawn(open) && t.Goal.Aim != "":
 			return "waiting for worker " + open.Worker + " to stop its last step"

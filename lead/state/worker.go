@@ -30,9 +30,10 @@ type Worker struct {
 	contested time.Time // when another process last asked for its name
 }
 
-// A lease is a step that a worker holds: a task's open one, or a reading.
+// A lease is a step that a worker holds: one of a task's, or a reading.
 type lease struct {
 	task    *Task
+	number  int // of the task's step
 	reading *Reading
 }
 
@@ -40,14 +41,14 @@ func (l lease) step() *flow.Step {
 	if l.task == nil {
 		return &l.reading.Step
 	}
-	return l.task.Open()
+	return l.task.Step(l.number)
 }
 
 func (l lease) id() messages.StepID {
 	if l.task == nil {
 		return messages.StepID{Step: l.reading.Number}
 	}
-	return messages.StepID{Task: l.task.ID, Step: l.step().Number}
+	return messages.StepID{Task: l.task.ID, Step: l.number}
 }
 
 func (l lease) project() string {

@@ -43,6 +43,8 @@ type Archive struct {
 	segments []*segment
 	// texts counts the tasks that name each blob of text. The copies of a fan-out share one.
 	texts map[string]int
+	// uploads counts the same for each upload.
+	uploads map[string]int
 
 	// recent holds the segments that were read last. Tasks are often asked for in order,
 	// but they are stored as they finish, so neighbours lie in several segments.
@@ -73,6 +75,9 @@ type Entry struct {
 	Key    []byte `json:"k,omitempty"` // the hash of its source and key
 	Blobs  bool   `json:"b,omitempty"` // its runs may have stored some
 	Text   string `json:"t,omitempty"` // the blob of its text
+
+	Uploads []string `json:"u,omitempty"` // that it names
+	Follows uint64   `json:"f,omitempty"` // the task whose change it may have taken over
 }
 
 // A manifest, one message of the archive's stream, lists the lines of a segment.
@@ -95,7 +100,7 @@ func decodeManifest(data []byte) (m manifest, err error) {
 // OpenArchive reads the archive's index, and calls each for every entry. The
 // index must have all that the snapshot lacks, so read the snapshot's record first.
 func (s *Store) OpenArchive(ctx context.Context, snapshot Snapshot, each func(Entry)) (*Archive, error) {
-	a := &Archive{stream: &s.archive, blobs: s.Blobs, texts: map[string]int{}}
+	a := &Archive{stream: &s.archive, blobs: s.Blobs, texts: map[string]int{}, uploads: map[string]int{}}
 	unseen := map[string]bool{snapshot.OldestSegment: true, snapshot.NewestSegment: true}
 	delete(unseen, "")
 	_, err := s.archive.scan(ctx, 1, func(msg jetstream.Msg) error {
@@ -134,6 +139,9 @@ func (a *Archive) note(m *manifest) {
 		a.places.Load(entry.Number, place{segment, line})
 		if entry.Text != "" {
 			a.texts[entry.Text]++
+		}
+		for _, blob := range entry.Uploads {
+			a.uploads[blob]++
 		}
 	}
 }
@@ -222,6 +230,11 @@ func (a *Archive) dropSegment(ctx context.Context, m *manifest, drop func([]Entr
 	a.mu.Lock()
 	for i, entry := range m.Entries {
 		a.places.Delete(entry.Number)
+		for _, blob := range entry.Uploads {
+			if a.uploads[blob]--; a.uploads[blob] <= 0 {
+				delete(a.uploads, blob)
+			}
+		}
 		if a.texts[entry.Text] > 1 {
 			a.texts[entry.Text]--
 			m.Entries[i].Text = ""
@@ -242,6 +255,13 @@ func (a *Archive) Has(number uint64) bool {
 	defer a.mu.RUnlock()
 	_, has := a.places.Get(number)
 	return has
+}
+
+// Names reports whether a task in the archive names the upload.
+func (a *Archive) Names(upload string) bool {
+	a.mu.RLock()
+	defer a.mu.RUnlock()
+	return a.uploads[upload] > 0
 }
 
 // Get returns the task with each number, or nil for one that the archive does not hold.

@@ -7,7 +7,9 @@ import (
 	"io"
 	"regexp"
 	"strings"
+	"time"
 
+	"github.com/klauspost/compress/s2"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
@@ -57,6 +59,18 @@ func (b *Blobs) Get(ctx context.Context, query messages.ChunkQuery) (messages.Ch
 	chunk := messages.ReadChunk(msg.Header, msg.Data)
 	chunk.Cursor = msg.Sequence + 1
 	return chunk, nil
+}
+
+// End returns where a blob's last chunk ends, and when it was stored. Both are zero if it has none.
+func (b *Blobs) End(ctx context.Context, name string) (size int64, stored time.Time, err error) {
+	msg, err := b.stream.GetLastMsgForSubject(ctx, blobPrefix+name)
+	if errors.Is(err, jetstream.ErrMsgNotFound) {
+		return 0, stored, nil
+	} else if err != nil {
+		return 0, stored, err
+	}
+	length, _ := s2.DecodedLen(msg.Data) // its readers tell damage
+	return messages.ReadChunk(msg.Header, nil).Offset + int64(length), msg.Time, nil
 }
 
 // Write stores a whole blob, and returns its sum.

@@ -60,9 +60,23 @@ func (r *Replies) Send(ctx context.Context, replies []messages.Reply) error {
 		// The id drops most repeats after a change of lead.
 		id := jetstream.WithMsgID(strconv.FormatUint(reply.Seq, 10))
 		msg := &nats.Msg{Subject: messages.SubjectReply.Of(reply.Source), Data: messages.Encode(reply)}
+		if len(msg.Data) > maxReply {
+			msg.Data = messages.Encode(shortened(*reply))
+		}
 		if _, err := r.stream.publish(ctx, msg, id); err != nil {
 			return fmt.Errorf("store a reply to %s: %w", reply.Source, err)
 		}
 	}
 	return nil
+}
+
+// maxReply keeps a reply inside a stock server's limit of 1 MiB. JSON can make six bytes of one.
+const maxReply = 900 << 10
+
+// shortened leaves out the longest parts of a reply. One that the server refused would hold up all others.
+func shortened(r messages.Reply) *messages.Reply {
+	r.Text = messages.Head(r.Text, messages.MaxInlineText)
+	r.Answer = messages.Nullable(messages.Head(string(r.Answer), messages.MaxInlineText))
+	r.History, r.Conversation, r.Review, r.Verify.Tests = nil, nil, nil, nil
+	return &r
 }

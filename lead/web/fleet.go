@@ -28,6 +28,7 @@ type fleetView struct {
 	Queued  int
 	Sampled int // the newest of them, which Waits covers
 	Waits   []*wait
+	Asked   int
 	Ready   int
 	Failed  int
 	Review  []*messages.Task
@@ -61,7 +62,7 @@ func (d *Dashboard) fleet(r *http.Request) (page, error) {
 	list(&active, sampled, messages.Running, messages.Verifying)
 	list(&queued, sampled, messages.Queued)
 	list(&approved, sampled, messages.Approved)
-	list(&v.Review, shownTasks, messages.Ready, messages.Failed)
+	list(&v.Review, shownTasks, messages.Asked, messages.Ready, messages.Failed)
 	group.Go(func() (err error) { v.Status, err = d.client.Status(ctx); return err })
 	group.Go(func() (err error) { workers, err = d.client.Workers(ctx); return err })
 	group.Go(func() (err error) { budgets, err = d.client.Budgets(ctx); return err })
@@ -79,6 +80,7 @@ func (d *Dashboard) fleet(r *http.Request) (page, error) {
 	v.Today, v.Waits, v.Sampled = budgets.Today, waits(append(stalled, queued...)), len(queued)
 	counts := v.Status.Tasks
 	v.Queued, v.Ready, v.Failed = counts[messages.Queued], counts[messages.Ready], counts[messages.Failed]
+	v.Asked = counts[messages.Asked]
 	running := map[string][]*messages.Task{}
 	for _, t := range slices.Backward(active) {
 		running[string(t.Worker)] = append(running[string(t.Worker)], t)

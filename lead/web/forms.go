@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"crypto/rand"
 	"crypto/sha256"
 	"fmt"
@@ -79,6 +80,7 @@ var actions = map[string]messages.Command{
 	"approve-publish": {Verb: messages.Approve, Publish: true},
 	"publish":         {Verb: messages.Approve, Publish: true}, // unlike messages.Publish, it names a tree
 	"rework":          {Verb: messages.Rework},
+	"reply":           {Verb: messages.Rework}, // to an agent that works or asks, whatever its change is by now
 	"recheck":         {Verb: messages.CheckAgain},
 	"pick":            {Verb: messages.Pick}, // followed by the number of a run
 	"reject":          {Verb: messages.Reject},
@@ -102,18 +104,23 @@ func (d *Dashboard) decide(r *http.Request) (page, error) {
 	command.Feedback, command.Key = f["feedback"], f.key()
 	// The tick is for approving. With a rejection, force would close a push that may have landed.
 	command.Force = command.Verb == messages.Approve && f["force"] != ""
+	if action == "reply" {
+		command.Tree = ""
+	}
+	var effect messages.Effect
 	switch {
 	case !known, command.Verb == messages.Approve && command.Tree == "":
 		err = messages.ErrInvalid.Errorf("the form names no action, or no tree to approve")
 	// The lead compares too, but to it no tree means any.
-	case command.Verb != messages.Cancel && command.Tree != string(task.Tree):
+	case command.Verb != messages.Cancel && action != "reply" && command.Tree != string(task.Tree):
 		err = messages.ErrRefused.Errorf("nothing was done: the change is no longer the one that you were shown. " +
 			"The new one is below")
 	default:
-		_, err = d.client.Do(r.Context(), command)
+		effect, err = d.client.Do(r.Context(), command)
 	}
 	if err == nil {
-		return page{redirect: "/tasks/" + task.ID}, nil
+		// A reply to a task that has become final meanwhile starts a new one.
+		return page{redirect: "/tasks/" + cmp.Or(effect.Task, task).ID}, nil
 	}
 	p, pageErr := d.taskPage(r.Context(), task, f["feedback"])
 	return p.with(err), pageErr

@@ -23,6 +23,16 @@ type taskView struct {
 // Held reports whether the page must stay as it is, since someone may be reviewing what it shows.
 func (v taskView) Held() bool { return len(v.Actions) > 0 && !v.State.Active() && !v.Publishing }
 
+// Offers reports whether a button for the verb would work. Work on a task of `muster run`
+// needs the worker that only a command brings, unless that command is still running.
+func (v taskView) Offers(verb messages.Verb) bool {
+	needsWorker := verb == messages.CheckAgain || verb == messages.Publish || verb == messages.Rework && !v.Working()
+	return v.May(verb) && (v.Own == nil || !needsWorker)
+}
+
+// Working reports whether the agent's part is still to end, so that a reply is about no change in particular.
+func (v taskView) Working() bool { return v.State == messages.Queued || v.State == messages.Running }
+
 type logView struct {
 	messages.Log
 	Lines logLines

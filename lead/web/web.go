@@ -41,6 +41,7 @@ type Words interface {
 	Check(*messages.Task) Phrase    // in a word or two
 	Facts(*messages.Task) []Phrase  // its check, evidence, flags, runs and cost
 	Change(*messages.RunChange) string
+	Speaker(messages.Note) string // who said it, and what it is
 	Notes(messages.Worker) string
 	Headline(text string) string
 	Visible(line string) string // shows the characters that would hide or reorder others

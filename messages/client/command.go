@@ -10,6 +10,9 @@ import (
 // Do carries out a command and returns once its effect is on disk. A refusal is
 // a *messages.Error.
 func (c *Client) Do(ctx context.Context, command messages.Command) (effect messages.Effect, err error) {
+	if command.Verb == messages.Rework && command.Key == "" { // else a retry would say it twice
+		command.Key = rand.Text()
+	}
 	subject := messages.SubjectCommand
 	switch c.id.Role {
 	case messages.RoleOperator:
@@ -23,6 +26,9 @@ func (c *Client) Do(ctx context.Context, command messages.Command) (effect messa
 
 // Review passes on a person's decision about one of a bridge's tasks.
 func (c *Client) Review(ctx context.Context, review messages.Review) (effect messages.Effect, err error) {
+	if review.Action == messages.Rework && review.Key == "" {
+		review.Key = rand.Text()
+	}
 	err = c.Ask(ctx, messages.SubjectReview, review, &effect)
 	return effect, err
 }

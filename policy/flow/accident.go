@@ -3,7 +3,6 @@ package flow
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/muster/muster/messages"
@@ -40,7 +39,7 @@ func (t *Task) hopeless() string {
 // Losses returns how many workers have vanished while they ran the project's code for this goal.
 func (t *Task) Losses() int {
 	return t.countTries(func(s *Step) bool {
-		runsCode := s.Kind.TakesSlot() || s.Kind == messages.StepPrepare
+		runsCode := s.Kind.TakesSlot() && s.Candidate == 0 || s.Kind == messages.StepPrepare
 		return runsCode && s.Outcome == messages.OutcomeLost && (s.Phase > messages.Assigned || s.Follows)
 	})
 }
@@ -52,7 +51,7 @@ func requeue(last *Step) Plan {
 
 // due returns the plan of a step, with where it would best go and the pause that its faults call for.
 func (t *Task) due(kind messages.StepKind) Plan {
-	d := Due{Kind: kind, Prefer: t.Prefer, Basis: t.PreferBasis}
+	d := Due{Kind: kind, Run: t.Current, Prefer: t.Prefer, Basis: t.PreferBasis}
 	if kind != messages.StepRun {
 		d.Prefer, d.Basis = t.LastWorker(), messages.ByRework
 	}
@@ -63,22 +62,30 @@ func (t *Task) due(kind messages.StepKind) Plan {
 	if last.Kind == messages.StepPrepare {
 		d.Prefer = last.Worker
 	}
-	if last.Fault != "" {
-		pause := firstPause / 2
-		for _, s := range slices.Backward(t.tries()) {
-			if s.Fault == "" {
-				break
-			}
-			pause = min(2*pause, LongestPause)
+	d.pauseAfter(t.tries(), 0)
+	return Plan{Due: d}
+}
+
+// pauseAfter has the step wait if the last tries, or a candidate's, met faults.
+func (d *Due) pauseAfter(tries []Step, candidate int) {
+	var last *Step
+	pause := firstPause / 2
+	for i := len(tries) - 1; i >= 0; i-- {
+		if s := &tries[i]; s.Candidate == candidate && s.Fault == "" {
+			break
+		} else if s.Candidate == candidate {
+			last, pause = cmp.Or(last, s), min(2*pause, LongestPause)
 		}
+	}
+	if last != nil {
 		d.Trouble, d.NotBefore = cmp.Or(last.Reason, "its surroundings failed"), last.Ended.Add(pause)
 	}
-	return Plan{Due: d}
 }
 
 // MayResume reports whether a step that was given up for lost may carry on: nothing has happened to the task since.
 func (t *Task) MayResume(s *Step) bool {
-	return s == t.lastTry() && s.Outcome == messages.OutcomeLost && s.Kind.TakesSlot()
+	return s == t.lastTry() && s.Outcome == messages.OutcomeLost && s.Candidate == 0 &&
+		(s.Kind == messages.StepRun || s.Kind == messages.StepCheck)
 }
 
 // Trouble says which fault the open step of a publication is another try after, if any.

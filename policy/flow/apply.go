@@ -1,7 +1,10 @@
 package flow
 
 import (
+	"cmp"
+
 	"github.com/muster/muster/messages"
+	"github.com/muster/muster/policy"
 )
 
 // New returns the task that a task.accepted or task.refused event makes.
@@ -13,6 +16,10 @@ func New(e *messages.Event) Task {
 	}
 	t.Choice = *e.Choice
 	t.pursue(Goal{Aim: Work})
+	for _, note := range e.Request.Earlier {
+		t.Notes = append(t.Notes, Note{Note: note, Done: true})
+	}
+	t.Preset = t.Choice.Preset
 	if t.Local() {
 		t.Goal.Own = e.Request.Own.Worker
 	}
@@ -25,6 +32,7 @@ func New(e *messages.Event) Task {
 // endings gives the state that each event leaves a task to rest in.
 var endings = map[messages.EventType]messages.State{
 	messages.TaskRefused:     messages.Refused,
+	messages.TaskAsked:       messages.Asked,
 	messages.TaskReady:       messages.Ready,
 	messages.TaskDone:        messages.Done,
 	messages.TaskFailed:      messages.Failed,
@@ -54,15 +62,31 @@ func (t *Task) Apply(e *messages.Event) {
 	case messages.TaskRequeued:
 		t.lastTry().Requeued = true
 	case messages.TaskDelegated:
-		t.askAgent(e, messages.NoteDelegation, &messages.Decision{})
+		before := t.Goal
+		t.askAgent(e, &messages.Decision{Note: messages.NoteDelegation})
+		t.Goal.keepBudget(before)
 		t.Prefer, t.PreferBasis = e.Worker, messages.ByDelegation
 	case messages.TaskEscalated:
-		t.useAttempt()
-		t.askAgent(e, messages.NoteFailedCheck, d)
-		t.Choice = *e.Choice
+		t.climbOn(0)
+		t.askAgent(e, d)
+		t.moveOn(e.Choice)
+		t.Prefer = t.boundWorker()
+	case messages.TaskMending:
+		t.climbOn(t.Climb.Mends + 1)
+		t.askAgent(e, d)
+		t.preferLastWorker()
+	case messages.TaskSwitched:
+		t.fallBack(e)
+	case messages.TaskChosen:
+		t.choose(e)
+	case messages.StepSkipped:
+		t.skip(e)
+	case messages.ReviewAmended:
+		t.amend(e)
 	case messages.ReviewRework:
-		t.askAgent(e, messages.NoteRework, d)
-		t.Prefer, t.PreferBasis = t.LastWorker(), messages.ByRework
+		t.Climb = Climb{}
+		t.askAgent(e, d)
+		t.preferLastWorker()
 	case messages.ReviewPicked:
 		t.pick(e.Run, d.Own)
 	case messages.VerifyRequested:
@@ -87,11 +111,14 @@ func (t *Task) applyEnding(e *messages.Event, state messages.State) {
 	switch e.Type {
 	case messages.TaskReady:
 		if e.Check != nil {
-			t.judge(*e.Check, e.Digest)
+			t.judge(t.Change(), *e.Check, e.Digest)
 		}
-		if t.Goal.Aim == Work && t.Change().failed() {
+		climbedInVain := t.Climb.Best > 0 && t.Change().grade() == gradeForced
+		if t.Goal.Aim == Work && (t.Change().failed() || climbedInVain) {
 			t.useAttempt()
 		}
+	case messages.TaskAsked:
+		t.noteRun(messages.NoteQuestion, t.workRun().Question)
 	case messages.ReviewRejected:
 		if !e.Decision.Infra {
 			t.useAttempt()
@@ -115,6 +142,9 @@ func (t *Task) useAttempt() { t.Attempts++ }
 func (t *Task) pursue(g Goal) {
 	g.Since = t.LastStep + 1
 	t.Goal, t.Ending.Reason = g, ""
+	if t.racing() {
+		t.Race.Skipped = nil
+	}
 }
 
 func (t *Task) end(state messages.State, reason string) {
@@ -122,23 +152,115 @@ func (t *Task) end(state messages.State, reason string) {
 }
 
 // askAgent adds to the conversation, and so calls for another run.
-func (t *Task) askAgent(e *messages.Event, kind messages.NoteKind, d *messages.Decision) {
-	t.Notes = append(t.Notes, Note{Note: messages.Note{Kind: kind, By: e.By, Time: e.Time, Text: d.Feedback}, Key: d.Key})
-	t.Approval = nil
-	t.pursue(Goal{Aim: Work, Own: d.Own})
+func (t *Task) askAgent(e *messages.Event, d *messages.Decision) {
+	t.noteRun(messages.NoteResult, t.Answer)
+	note := messages.Note{Kind: d.Note, By: e.By, Time: e.Time, Text: d.Feedback, Attachments: d.Attachments, Key: d.Key}
+	t.Notes, t.Approval = append(t.Notes, Note{Note: note}), nil
+	t.pursue(Goal{Aim: Work, Own: d.Own, Budget: policy.FromUSD(d.BudgetUSD)})
+}
+
+// noteRun adds to the conversation what the latest run said, unless it has that.
+func (t *Task) noteRun(kind messages.NoteKind, text string) {
+	if last := t.lastNote(kind); text != "" && (last < 0 || t.Notes[last].Text != text || kind == messages.NoteQuestion) {
+		t.Notes = append(t.Notes, Note{Note: t.agentSays(kind, text), Done: true})
+	}
+}
+
+func (t *Task) agentSays(kind messages.NoteKind, text string) messages.Note {
+	run := t.latest(func(s *Step) bool { return s.Kind == messages.StepRun && s.Outcome != "" && !t.Race.lost(s) })
+	return messages.Note{Kind: kind, By: cmp.Or(run, &Step{}).Agent, Time: t.Updated, Text: text}
+}
+
+// preferLastWorker sends the next run to the agent's own session, if there is one.
+func (t *Task) preferLastWorker() {
+	if worker := t.LastWorker(); worker != "" {
+		t.Prefer, t.PreferBasis = worker, messages.ByRework
+	}
+}
+
+// boundWorker returns the worker that the task is bound to by more than a session, if any.
+func (t *Task) boundWorker() string {
+	if t.PreferBasis == messages.ByRework && t.Request.Parent == "" {
+		return ""
+	}
+	return t.Prefer
 }
 
 func (t *Task) pick(run int, own string) {
 	if run != t.Current {
 		t.Approval, t.LeftOut = nil, t.changeOf(run).LeftOut
 	}
-	t.Current, t.Answer = run, t.changeOf(run).Answer
-	t.closeNotes()
+	t.makeCurrent(run)
+	t.closeNotes(len(t.Notes))
 	t.pursue(Goal{Aim: Judge, Own: own})
 }
 
-func (t *Task) closeNotes() {
-	for i := range t.Notes {
+// makeCurrent goes back to a run's work. If that is a candidate's, later runs are that candidate's too.
+func (t *Task) makeCurrent(run int) {
+	made := t.RunStep(run)
+	if c := t.changeOf(run); c != nil {
+		t.Current, t.Answer = run, c.Answer
+	}
+	if made != nil && made.Candidate > 0 {
+		t.Race.Winner, t.Answer, t.LeftOut, t.MovedOn = made.Candidate, made.Answer, made.LeftOut, true
+		t.Choice.Agent, t.Choice.Model, t.Choice.Preset = made.Agent, made.Model, made.Preset
+	}
+}
+
+// choose has a run that has finished serve the goal: the best candidate's, or the best of a climb.
+func (t *Task) choose(e *messages.Event) {
+	if t.racing() {
+		t.Race.Chosen, t.Race.Why = e.Run, e.Reason
+		t.makeCurrent(e.Run)
+	} else { // the ladder goes on from the preset that it has reached
+		best := t.changeOf(e.Run)
+		t.Current, t.Answer, t.LeftOut, t.Climb.Stalled = best.Run, best.Answer, best.LeftOut, true
+	}
+	if t.RunStep(e.Run).Outcome == messages.OutcomeOK || e.Candidate == 0 { // else no candidate has acted on them
+		t.closeNotes(len(t.Notes))
+	}
+	t.pursue(Goal{Aim: Work, Own: t.Goal.Own, Ran: e.Run})
+}
+
+// fallBack has another preset take over from the task's, or from one candidate's.
+func (t *Task) fallBack(e *messages.Event) {
+	if e.Candidate > 0 {
+		if t.Race.Fallbacks == nil {
+			t.Race.Fallbacks = make([]string, len(t.Request.Candidates))
+		}
+		t.Race.Fallbacks[e.Candidate-1] = e.Choice.Preset
+		return
+	}
+	before := t.Goal
+	t.moveOn(e.Choice)
+	t.pursue(Goal{Aim: Work, Own: before.Own})
+	t.Goal.keepBudget(before)
+}
+
+// skip goes on without a step that could have no worker or no money.
+func (t *Task) skip(e *messages.Event) {
+	if e.Kind == messages.StepReview {
+		t.changeOf(e.Run).Review = &messages.Critique{Findings: []messages.Finding{}, Error: e.Reason}
+	} else {
+		t.Race.Skipped = append(t.Race.Skipped, Skip{e.Candidate, e.Reason})
+	}
+}
+
+// amend takes a person's commit as the change of a run of its own.
+func (t *Task) amend(e *messages.Event) {
+	t.Runs, t.LastStep = t.Runs+1, t.LastStep+1
+	run := Step{Number: t.LastStep, Kind: messages.StepRun, Run: t.Runs, By: e.By, Outcome: messages.OutcomeOK, CostUSD: new(0.0)}
+	c := t.successor(&run, e.Decision.Change)
+	c.Run, c.Stale = run.Run, false
+	t.Steps, t.Approval = append(t.Steps, run), nil
+	t.keep(&run, c)
+	t.closeNotes(len(t.Notes))
+	t.pursue(Goal{Aim: Judge, Own: e.Decision.Own})
+}
+
+// closeNotes marks the first n notes as acted on.
+func (t *Task) closeNotes(n int) {
+	for i := range t.Notes[:n] {
 		t.Notes[i].Done = true
 	}
 }

@@ -12,7 +12,7 @@ import (
 func NewStep(e *messages.Event) Step {
 	kind, _ := e.Phase()
 	return Step{
-		Number: e.Step, Kind: kind, Worker: e.Worker, Run: e.Run, Phase: messages.Assigned,
+		Number: e.Step, Kind: kind, Worker: e.Worker, Run: e.Run, Candidate: e.Candidate, Phase: messages.Assigned,
 		Reserved: policy.FromUSD(e.Reserved), Unreserved: e.Unreserved,
 	}
 }
@@ -33,7 +33,7 @@ func (t *Task) applyStep(e *messages.Event) {
 			s.Check = e.Check
 		}
 	case e.Type == messages.RunCheckpointed:
-		t.keep(t.successor(e.Checkpoint))
+		t.keep(s, t.successor(s, e.Checkpoint))
 	case e.Type == messages.RunResumed, e.Type == messages.StepResumed:
 		s.Outcome, s.Reason, s.Requeued, s.CostUSD = "", "", false, nil
 	case e.Type == messages.RunCharged:
@@ -43,13 +43,18 @@ func (t *Task) applyStep(e *messages.Event) {
 
 func (t *Task) open(e *messages.Event) {
 	s := NewStep(e)
-	s.Follows = s.Number == t.LastStep
-	if s.Kind == messages.StepRun {
+	if run := t.Step(s.Number); run != nil {
+		s.Follows, s.Candidate = true, run.Candidate
+	}
+	if s.Kind.HasAgent() {
 		choice := cmp.Or(e.Choice, &t.Choice)
-		s.Agent, s.Model, t.Runs = choice.Agent, choice.Model, s.Run
+		s.Agent, s.Model, s.Preset, s.Notes = choice.Agent, choice.Model, choice.Preset, len(t.Notes)
+	}
+	if s.Kind == messages.StepRun {
+		t.Runs = s.Run
 	}
 	t.dropOldFaults()
-	t.Steps, t.LastStep = append(t.Steps, s), s.Number
+	t.Steps, t.LastStep = append(t.Steps, s), max(t.LastStep, s.Number)
 }
 
 func (t *Task) finish(s *Step, e *messages.Event) {
@@ -59,6 +64,7 @@ func (t *Task) finish(s *Step, e *messages.Event) {
 	if s.Fault != "" {
 		s.Ended = e.Time
 	}
+	s.CostUSD = r.CostUSD
 	switch {
 	case s.Kind == messages.StepRun:
 		t.finishRun(s, r)
@@ -70,7 +76,16 @@ func (t *Task) finish(s *Step, e *messages.Event) {
 			t.Notes = append(t.Notes, Note{Note: messages.Note{Kind: messages.NoteComments, Time: e.Time, Text: e.Decision.Feedback}})
 		}
 	case r.Stale:
-		t.Change().Stale = true
+		t.subject(s).Stale = true
+	case s.Kind == messages.StepReview:
+		t.subject(s).Review = &messages.Critique{Findings: append([]messages.Finding{}, r.Findings...)}
+		if r.Outcome != messages.OutcomeOK {
+			t.subject(s).Review.Error = cmp.Or(e.Reason, "the review ended as "+string(r.Outcome))
+		}
+	case s.Kind == messages.StepCompare:
+		if r.Outcome == messages.OutcomeOK && r.Fault == "" {
+			t.subject(s).Votes = new(len(r.Passes))
+		}
 	case s.Kind == messages.StepCheck:
 		t.finishCheck(s, e)
 	case s.Kind == messages.StepPrepare:
@@ -79,41 +94,60 @@ func (t *Task) finish(s *Step, e *messages.Event) {
 }
 
 // successor returns a run's new change, with what it inherits from the one that the run went on from.
-func (t *Task) successor(made *messages.Change) Change {
-	c := Change{Change: *made, Answer: t.Answer, LeftOut: t.LeftOut}
-	if from := t.unpublished(); from != nil { // published entries are in the file by now
+func (t *Task) successor(run *Step, made *messages.Change) Change {
+	c := Change{Change: *made, Answer: cmp.Or(run.Answer, t.Answer), LeftOut: t.leftOut(run)}
+	if from := t.subject(run); from != nil { // published entries are in the file by now
 		c.Changelog, c.Stale = from.Changelog, from.Stale && from.Base == made.Base
 	}
 	return c
 }
 
+// leftOut returns the work that a run is offered, or has left out in the end. Each candidate has its own.
+func (t *Task) leftOut(run *Step) *messages.LeftOut {
+	if run.Candidate == 0 {
+		return t.LeftOut
+	}
+	known := t.latest(func(s *Step) bool {
+		return s.Kind == messages.StepRun && s.Candidate == run.Candidate && (s.Outcome == messages.OutcomeOK || s.LeftOut != nil)
+	})
+	return cmp.Or(known, run).LeftOut
+}
+
 func (t *Task) finishRun(s *Step, r *messages.Result) {
-	s.CostUSD, s.Session, s.Base = r.CostUSD, r.Session, r.Base
-	t.Answer, t.FailedSetup = cmp.Or(r.Answer, t.Answer), r.FailedSetup
+	s.Session, s.Base, s.Question = r.Session, r.Base, r.Question
+	if s.Candidate > 0 {
+		s.Answer = r.Answer
+	} else {
+		t.Answer, t.FailedSetup = cmp.Or(r.Answer, t.Answer), r.FailedSetup
+	}
 	ok := r.Outcome == messages.OutcomeOK
-	if ok || r.LeftOut != nil {
+	switch {
+	case !ok && r.LeftOut == nil:
+	case s.Candidate > 0:
+		s.LeftOut = r.LeftOut
+	default:
 		t.LeftOut = r.LeftOut
 	}
 	switch {
-	case r.Change != nil && r.Change.Run == s.Run:
-		t.keep(t.successor(r.Change))
+	case r.Change != nil && r.Change.Run == s.Run && r.Change.Foreign == "":
+		t.keep(s, t.successor(s, r.Change))
 	case r.Change == nil && ok: // a run that was cut short says nothing about the work so far
 		t.Changes = slices.DeleteFunc(t.Changes, func(c Change) bool { return c.Run == s.Run })
 		t.Current = t.PublishedRun
 	}
-	if c := t.unpublished(); c == nil {
+	if c := t.subject(s); c == nil {
 		s.Flags = r.Flags
 	} else {
 		c.Flags, c.Changelog = withFlags(c.Flags, r.Flags...), cmp.Or(r.Changelog, c.Changelog)
 		if r.LeftOut != nil {
 			c.LeftOut = r.LeftOut
 		}
-		if ok && !r.Checking {
-			t.judge(messages.Check{Status: messages.NoCheck}, r.Settings)
+		if ok && !r.Checking && r.Question == "" {
+			t.judge(c, messages.Check{Status: messages.NoCheck}, r.Settings)
 		}
 	}
-	if ok && !t.Withdrawn(s) {
-		t.closeNotes()
+	if ok && s.Candidate == 0 {
+		t.closeNotes(s.Notes)
 	}
 }
 
@@ -123,17 +157,16 @@ func (t *Task) finishCheck(s *Step, e *messages.Event) {
 	case r.Outcome != messages.OutcomeOK:
 	case r.Fault == "":
 		if r.Change != nil {
-			t.move(r.Change)
+			t.move(t.subject(s), r.Change)
 		}
-		t.judge(*e.Check, r.Settings)
+		t.judge(t.subject(s), *e.Check, r.Settings)
 	case r.Change == nil:
 		s.Check = e.Check
 	}
 }
 
-// move puts the current change on a newer base. Its approval goes along only if its patch is the same.
-func (t *Task) move(to *messages.Change) {
-	c := t.Change()
+// move puts a change on a newer base. Its approval goes along only if its patch is the same.
+func (t *Task) move(c *Change, to *messages.Change) {
 	if t.Approval != nil && to.PatchSum != "" && to.PatchSum == c.PatchSum {
 		t.Approval.Tree = to.Tree
 	} else if to.Tree != c.Tree || to.Base != c.Base {

@@ -16,7 +16,8 @@ func (t *Task) Assignment(s *Step) messages.Assignment {
 	if t.Withdrawn(s) { // the worker only has to end it
 		return a
 	}
-	c := t.unpublished()
+	a.Candidate = cmp.Or(s.Candidate, t.Race.Winner)
+	c := t.subject(s)
 	if c != nil {
 		a.From = new(c.Change)
 	}
@@ -25,7 +26,19 @@ func (t *Task) Assignment(s *Step) messages.Assignment {
 	}
 	switch s.Kind {
 	case messages.StepRun:
-		a.Brief, a.Move = t.brief(s), c != nil && (c.Stale || t.Pull() != nil)
+		a.Brief, a.Move = t.brief(s, c), c != nil && (c.Stale || t.Pull() != nil)
+		if c == nil && t.Request.From != nil && t.Current == 0 && (s.Candidate > 0 || len(t.Changes) == 0) {
+			a.From, a.Move = t.Request.From, true
+		}
+	case messages.StepReview:
+		a.Brief, a.Verify = t.brief(s, c), new(c.verify())
+		a.Earlier, a.Notes, a.Session, a.ThenCheck = append(a.Earlier, a.Notes...), nil, "", false
+	case messages.StepCompare:
+		for _, other := range t.contenders() {
+			if other.change != nil && other.change != c {
+				a.Others = append(a.Others, other.change.Change)
+			}
+		}
 	case messages.StepCheck:
 		a.Move, a.Secrets = t.Goal.Move, t.Goal.Secrets
 	case messages.StepComments:
@@ -36,30 +49,40 @@ func (t *Task) Assignment(s *Step) messages.Assignment {
 	return a
 }
 
-func (t *Task) brief(run *Step) messages.Brief {
+func (t *Task) brief(run *Step, from *Change) messages.Brief {
 	r := t.Request
 	b := messages.Brief{Text: r.Text, TextBlob: r.TextBlob, TextSum: r.TextSum, ThenCheck: t.Choice.Project != ""}
-	b.LeftOut = t.LeftOut
+	b.LeftOut = t.leftOut(run)
 	if len(t.Changes) == 0 {
 		b.Item = r.Item
 	}
-	size := 0
-	for _, note := range slices.Backward(t.Notes) {
-		if size += len(note.Text); note.Done || size > maxNotes {
-			break
+	size, actedOn := 0, 0
+	if run.Candidate > 0 { // notes are closed only once one is chosen
+		finished := func(s *Step) bool {
+			return s.Kind == messages.StepRun && s.Candidate == run.Candidate && s.Outcome == messages.OutcomeOK
 		}
-		if note.Text != "" || note.Kind != messages.NoteComments {
+		actedOn = cmp.Or(t.latest(finished), &Step{}).Notes
+	}
+	for i, note := range slices.Backward(t.Notes) {
+		switch size += len(note.Text); {
+		case size > maxNotes, note.Text == "" && note.Kind == messages.NoteComments:
+		case note.Done, i < actedOn:
+			b.Earlier = slices.Insert(b.Earlier, 0, note.Note)
+		default:
 			b.Notes = slices.Insert(b.Notes, 0, note.Note)
 		}
 	}
-	if made := t.RunStep(t.Current); made != nil && t.unpublished() != nil {
-		b.Interrupted = made.cutShort()
+	b.Attachments = t.attachments()
+	if from != nil {
+		made := t.RunStep(from.Run)
+		b.Interrupted = made != nil && made.cutShort()
 	}
 	// A session is of use only if it is the latest, and nobody has picked other work than its own.
 	before := t.latest(func(s *Step) bool {
-		return s.Kind == messages.StepRun && s != run && s.Outcome != messages.OutcomeNotStarted
+		mine := s.Candidate == run.Candidate || run.Candidate == 0 && !t.Race.lost(s)
+		return s.Kind == messages.StepRun && s != run && s.Outcome != messages.OutcomeNotStarted && mine
 	})
-	if before != nil && before.Worker == run.Worker && before.Agent == run.Agent && (before.Run == t.Current || t.changeOf(before.Run) == nil) {
+	if before != nil && before.Worker == run.Worker && before.Agent == run.Agent && cmp.Or(t.changeOf(before.Run), from) == from {
 		b.Session = before.Session
 	}
 	return b
@@ -69,7 +92,7 @@ func (t *Task) publication(s *Step, c *Change) *messages.Publication {
 	made := cmp.Or(t.RunStep(c.Run), &Step{Agent: t.Choice.Agent, Model: t.Choice.Model})
 	p := &messages.Publication{
 		Created: t.Created, Text: t.Request.Text, Item: t.Request.Item, Branch: t.Choice.Branch,
-		Agent: made.Agent, Model: made.Model, Answer: t.Answer, Changelog: c.Changelog,
+		Agent: cmp.Or(made.Agent, "amended by "+made.By), Model: made.Model, Answer: t.Answer, Changelog: c.Changelog,
 		Verify: c.verify(), Flags: c.AllFlags(), Published: t.Published,
 	}
 	if t.Approval != nil && !t.Goal.Draft {

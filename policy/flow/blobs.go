@@ -1,6 +1,7 @@
 package flow
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/muster/muster/messages"
@@ -30,12 +31,44 @@ func (t *Task) Needs(blob string) bool {
 	if prepared := t.lastTryOf(messages.StepPrepare); prepared != nil && strings.HasPrefix(blob, t.Blobs(prepared)) {
 		return true
 	}
-	last := t.Step(t.LastStep)
-	if last == nil || last.Outcome != "" && !t.MayResume(last) {
-		return false
+	return slices.ContainsFunc(t.Steps, func(s Step) bool {
+		if s.Outcome != "" && !t.MayResume(t.Step(s.Number)) {
+			return false
+		}
+		name, ours := messages.ParseBlob(blob, t.Blobs(&s))
+		c := t.changeOf(s.Run)
+		superseded := name.Checkpoint > 0 && c != nil && (c.Checkpoint == 0 || name.Checkpoint < c.Checkpoint)
+		return ours && !superseded
+	})
+}
+
+// Reads reports whether the task's steps may read a blob: one of its own, its text, what is attached, or work that it took over.
+func (t *Task) Reads(blob string) bool {
+	return blob != "" && (blob == t.Request.TextBlob || strings.HasPrefix(blob, "task."+t.ID+".") || slices.Contains(t.Foreign(), blob))
+}
+
+// Foreign returns the blobs that the task needs and no step of it has stored: uploads, and an earlier task's work.
+func (t *Task) Foreign() (blobs []string) {
+	takenOver := func(c *messages.Change) {
+		if c != nil && c.Foreign != "" {
+			blobs = append(blobs, c.Blob(t.ID, messages.BlobPatch), c.Blob(t.ID, messages.BlobBundle))
+		}
 	}
-	name, ours := messages.ParseBlob(blob, t.Blobs(last))
-	c := t.changeOf(last.Run)
-	superseded := name.Checkpoint > 0 && c != nil && (c.Checkpoint == 0 || name.Checkpoint < c.Checkpoint)
-	return ours && !superseded
+	for _, f := range t.attachments() {
+		blobs = append(blobs, f.Blob)
+	}
+	takenOver(t.Request.From)
+	for i := range t.Changes {
+		takenOver(&t.Changes[i].Change)
+	}
+	return blobs
+}
+
+// attachments returns the files of the request and of every note.
+func (t *Task) attachments() []messages.Attachment {
+	files := slices.Clip(t.Request.Attachments)
+	for i := range t.Notes {
+		files = append(files, t.Notes[i].Attachments...)
+	}
+	return files
 }

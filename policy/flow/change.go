@@ -2,6 +2,7 @@ package flow
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/muster/muster/messages"
 	"github.com/muster/muster/policy"
@@ -10,9 +11,11 @@ import (
 // A Change is what one run left, with all that is known of it.
 type Change struct {
 	messages.Change
-	Answer    string   `json:"answer,omitempty"`
-	Changelog string   `json:"changelog,omitempty"` // drafted entries
-	Verdict   *Verdict `json:"verdict,omitempty"`
+	Answer    string             `json:"answer,omitempty"`
+	Changelog string             `json:"changelog,omitempty"` // drafted entries
+	Verdict   *Verdict           `json:"verdict,omitempty"`
+	Review    *messages.Critique `json:"review,omitempty"`
+	Votes     *int               `json:"votes,omitempty"` // how many other candidates' new tests it passes
 	// LeftOut is the work that it lacks.
 	LeftOut *messages.LeftOut `json:"left_out,omitempty"`
 	// Stale says that it no longer fits the project's branch, so the next run moves it.
@@ -61,16 +64,20 @@ func (c *Change) status() messages.Status {
 	return c.Verdict.Status
 }
 
-// AllFlags returns the change's own flags, those of the work that it lacks, and those that its verdict raised.
+// AllFlags returns the change's own flags, those of the work that it lacks, and those that its verdict and its review raised.
 func (c *Change) AllFlags() []messages.Flag {
 	flags := withFlags(c.Flags, c.LeftOut.AllFlags()...)
-	if c.Verdict == nil {
-		return flags
+	if v := c.Verdict; v != nil {
+		if v.ChecksChanged != "" {
+			flags = withFlags(flags, messages.Flag{Name: messages.FlagChecksChanged, Detail: v.ChecksChanged})
+		}
+		flags = withFlags(flags, v.Tests.Flags()...)
 	}
-	if c.Verdict.ChecksChanged != "" {
-		flags = withFlags(flags, messages.Flag{Name: messages.FlagChecksChanged, Detail: c.Verdict.ChecksChanged})
+	if blocking := c.blocking(); len(blocking) > 0 {
+		detail := strings.Join(strings.Fields(listFindings(blocking)), " ")
+		flags = withFlags(flags, messages.Flag{Name: messages.FlagFindings, Detail: messages.Head(detail, messages.MaxReason)})
 	}
-	return withFlags(flags, c.Verdict.Tests.Flags()...)
+	return flags
 }
 
 // failed reports whether the change's check failed, and the change may be to blame.
@@ -115,8 +122,9 @@ func (c *Change) Obstacle() string {
 func (c *Change) plainGreen() bool { return c.status() == messages.Passed && len(c.AllFlags()) == 0 }
 
 // judged reports whether the current change has a verdict of the check that its project has now.
-func (t *Task) judged(s *policy.Settings) bool {
-	verdict := t.Change().Verdict
+func (t *Task) judged(s *policy.Settings) bool { return t.counts(t.Change().Verdict, s) }
+
+func (t *Task) counts(verdict *Verdict, s *policy.Settings) bool {
 	project, known := s.Projects[t.Choice.Project]
 	switch {
 	case verdict == nil:
@@ -132,27 +140,41 @@ func (t *Task) judged(s *policy.Settings) bool {
 	}
 }
 
-// keep makes a change current, in place of its run's earlier one.
-func (t *Task) keep(c Change) {
+// keep stores a run's change, in place of its earlier one. It becomes current, unless it is a candidate's.
+func (t *Task) keep(run *Step, c Change) {
 	if old := t.changeOf(c.Run); old != nil {
 		*old = c
 	} else {
 		t.Changes = append(t.Changes, c)
 	}
-	t.Current = c.Run
+	if run.Candidate == 0 {
+		t.Current = c.Run
+	}
 }
 
-// judge gives the current change a verdict. An approval does not outlast news that its person did not have.
-func (t *Task) judge(check messages.Check, settings string) {
-	c := t.Change()
+// judge gives a change a verdict. An approval does not outlast news that its person did not have.
+func (t *Task) judge(c *Change, check messages.Check, settings string) {
 	c.Verdict = &Verdict{check, settings}
 	if obstacle := c.Obstacle(); t.Approval != nil && (obstacle != "" && obstacle != t.Approval.Despite || c.flagged(messages.FlagLeak)) {
 		t.Approval = nil
 	}
 }
 
-// Newer reports whether a checkpoint is of the open run, and later than any that the task has of it.
-func (t *Task) Newer(checkpoint *messages.Change) bool {
-	last := t.changeOf(t.Runs)
-	return checkpoint.Run == t.Runs && checkpoint.Checkpoint > 0 && checkpoint.MovedBy == 0 && (last == nil || last.Checkpoint < checkpoint.Checkpoint)
+// Newer reports whether a checkpoint is the run's own, and later than any that the task has of it.
+func (t *Task) Newer(run *Step, checkpoint *messages.Change) bool {
+	last := t.changeOf(run.Run)
+	own := checkpoint.Run == run.Run && checkpoint.MovedBy == 0 && checkpoint.Foreign == ""
+	return own && checkpoint.Checkpoint > 0 && (last == nil || last.Checkpoint < checkpoint.Checkpoint)
+}
+
+// subject returns the change that a step is about, or that a run goes on from and adds to. It may be nil.
+func (t *Task) subject(s *Step) *Change {
+	switch {
+	case s.Candidate == 0:
+		return t.unpublished()
+	case s.Kind == messages.StepRun:
+		return t.candidateChange(s.Candidate)
+	default:
+		return t.changeOf(s.Run)
+	}
 }

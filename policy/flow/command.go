@@ -41,6 +41,18 @@ func (t *Task) decision(who Caller, c *messages.Command) messages.Event {
 		e.Type, d.Forced, d.Tier = messages.ReviewApproved, c.Force, who.Tier
 	case messages.Rework:
 		e.Type, d.Feedback, d.Key, d.Own = messages.ReviewRework, c.Feedback, c.Key, c.Own
+		d.Note, d.Attachments = messages.NoteRework, c.Attachments
+		if t.Goal.Aim == Work {
+			d.Note, d.Own = messages.NoteAddition, t.Goal.Own
+		} else if t.State() == messages.Asked {
+			d.Note = messages.NoteAnswer
+		}
+	case messages.Amend:
+		change := messages.Change{
+			Base: c.Change.Base, Tree: c.Change.Tree, Stat: c.Change.Stat,
+			Foreign: c.Change.Foreign, PatchSum: c.Change.PatchSum, BundleSum: c.Change.BundleSum,
+		}
+		e.Type, d.Change, d.Tree, d.Own = messages.ReviewAmended, &change, change.Tree, c.Own
 	case messages.Pick:
 		e.Type, e.Run, d.Tree, d.Own = messages.ReviewPicked, c.Run, t.changeOf(c.Run).Tree, c.Own
 	case messages.CheckAgain:
@@ -57,7 +69,7 @@ func FirstStep(t *Task, s *policy.Settings, e *messages.Event) messages.StepKind
 	switch e.Type {
 	case messages.ReviewRework:
 		return messages.StepRun
-	case messages.VerifyRequested:
+	case messages.VerifyRequested, messages.ReviewAmended:
 		return messages.StepCheck
 	case messages.PublishStarted:
 		return messages.StepPrepare

@@ -18,11 +18,11 @@ func judge(t *Task, s *policy.Settings) Plan {
 		return record(ending(t, messages.TaskFailed, why))
 	case why != "":
 		return record(unjudged(t, s, why))
-	case p.Record != nil || p.Due.Kind != "":
+	case p.exists():
 		return p
 	}
 	if t.Goal.Aim == Work {
-		if p := escalate(t, s); p.Record != nil {
+		if p := climb(t, s); p.exists() {
 			return p
 		}
 	}

@@ -2,6 +2,7 @@ package flow
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/muster/muster/messages"
@@ -15,6 +16,7 @@ type Caller struct {
 	Sender   string        // who they are within a bridge's source
 	Tier     messages.Tier // the highest that they have
 	Operator bool
+	Reviews  bool // their bridge may pass on decisions
 }
 
 // Operator returns a caller who may do all that a task's state allows.
@@ -24,17 +26,19 @@ func Operator(name string) Caller {
 
 // verbs lists what people do with a task, in the order in which they are offered.
 var verbs = []messages.Verb{
-	messages.Approve, messages.Publish, messages.Rework, messages.CheckAgain, messages.Pick,
+	messages.Approve, messages.Publish, messages.Rework, messages.CheckAgain, messages.Pick, messages.Amend,
 	messages.Reject, messages.Discard, messages.Cancel,
 }
+
+var anyChange = &messages.Change{Base: "any", Tree: "any", Foreign: messages.UploadPrefix + "any.patch"}
 
 // Actions returns each verb that May allows in some form, and that would change something.
 func Actions(t *Task, s *policy.Settings, who Caller) (actions []messages.Verb) {
 	if t.State().Final() {
-		return nil
+		return nil // a reply starts a new task, which is for admission to allow
 	}
 	for _, verb := range verbs {
-		c := messages.Command{Verb: verb, Force: verb == messages.Approve, Feedback: "any"}
+		c := messages.Command{Verb: verb, Force: verb == messages.Approve, Feedback: "any", Change: anyChange}
 		for i := range t.Changes {
 			if t.Changes[i].Run != t.Current {
 				c.Run = t.Changes[i].Run
@@ -53,7 +57,7 @@ func May(t *Task, s *policy.Settings, who Caller, c *messages.Command) error {
 		return err
 	}
 	if t.repeats(who, c) {
-		if c.Verb == messages.Rework {
+		if c.Verb == messages.Rework || c.Verb == messages.Amend {
 			return nil
 		}
 		return t.hasTree(c.Tree)
@@ -64,7 +68,12 @@ func May(t *Task, s *policy.Settings, who Caller, c *messages.Command) error {
 	case messages.Reject, messages.Discard:
 		return cmp.Or(t.openToNo(who, c), t.hasTree(c.Tree))
 	case messages.Rework:
+		if t.Goal.Aim == Work {
+			return cmp.Or(t.hasTree(c.Tree), t.mayRework(c))
+		}
 		return cmp.Or(t.openToNo(who, c), t.hasTree(c.Tree), t.mayRework(c))
+	case messages.Amend:
+		return cmp.Or(t.atRest(Judge), t.hasTree(c.Tree), t.mayAmend(c.Change))
 	case messages.Approve:
 		return cmp.Or(t.atRest(Publish), t.hasTree(c.Tree), t.mayApprove(s, who, c))
 	case messages.Publish:
@@ -85,13 +94,23 @@ func (t *Task) entitles(s *policy.Settings, who Caller, c *messages.Command) err
 	if who.Operator || c.Verb == messages.Cancel && who.Source == t.Source && who.Sender == "" {
 		return nil
 	}
+	// Whoever may ask for a task may add to their own request, and answer its agent.
+	submitter := who.Source == t.Source && (who.Sender == "" || who.Sender == t.Request.Sender)
+	if submitter && c.Verb == messages.Rework && (t.Goal.Aim == Work || t.State() == messages.Asked) {
+		if s.Admits(who.Source, t.Choice.Project, who.Tier) == nil {
+			return nil
+		}
+	}
+	if who.Sender != "" && !who.Reviews {
+		return refuse("source %s may not pass on reviews: set `sources.%[1]s.review: true` in muster.yaml", who.Source)
+	}
 	if err := s.MayReview(t.Choice.Project, who.Tier); err != nil {
 		return refuse("%v", err)
 	}
 	if c.Secrets && who.Tier != messages.Owner {
 		return refuse("only an owner can give setup's secrets to a change")
 	}
-	needsWorker := c.Verb == messages.Rework || c.Verb == messages.CheckAgain || c.Verb == messages.Publish || c.Publish
+	needsWorker := c.Verb == messages.Amend || c.Verb == messages.Rework || c.Verb == messages.CheckAgain || c.Verb == messages.Publish || c.Publish
 	if needsWorker && t.Local() {
 		return refuse("task %s came from `muster run`, so only an operator's command on that machine can take it up", t.ID)
 	}
@@ -102,8 +121,11 @@ func (t *Task) entitles(s *policy.Settings, who Caller, c *messages.Command) err
 func (t *Task) repeats(who Caller, c *messages.Command) bool {
 	switch c.Verb {
 	case messages.Rework:
-		last := t.lastNote(messages.NoteRework)
-		return c.Key != "" && last >= 0 && t.Notes[last].Key == c.Key
+		return c.Key != "" && slices.ContainsFunc(t.Notes, func(n Note) bool { return n.Key == c.Key })
+	case messages.Amend:
+		current := t.Change()
+		return current != nil && c.Change != nil && current.Tree == c.Change.Tree && current.Base == c.Change.Base && t.Goal.Aim != Work &&
+			t.State() != messages.Failed && t.State() != messages.Asked
 	case messages.Approve:
 		if t.Approval == nil {
 			return t.State() == messages.PROpen
@@ -116,7 +138,7 @@ func (t *Task) repeats(who Caller, c *messages.Command) bool {
 	case messages.CheckAgain:
 		return t.Goal.Aim == Judge && t.Goal.Move && t.Goal.Secrets == c.Secrets && c.Own != "" && c.Own == t.Goal.Own
 	case messages.Pick:
-		return c.Run != 0 && c.Run == t.Current && t.Goal.Aim != Work && t.State() != messages.Failed
+		return c.Run != 0 && c.Run == t.Current && t.Goal.Aim != Work && t.State() != messages.Failed && t.State() != messages.Asked
 	default:
 		return false
 	}
@@ -146,7 +168,7 @@ func (t *Task) openToNo(who Caller, c *messages.Command) error {
 	}
 	// The remote counts as gone once a push has found it so, or while no worker will even try.
 	answered := t.latest(func(s *Step) bool { return s.Outcome != "" })
-	gone := t.Open() == nil || answered.Kind == messages.StepPush && answered.Fault == messages.FaultSure
+	gone := !t.Busy() || answered.Kind == messages.StepPush && answered.Fault == messages.FaultSure
 	closes := c.Verb == messages.Reject || c.Verb == messages.Discard
 	switch {
 	case !gone:
@@ -192,6 +214,25 @@ func (t *Task) mayRework(c *messages.Command) error {
 	switch {
 	case t.Copies.Fanned:
 		return refuse("task %s is a fan-out; rework one of its copies", t.ID)
+	case len(t.Notes) >= maxConversation:
+		return refuse("the conversation of task %s has %d entries, which is the limit; close it, and reply to start a new task", t.ID, len(t.Notes))
+	case len(c.Attachments) > 0 && len(t.attachments())+len(c.Attachments) > maxFiles:
+		return refuse("task %s would have more than %d attached files, which is the limit", t.ID, maxFiles)
+	}
+	return CheckReply(c)
+}
+
+// maxFiles is how many files a task may have in all. Each run's assignment names them.
+const maxFiles = 200
+
+// maxConversation is how many notes a task may have before it takes no more replies.
+const maxConversation = 500
+
+// CheckReply refuses a reply that no task could take.
+func CheckReply(c *messages.Command) error {
+	switch err := messages.CheckAttachments(c.Attachments); {
+	case err != nil:
+		return messages.ErrInvalid.Errorf("%v", err)
 	case strings.TrimSpace(c.Feedback) == "":
 		return messages.ErrInvalid.Errorf("rework needs feedback: say what should change")
 	case len(c.Feedback) > messages.MaxFeedback || len(c.Key) > messages.MaxField:
@@ -207,6 +248,8 @@ func (t *Task) mayApprove(s *policy.Settings, who Caller, c *messages.Command) e
 		return refuse("task %s is %s, so it has no checked change to approve; rework, reject or discard it", t.ID, t.State())
 	case change == nil:
 		return refuse("task %s has no change to approve; `muster pick %[1]s --run N` brings back an earlier run's", t.ID)
+	case change.Foreign != "":
+		return refuse("no worker has taken in the amended change of task %s; `muster recheck %[1]s --wait` tries again", t.ID)
 	case change.flagged(messages.FlagLeak):
 		return refuse("the change of task %s holds a secret, so it cannot be published; rework or reject it", t.ID)
 	case !t.judged(s):
@@ -234,6 +277,16 @@ func (t *Task) mayCheck() error {
 		return refuse("task %s has no change to check", t.ID)
 	case t.unpublished() == nil:
 		return refuse("the change of task %s is in its pull request, where the forge checks it", t.ID)
+	}
+	return nil
+}
+
+func (t *Task) mayAmend(c *messages.Change) error {
+	switch {
+	case t.Choice.Project == "" || t.Copies.Fanned || t.racing():
+		return refuse("task %s has no change to amend", t.ID)
+	case c == nil || c.Base == "" || c.Tree == "" || !strings.HasPrefix(c.Foreign, messages.UploadPrefix) || !strings.HasSuffix(c.Foreign, ".patch"):
+		return messages.ErrInvalid.Errorf("an amendment needs its base, its tree and its upload")
 	}
 	return nil
 }

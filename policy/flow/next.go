@@ -19,6 +19,13 @@ type Plan struct {
 // A Due is a step that waits for a worker.
 type Due struct {
 	Kind messages.StepKind // empty: none
+	// Choice is the agent of a step that is not the task's own: a candidate's run, or a review.
+	Choice    *messages.Choice
+	Candidate int
+	Run       int          // whose change the step is about
+	Budget    policy.Money // what is left for a mend; 0: a whole run budget
+	// Optional says that the task goes on without the step, rather than wait for its agent or its money.
+	Optional bool
 	// Prefer is the worker that has the task warm, and Basis says how long to wait for it.
 	Prefer string
 	Basis  messages.Basis
@@ -31,7 +38,9 @@ type Due struct {
 func Next(t *Task, s *policy.Settings) Plan {
 	var p Plan
 	switch {
-	case t.Open() != nil: // a worker is at it, or has yet to stop
+	case t.racing():
+		p = race(t, s)
+	case t.Busy(): // a worker is at it, or has yet to stop
 	case t.Copies.Fanned:
 		p = gather(t)
 	case t.Goal.Aim == Work:
@@ -46,6 +55,8 @@ func Next(t *Task, s *policy.Settings) Plan {
 	p.State = t.State()
 	return p
 }
+
+func (p *Plan) exists() bool { return p.Record != nil || p.Due.Kind != "" }
 
 func record(events ...messages.Event) Plan { return Plan{Record: events} }
 
@@ -80,7 +91,11 @@ func gather(t *Task) Plan {
 
 // GiveUp returns the event that ends a goal whose due step can have no worker or no money.
 func GiveUp(t *Task, s *policy.Settings, reason string) messages.Event {
-	switch {
+	switch due := Next(t, s).Due; {
+	case due.Optional:
+		return messages.Event{Type: messages.StepSkipped, Kind: due.Kind, Candidate: due.Candidate, Run: due.Run, Reason: reason}
+	case t.Goal.Aim == Work && t.Climb.Best > 0 && due.Kind == messages.StepRun && t.Climb.Best == t.Current:
+		return unjudged(t, s, reason)
 	case t.Goal.Aim == Publish:
 		return notPublished(t, reason)
 	case t.Goal.Aim == Judge:

@@ -40,7 +40,7 @@ func publish(t *Task, s *policy.Settings) Plan {
 	}
 	if p, why := towardVerdict(t, s); why != "" {
 		return record(notPublished(t, why))
-	} else if p.Record != nil || p.Due.Kind != "" {
+	} else if p.exists() {
 		return p
 	}
 	project := s.Projects[t.Choice.Project]

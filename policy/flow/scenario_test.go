@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -24,12 +25,13 @@ var update = flag.Bool("update", false, "rewrite the expected output in testdata
 // that the flow recorded, and after "=" where the task stands and what is due.
 //
 //	settings YAML            muster.yaml, on one line
-//	submit [own]             a new task; "own" is one of `muster run`
+//	submit [own] [NAME...]   a new task, with those candidates; "own" is one of `muster run`
 //	take                     a worker takes the due step, and its assignment is shown
 //	checkpoint TREE [FLAG]   the open run stores its work so far
-//	end WORD... [: REASON]   the open step ends, or else the due one; see (*scenario).result
+//	end WORD... [: REASON]   the oldest open step ends, or else the due one; see (*scenario).result
 //	VERB WORD... [: TEXT]    a person's command; see (*scenario).command
 //	delegate WORKER
+//	skip                     the due step can have no worker
 //	show                     the task's changes, attempts and actions
 //	blobs NAME...            those of them that are no longer needed
 func TestScenarios(t *testing.T) {
@@ -102,9 +104,9 @@ func (s *scenario) do(line string) {
 	case "settings":
 		s.configure(rest)
 	case "submit":
-		s.submit(len(words) > 0)
+		s.submit(words)
 	case "take":
-		s.describe(s.take())
+		s.describe(s.assign())
 	case "checkpoint":
 		run := s.take()
 		c := change(words[0], run.Run)
@@ -117,6 +119,8 @@ func (s *scenario) do(line string) {
 		s.end(words, text)
 	case "delegate":
 		s.apply(messages.Event{Type: messages.TaskDelegated, Worker: words[0]})
+	case "skip":
+		s.record([]messages.Event{flow.GiveUp(s.task, s.settings(), "no worker has its agent")})
 	case "show":
 		s.show()
 		return
@@ -146,8 +150,10 @@ func (s *scenario) configure(yaml string) {
 	}
 }
 
-func (s *scenario) submit(own bool) {
+func (s *scenario) submit(words []string) {
+	own := slices.Contains(words, "own")
 	request := &messages.Request{Submission: messages.Submission{Text: "Fix it", Tier: messages.Team}}
+	request.Candidates = slices.DeleteFunc(words, func(word string) bool { return word == "own" })
 	choice, err := s.fleet.Admit(messages.SourceCLI, &request.Submission)
 	s.must(err)
 	if own {
@@ -181,7 +187,7 @@ func (s *scenario) advance() {
 		s.record(next.Record)
 	}
 	line := "= " + string(next.State)
-	if open := s.task.Open(); open != nil && s.task.Withdrawn(open) {
+	if open := s.task.LastOpen(); open != nil && s.task.Withdrawn(open) {
 		line += ", its " + string(open.Kind) + " is told to stop"
 	}
 	if due := next.Due; due.Trouble != "" {
@@ -189,26 +195,37 @@ func (s *scenario) advance() {
 	} else if due.Kind != "" {
 		line += fmt.Sprintf(", %s is due", due.Kind)
 	}
+	if next.Due.Candidate > 0 {
+		line += fmt.Sprint(" for candidate ", next.Due.Candidate)
+	}
+	if next.Due.Budget > 0 {
+		line += fmt.Sprintf(" with $%.2f", next.Due.Budget.USD())
+	}
 	s.say("%s", line)
 }
 
-// take returns the open step, which is the due one if there was none.
+// take returns the oldest open step, which is the due one if there was none.
 func (s *scenario) take() *flow.Step {
-	if s.task.Open() == nil {
-		kind := flow.Next(s.task, s.settings()).Due.Kind
-		if kind == "" {
-			s.t.Fatalf("nothing is due after:\n%s", strings.Join(s.out, "\n"))
-		}
-		e := messages.Event{Worker: "w1", Step: s.task.LastStep + 1, Run: s.task.Current}
-		if kind == messages.StepRun {
-			e.Run = s.task.Runs + 1
-		}
-		for _, phase := range []messages.Phase{messages.Assigned, messages.Started} {
-			e.SetPhase(kind, phase)
-			s.apply(e)
-		}
+	for open := range s.task.Open() {
+		return open
 	}
-	return s.task.Open()
+	return s.assign()
+}
+
+func (s *scenario) assign() *flow.Step {
+	due := flow.Next(s.task, s.settings()).Due
+	if due.Kind == "" {
+		s.t.Fatalf("nothing is due after:\n%s", strings.Join(s.out, "\n"))
+	}
+	e := messages.Event{Worker: "w1", Step: s.task.LastStep + 1, Run: due.Run, Candidate: due.Candidate, Choice: due.Choice}
+	if due.Kind == messages.StepRun {
+		e.Run, e.Reserved = s.task.Runs+1, cmp.Or(due.Budget.USD(), s.settings().Limits.RunBudget)
+	}
+	for _, phase := range []messages.Phase{messages.Assigned, messages.Started} {
+		e.SetPhase(due.Kind, phase)
+		s.apply(e)
+	}
+	return s.task.LastOpen()
 }
 
 func (s *scenario) describe(step *flow.Step) {
@@ -221,10 +238,14 @@ func (s *scenario) describe(step *flow.Step) {
 	}
 	add(a.Kind == messages.StepRun && step.Model != "", "by model %s", step.Model)
 	add(a.From != nil, "from %s", cmp.Or(a.From, &messages.Change{}).Tree)
+	add(len(a.Others) > 0, "against %d others", len(a.Others))
 	add(a.LeftOut != nil, "offered what run %d left out", cmp.Or(a.LeftOut, &messages.LeftOut{}).Run)
 	add(a.Interrupted, "unfinished")
 	add(a.Move, "moved onto the branch")
 	add(a.PullBranch != "", "on %s", a.PullBranch)
+	for _, note := range a.Earlier {
+		add(true, "after %s %q", note.Kind, note.Text)
+	}
 	for _, note := range a.Notes {
 		add(true, "with %s %q", note.Kind, note.Text)
 	}
@@ -235,13 +256,19 @@ func (s *scenario) describe(step *flow.Step) {
 	s.say("%s", strings.Join(parts, ", "))
 }
 
+func number(text string) int {
+	n, _ := strconv.Atoi(text)
+	return n
+}
+
 func change(tree string, run int) *messages.Change {
 	patch, _, _ := strings.Cut(tree, "'") // A' is the patch of A on another base
 	return &messages.Change{Base: "base", Tree: tree, Run: run, PatchSum: messages.SumOf([]byte(patch))}
 }
 
-// result reads an outcome, a status, "fault" or "unsure", "stale", tree=TREE, flag=NAME, "left"
-// for work that is left out, tests=WORDS and "pull".
+// result reads an outcome, a status, "fault" or "unsure", "stale", tree=TREE, flag=NAME, "pull", cost=USD,
+// "ask", "blocking", votes=N, and counts of tests: broken=N, gone=N, and failing=N with fixed=N; or
+// tests=WORDS. "left" stands for work that is left out.
 func (s *scenario) result(step *flow.Step, words []string) messages.Event {
 	project := s.settings().Projects[s.task.Choice.Project]
 	r := &messages.Result{Outcome: messages.OutcomeOK, Settings: project.CheckDigest(), CostUSD: new(0.0)}
@@ -274,6 +301,19 @@ func (s *scenario) result(step *flow.Step, words []string) messages.Event {
 			r.LeftOut = &messages.LeftOut{Run: step.Run, Flags: []messages.Flag{{Name: messages.FlagLeftOut}}}
 		case "pull":
 			e.Pull = &messages.PullRequest{Number: 7, State: messages.PROpen}
+		case "cost":
+			usd, _ := strconv.ParseFloat(value, 64)
+			r.CostUSD = &usd
+		case "ask":
+			r.Question = "Which name?"
+		case "blocking":
+			r.Findings = []messages.Finding{{Path: "main.go", Line: 1, Text: "no shortcuts", Blocking: true}}
+		case "votes":
+			r.Passes = make([]int, number(value))
+		case "broken", "gone", "failing", "fixed":
+			e.Tests = cmp.Or(e.Tests, &messages.Tests{Counts: messages.TestCounts{Passed: 9}, NoWorse: key == "failing"})
+			n := &e.Tests.Counts
+			*map[string]*int{"broken": &n.Broken, "gone": &n.Gone, "failing": &n.Failing, "fixed": &n.Fixed}[key] = number(value)
 		case "tests":
 			e.Tests = testsOf(value)
 		case "status":
@@ -285,7 +325,7 @@ func (s *scenario) result(step *flow.Step, words []string) messages.Event {
 	if r.Outcome != messages.OutcomeOK {
 		e.Push, e.Published = nil, nil
 	}
-	r.Checking = step.Kind == messages.StepRun && r.Outcome == messages.OutcomeOK && r.Change != nil && project.Verify != messages.VerifyNone
+	r.Checking = step.Kind == messages.StepRun && r.Outcome == messages.OutcomeOK && r.Change != nil && r.Question == "" && project.Verify != messages.VerifyNone
 	return e
 }
 
@@ -302,7 +342,7 @@ func (s *scenario) end(words []string, reason string) {
 	}
 }
 
-// command reads "force", "publish", "own", run=N, tree=TREE and as=TIER. With no tier, an operator gives it.
+// command reads "force", "publish", "own", run=N, tree=TREE, change=TREE and as=TIER. With no tier, an operator gives it.
 func (s *scenario) command(verb messages.Verb, words []string, text string) {
 	who, c := flow.Operator("ann"), &messages.Command{Verb: verb, Feedback: text}
 	for _, word := range words {
@@ -314,9 +354,12 @@ func (s *scenario) command(verb messages.Verb, words []string, text string) {
 		case "own":
 			c.Own = "run-1"
 		case "run":
-			c.Run, _ = strconv.Atoi(value)
+			c.Run = number(value)
 		case "tree":
 			c.Tree = value
+		case "change":
+			c.Change = change(value, 0)
+			c.Change.Foreign = messages.UploadPrefix + "x.patch"
 		case "as":
 			who = flow.Caller{Name: "bob", Source: "bob", Tier: messages.Tier(value)}
 		default:
@@ -336,6 +379,9 @@ func (s *scenario) show() {
 		if c := run.Change; c != nil {
 			s.say("run %d: %s, %s %v%s", run.Number, c.Tree, c.Status, c.Flags, map[bool]string{true: ", current"}[c.Current])
 		}
+	}
+	for _, c := range v.Candidates {
+		s.say("%s", strings.TrimSpace(fmt.Sprintf("%d. %s (run %d) %s", c.Rank, c.Name, c.Run, c.Reason)))
 	}
 	line := fmt.Sprintf("attempts %d, actions %v", v.Attempts, flow.Actions(s.task, s.settings(), flow.Operator("ann")))
 	if v.Approval != nil {

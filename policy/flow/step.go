@@ -1,6 +1,7 @@
 package flow
 
 import (
+	"iter"
 	"slices"
 	"time"
 
@@ -10,10 +11,11 @@ import (
 
 // A Step is one piece of work that a worker was given.
 type Step struct {
-	Number int               `json:"step"`
-	Kind   messages.StepKind `json:"kind"`
-	Worker string            `json:"worker"`
-	Run    int               `json:"run,omitempty"` // a run's own number, or that of the run whose change the step is about
+	Number    int               `json:"step"`
+	Kind      messages.StepKind `json:"kind"`
+	Worker    string            `json:"worker"`
+	Run       int               `json:"run,omitempty"`       // a run's own number, or that of the run whose change the step is about
+	Candidate int               `json:"candidate,omitempty"` // from 1, for a step of the race
 	// Follows marks a check that went on from its run at once. It shares the run's number and log.
 	Follows bool `json:"follows,omitempty"`
 	// Phase is the last that it reached before its end.
@@ -28,15 +30,21 @@ type Step struct {
 	LogSum   messages.Sum     `json:"log_sum,omitempty"`
 	Requeued bool             `json:"requeued,omitempty"` // it was cut short, and people have been told of another try
 
-	// A run's.
-	Agent      string          `json:"agent,omitempty"`
-	Model      string          `json:"model,omitempty"`
-	Reserved   policy.Money    `json:"reserved,omitempty"`   // while it is open
-	Unreserved bool            `json:"unreserved,omitempty"` // it is charged what it reports all the same
-	CostUSD    *float64        `json:"cost_usd,omitempty"`
-	Session    string          `json:"session,omitempty"`
-	Base       string          `json:"base,omitempty"`
-	Flags      []messages.Flag `json:"flags,omitempty"` // that found no change to belong to
+	// A run's, and the first of them a review's too.
+	Agent      string            `json:"agent,omitempty"`
+	Model      string            `json:"model,omitempty"`
+	Preset     string            `json:"preset,omitempty"`
+	Reserved   policy.Money      `json:"reserved,omitempty"`   // while it is open
+	Unreserved bool              `json:"unreserved,omitempty"` // it is charged what it reports all the same
+	CostUSD    *float64          `json:"cost_usd,omitempty"`
+	Session    string            `json:"session,omitempty"`
+	Base       string            `json:"base,omitempty"`
+	Notes      int               `json:"notes,omitempty"` // how many the task had when it was assigned
+	Question   string            `json:"question,omitempty"`
+	Answer     string            `json:"answer,omitempty"`   // a candidate's
+	LeftOut    *messages.LeftOut `json:"left_out,omitempty"` // a candidate's
+	By         string            `json:"by,omitempty"`       // the person whose commit stands for the run
+	Flags      []messages.Flag   `json:"flags,omitempty"`    // that found no change to belong to
 
 	// A check's that had a Fault, and those of a publication.
 	Check     *messages.Check     `json:"check,omitempty"`
@@ -58,13 +66,22 @@ func (s *Step) abandoned() bool {
 	}
 }
 
-// Open returns the step that a worker holds, or nil.
-func (t *Task) Open() *Step {
-	if n := len(t.Steps); n > 0 && t.Steps[n-1].Outcome == "" {
-		return &t.Steps[n-1]
+// Open yields the steps that workers hold. There is more than one only in a race.
+func (t *Task) Open() iter.Seq[*Step] {
+	return func(yield func(*Step) bool) {
+		for i := range t.Steps {
+			if t.Steps[i].Outcome == "" && !yield(&t.Steps[i]) {
+				return
+			}
+		}
 	}
-	return nil
 }
+
+// LastOpen returns the latest step that a worker holds, or nil.
+func (t *Task) LastOpen() *Step { return t.latest(func(s *Step) bool { return s.Outcome == "" }) }
+
+// Busy reports whether any worker holds a step.
+func (t *Task) Busy() bool { return t.LastOpen() != nil }
 
 // Step returns the latest step with that number, or nil.
 func (t *Task) Step(number int) *Step {
@@ -125,7 +142,7 @@ func (t *Task) countTries(match func(*Step) bool) (n int) {
 
 // LastWorker returns the worker whose worktree had the task last, or "".
 func (t *Task) LastWorker() string {
-	if s := t.latest(func(s *Step) bool { return s.Kind.TakesSlot() }); s != nil {
+	if s := t.latest(func(s *Step) bool { return s.Kind.TakesSlot() && s.Worker != "" && !t.Race.lost(s) }); s != nil {
 		return s.Worker
 	}
 	return ""

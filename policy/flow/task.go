@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/muster/muster/messages"
+	"github.com/muster/muster/policy"
 )
 
 // A Task is all that has happened to one request. Its JSON is stored in snapshots.
@@ -23,6 +24,9 @@ type Task struct {
 	Updated time.Time         `json:"updated"`
 	Request *messages.Request `json:"request"`
 	Choice  messages.Choice   `json:"choice"`
+	Preset  string            `json:"preset,omitempty"` // that it began with
+	// MovedOn says that Choice is no longer the request's: it has escalated, fallen back, or is a candidate's.
+	MovedOn bool `json:"moved_on,omitempty"`
 	// Chosen is the digest of the settings that made Choice, if known. It only saves choosing again.
 	Chosen string `json:"-"`
 
@@ -49,6 +53,8 @@ type Task struct {
 	Published    *messages.Published `json:"published,omitempty"`
 	PublishedRun int                 `json:"published_run,omitempty"` // whose change went there last
 
+	Race  Race  `json:"race,omitzero"`
+	Climb Climb `json:"climb,omitzero"`
 	// Blocked and Sandbox sum up what its steps' results have said.
 	Blocked []string `json:"blocked,omitempty"`
 	Sandbox string   `json:"sandbox,omitempty"`
@@ -75,10 +81,13 @@ type Goal struct {
 	Since int `json:"since"`
 	// Own is the worker that a command brought for it. Somebody is watching, so
 	// its steps go there and nowhere else, and wait for nothing.
-	Own     string `json:"own,omitempty"`
-	Move    bool   `json:"move,omitempty"`    // Judge: on the branch as it is now
-	Secrets bool   `json:"secrets,omitempty"` // Judge: an owner gives its setup the project's
-	Draft   bool   `json:"draft,omitempty"`   // Publish: for review on the forge, with nobody's approval
+	Own     string       `json:"own,omitempty"`
+	Ran     int          `json:"ran,omitempty"`     // Work: an earlier run that serves as its finished one
+	Budget  policy.Money `json:"budget,omitempty"`  // Work: what its runs may spend together, if less than a run budget each
+	Move    bool         `json:"move,omitempty"`    // Judge: on the branch as it is now
+	Draft   bool         `json:"draft,omitempty"`   // Publish: for review on the forge, with nobody's approval
+	Secrets bool         `json:"secrets,omitempty"` // Judge: an owner gives its setup the project's
+	Funded  int          `json:"funded,omitempty"`  // the first step that counts against Budget, if that is before Since
 }
 
 // An Ending is how the last goal ended, or how the task was closed.
@@ -92,8 +101,7 @@ type Ending struct {
 // A Note is an entry of the conversation.
 type Note struct {
 	messages.Note
-	Key  string `json:"key,omitempty"`  // a rework with the same one is a repeat
-	Done bool   `json:"done,omitempty"` // a run has acted on it to its end
+	Done bool `json:"done,omitempty"` // a run has acted on it to its end, or none needs to
 }
 
 // Copies are the tasks that a fan-out became.
@@ -122,10 +130,12 @@ func (t *Task) workState() messages.State {
 	switch last := t.lastTry(); {
 	case t.Copies.Fanned:
 		return messages.Running
+	case t.racing():
+		return t.raceState()
+	case last == nil && t.Goal.Ran > 0, last != nil && last.Kind != messages.StepRun && last.Kind.TakesSlot():
+		return messages.Verifying
 	case last == nil, last.Kind == messages.StepComments:
 		return messages.Queued
-	case last.Kind == messages.StepCheck:
-		return messages.Verifying
 	case last.Requeued, last.Phase == messages.Assigned && last.Outcome != messages.OutcomeOK:
 		return messages.Queued
 	default:
@@ -134,7 +144,7 @@ func (t *Task) workState() messages.State {
 }
 
 // Settled reports whether nothing about the task can change again.
-func (t *Task) Settled() bool { return t.State().Final() && t.Open() == nil }
+func (t *Task) Settled() bool { return t.State().Final() && !t.Busy() }
 
 // Local reports whether the task came from `muster run`. Its repository may be
 // a path on that machine, so only a worker that a command brings can serve it.
@@ -167,5 +177,3 @@ func (t *Task) lastNote(kind messages.NoteKind) int {
 	}
 	return -1
 }
-
-func (t *Task) escalated() bool { return t.lastNote(messages.NoteFailedCheck) >= 0 }

@@ -2,14 +2,15 @@ package flow
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/muster/muster/messages"
 	"github.com/muster/muster/policy"
 )
 
-// shownLatest is how many notes and rechecks a view has.
-const shownLatest = 20
+// shownLatest is how many rechecks a view has.
+const shownLatest = 32
 
 // View returns the task as people see it, but for where and why it waits, and
 // their actions. Later events do not change it.
@@ -23,6 +24,7 @@ func (t *Task) View() messages.Task {
 		Flags: []string{}, Verify: messages.Verify{Status: messages.NoCheck}, Created: t.Created, Updated: t.Updated,
 		Priority: cmp.Or(r.Priority, messages.Normal), Tier: r.Tier, Channel: r.Channel, Sender: r.Sender,
 		Parent: r.Parent, Copies: t.Copies.IDs, Batch: policy.BatchName(t.Source, r.Batch), Item: r.Item,
+		Attachments: r.Attachments, Follows: r.Follows, Preset: t.Preset, Own: r.Own, Candidates: t.viewCandidates(),
 		Publishing: t.Goal.Aim == Publish, Published: t.Published, MayHaveLanded: t.Ending.MayHaveLanded || t.LetGo(),
 	}
 	v.Blocked, v.Sandbox, v.SetupFailure = t.Blocked, t.Sandbox, t.FailedSetup
@@ -35,13 +37,28 @@ func (t *Task) View() messages.Task {
 	if t.Approval != nil {
 		v.Approval = new(t.Approval.Approval)
 	}
-	for _, note := range t.Notes[max(0, len(t.Notes)-shownLatest):] {
-		note.Text = messages.Head(note.Text, messages.MaxReason)
-		v.Conversation = append(v.Conversation, note.Note)
+	if v.State == messages.Asked {
+		v.Question = t.Notes[t.lastNote(messages.NoteQuestion)].Text
 	}
+	v.Conversation = t.conversation()
 	t.viewSteps(&v)
 	t.viewChange(&v)
 	return v
+}
+
+// conversation gives the latest notes whole, and the start of those that are past the limit.
+func (t *Task) conversation() []messages.Note {
+	if len(t.Notes) == 0 {
+		return nil
+	}
+	const start = 200
+	notes, room := make([]messages.Note, len(t.Notes)), messages.MaxConversation
+	for i, note := range slices.Backward(t.Notes) {
+		if notes[i], room = note.Note, room-len(note.Text); room < 0 {
+			notes[i].Text = messages.Head(note.Text, start)
+		}
+	}
+	return notes
 }
 
 // OnOwnBranch reports whether the task was published to a branch of its own.
@@ -71,7 +88,7 @@ func (t *Task) viewSteps(v *messages.Task) {
 			lastRun = s.Run
 			v.History = append(v.History, t.viewRun(s))
 			v.Base, v.FlagDetails = cmp.Or(messages.Nullable(s.Base), v.Base), s.Flags
-			if t.Choice.Agent == "" {
+			if t.Choice.Agent == "" && s.Agent != "" {
 				v.Agent = messages.Nullable(s.Agent)
 			}
 			if s.CostUSD != nil {
@@ -79,11 +96,18 @@ func (t *Task) viewSteps(v *messages.Task) {
 			} else if s.Outcome != "" || len(v.History) == 1 {
 				known = false
 			}
-		case s.Follows && len(v.History) > 0:
-			v.History[len(v.History)-1].LogSum = s.LogSum
-		case s.Kind == messages.StepCheck:
+		case s.Follows:
+			if i := slices.IndexFunc(v.History, func(run messages.Run) bool { return run.Number == s.Run }); i >= 0 {
+				v.History[i].LogSum = s.LogSum
+			}
+		case s.Kind.TakesSlot():
+			if s.CostUSD != nil {
+				cost += policy.FromUSD(*s.CostUSD)
+			} else if s.Outcome != "" && s.Reserved > 0 {
+				known = false
+			}
 			v.Rechecks = append(v.Rechecks, messages.Recheck{
-				Step: s.Number, After: lastRun, Worker: s.Worker, Outcome: s.Outcome,
+				Step: s.Number, Kind: s.Kind, CostUSD: s.CostUSD, After: lastRun, Worker: s.Worker, Outcome: s.Outcome,
 				Log: t.Blobs(s) + string(messages.BlobLog), LogSum: s.LogSum,
 			})
 		}
@@ -96,7 +120,7 @@ func (t *Task) viewSteps(v *messages.Task) {
 
 func (t *Task) viewRun(s *Step) messages.Run {
 	run := messages.Run{
-		Number: s.Run, Worker: s.Worker, Agent: s.Agent, Outcome: s.Outcome,
+		Number: s.Run, Worker: s.Worker, Agent: s.Agent, Model: s.Model, Preset: s.Preset, By: s.By, Outcome: s.Outcome,
 		CostUSD: s.CostUSD, Seconds: s.Seconds, Session: s.Session, LogSum: s.LogSum,
 	}
 	if c := t.changeOf(s.Run); c != nil {
@@ -121,7 +145,11 @@ func (t *Task) viewChange(v *messages.Task) {
 		if v.State == messages.Ready {
 			v.NeedsForce = c.Obstacle()
 		}
-		if open := t.Open(); open != nil && open.Check != nil && c.Verdict == nil {
+		if made := t.RunStep(c.Run); made != nil && made.Agent != "" && t.Goal.Aim != Work {
+			v.Agent, v.Model = messages.Nullable(made.Agent), messages.Nullable(made.Model)
+		}
+		v.Review = c.Review
+		if open := t.LastOpen(); open != nil && open.Check != nil && c.Verdict == nil {
 			v.Verify.Command = messages.Nullable(open.Check.Command)
 		}
 	}

@@ -3,6 +3,7 @@ package flow
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/muster/muster/messages"
 	"github.com/muster/muster/policy"
@@ -10,12 +11,16 @@ import (
 
 // work leads to an agent's finished run, then to a verdict on its change, and then to review.
 func work(t *Task, s *policy.Settings) Plan {
-	if run := t.lastTryOf(messages.StepRun); run == nil || run.Outcome != messages.OutcomeOK {
-		return towardRun(t, s)
-	}
+	run := t.workRun()
 	switch {
+	case run == nil || run.Outcome != messages.OutcomeOK:
+		return towardRun(t, s)
+	case run.Question != "":
+		return record(ending(t, messages.TaskAsked, ""))
 	case t.unpublished() != nil:
 		return judge(t, s)
+	case t.Climb.Best > 0:
+		return backToBest(t, fmt.Sprintf("run %d undid all earlier work", run.Run))
 	case t.Pull() == nil && len(t.Notes) > 0 && len(t.Changes) > 0:
 		earlier := t.Changes[len(t.Changes)-1].Run
 		reason := fmt.Sprintf("run %d undid all earlier work; `muster pick %s --run %d` brings it back", t.Runs, t.ID, earlier)
@@ -25,12 +30,20 @@ func work(t *Task, s *policy.Settings) Plan {
 	}
 }
 
+// workRun returns the goal's latest run, or nil.
+func (t *Task) workRun() *Step {
+	if t.Goal.Ran > 0 {
+		return t.RunStep(t.Goal.Ran)
+	}
+	return t.lastTryOf(messages.StepRun)
+}
+
 func towardRun(t *Task, s *policy.Settings) Plan {
 	switch last := t.lastTry(); {
 	case last == nil || last.Outcome == messages.OutcomeOK:
 	case last.cutShort():
 		if why := t.hopeless(); why != "" {
-			return record(ending(t, messages.TaskFailed, why))
+			return runFailed(t, s, why)
 		} else if last.Kind == messages.StepRun && !last.Requeued {
 			return requeue(last)
 		}
@@ -39,7 +52,11 @@ func towardRun(t *Task, s *policy.Settings) Plan {
 	case last.Outcome == messages.OutcomeRefused:
 		return record(ending(t, messages.TaskRefused, last.Reason))
 	default:
-		return record(ending(t, messages.TaskFailed, cmp.Or(last.Reason, "the run ended as "+string(last.Outcome))))
+		return runFailed(t, s, cmp.Or(last.Reason, "the run ended as "+string(last.Outcome)))
+	}
+	left := t.budgetLeft(t.Goal.Budget)
+	if t.Goal.Budget > 0 && left < leastBudget {
+		return backToBest(t, "the run budget is spent")
 	}
 	if p := reconsider(t, s); p.Record != nil {
 		return p
@@ -47,7 +64,30 @@ func towardRun(t *Task, s *policy.Settings) Plan {
 	if t.Pull() != nil && t.lastNote(messages.NoteRework) > t.lastNote(messages.NoteComments) {
 		return t.due(messages.StepComments)
 	}
-	return t.due(messages.StepRun)
+	p := t.due(messages.StepRun)
+	if t.Goal.Budget > 0 {
+		p.Due.Budget = left
+	}
+	return p
+}
+
+// runFailed goes on from a run that gets no other try.
+func runFailed(t *Task, s *policy.Settings, why string) Plan {
+	last := t.lastTry()
+	choice, has := s.Fallback(t.Choice)
+	if has && last.Outcome.LacksAgent() && !slices.Contains(t.Climb.Presets, choice.Preset) {
+		return record(Switch(choice, why))
+	}
+	if t.Climb.Best > 0 && !last.abandoned() {
+		return backToBest(t, fmt.Sprintf("run %d failed: %s", last.Run, why))
+	}
+	return record(ending(t, messages.TaskFailed, why))
+}
+
+// Switch returns the event by which a fallback takes over.
+func Switch(to messages.Choice, why string) messages.Event {
+	reason := messages.Head("preset "+to.Preset+" takes over: "+why, messages.MaxReason)
+	return messages.Event{Type: messages.TaskSwitched, Choice: &to, Reason: reason}
 }
 
 // reconsider applies settings that were edited since the task was accepted, before a run starts.
@@ -55,32 +95,19 @@ func reconsider(t *Task, s *policy.Settings) Plan {
 	if s.Digest == "" || s.Digest == t.Chosen {
 		return Plan{}
 	}
-	if err := s.StillAdmits(t.Source, t.Choice.Project, t.Request.Tier); err != nil && t.Runs == 0 && len(t.Notes) == 0 {
+	if err := s.StillAdmits(t.Source, t.Choice.Project, t.Request.Tier); err != nil && !t.begun() {
 		return record(ending(t, messages.TaskRefused, err.Error()))
 	}
-	if choice := s.ChooseAgain(t.Source, t.Request.Submission, t.Choice, t.escalated()); choice != t.Choice {
+	if choice := s.ChooseAgain(t.Source, t.Request.Submission, t.Choice, t.MovedOn); choice != t.Choice {
 		return record(messages.Event{Type: messages.TaskChanged, Choice: &choice, Reason: "the configuration was edited"})
 	}
 	return Plan{}
 }
 
-// escalate gives a stronger preset one run at a change whose check failed.
-func escalate(t *Task, s *policy.Settings) Plan {
-	c := t.Change()
-	choice, has := s.Escalation(t.Choice)
-	if !has || t.escalated() || !c.failed() {
-		return Plan{}
-	}
-	return record(messages.Event{
-		Type: messages.TaskEscalated, Choice: &choice, Reason: "the check failed, so a stronger preset gets one run",
-		Decision: &messages.Decision{Feedback: fmt.Sprintf("$ %s\n%s", c.Verdict.Command, c.Verdict.Output+brokenTests(c)), Own: t.Goal.Own},
+// begun reports whether anyone has worked on the task. A run that ended before its agent does not count.
+func (t *Task) begun() bool {
+	return len(t.Changes) > 0 || slices.ContainsFunc(t.Steps, func(s Step) bool {
+		unspent := s.cutShort() && s.Phase < messages.Working && s.CostUSD != nil && *s.CostUSD == 0
+		return s.Kind == messages.StepRun && s.Outcome != messages.OutcomeNotStarted && !unspent
 	})
-}
-
-// brokenTests returns what follows the end of a check's output, for an agent that is to mend the change.
-func brokenTests(c *Change) string {
-	if broken := c.Verdict.Tests.BrokenOutput(); broken != "" {
-		return fmt.Sprintf("\nTests: %s\n%s", c.Verdict.Tests, broken)
-	}
-	return ""
 }

@@ -34,7 +34,11 @@ type Evidence struct {
 
 // Plan works out the evidence for the edits between two trees. The trace is that of the base's check.
 func Plan(edits []Edit, trace *roles.Trace, base, change *roles.Tree) Evidence {
-	p := planner{edits: edits, base: base, change: change, trace: trace}
+	return newPlanner(edits, trace, base, change).evidence()
+}
+
+func newPlanner(edits []Edit, trace *roles.Trace, base, change *roles.Tree) *planner {
+	p := &planner{edits: edits, base: base, change: change, trace: trace}
 	var read []string
 	for _, e := range edits {
 		if roles.IsSource(e.Path) && !e.Unread {
@@ -51,10 +55,15 @@ func Plan(edits []Edit, trace *roles.Trace, base, change *roles.Tree) Evidence {
 		}
 		p.plan(i, role)
 	}
+	return p
+}
+
+func (p *planner) evidence() Evidence {
+	e := p.Evidence
 	if !p.tested {
-		p.Proof = nil
+		e.Proof = nil
 	}
-	return p.Evidence
+	return e
 }
 
 type planner struct {

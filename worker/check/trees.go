@@ -52,6 +52,12 @@ func (r *reader) tree(ctx context.Context, files map[string]string) *roles.Tree 
 }
 
 func (c Checker) planEvidence(ctx context.Context, change Inspected) (Evidence, error) {
+	p, _, err := c.planner(ctx, change)
+	return p.evidence(), err
+}
+
+// planner sorts a change's edits. Its trees go on reading with the reader.
+func (c Checker) planner(ctx context.Context, change Inspected) (*planner, *reader, error) {
 	before, after := c.Recipe.files, maps.Clone(c.Recipe.files)
 	edits := make([]Edit, len(change.Edits))
 	room := int64(maxRead / 2) // the edited files are read first
@@ -67,8 +73,8 @@ func (c Checker) planEvidence(ctx context.Context, change Inspected) (Evidence, 
 	}
 	r := newReader(c.Place.Space)
 	base := r.tree(ctx, before)
-	plan := Plan(edits, c.Recipe.traceIn(base, r), base, r.tree(ctx, after))
-	return plan, r.err
+	p := newPlanner(edits, c.Recipe.traceIn(base, r), base, r.tree(ctx, after))
+	return p, r, r.err
 }
 
 // A lazyTrace is that of a recipe's commands. Only evidence needs it, so no agent waits for it.
@@ -93,6 +99,10 @@ func (r Recipe) traceIn(base *roles.Tree, read *reader) *roles.Trace {
 
 // compose returns a commit of the change with some of its files swapped.
 func (c Checker) compose(ctx context.Context, change Inspected, swaps []Swap) (string, error) {
+	return c.Place.Space.Compose(ctx, change.Change, substitutes(change, swaps))
+}
+
+func substitutes(change Inspected, swaps []Swap) []git.Substitute {
 	files := make([]git.Substitute, len(swaps))
 	for i, swap := range swaps {
 		e := change.Edits[swap.Edit]
@@ -101,5 +111,5 @@ func (c Checker) compose(ctx context.Context, change Inspected, swaps []Swap) (s
 			files[i].Entry = e.New
 		}
 	}
-	return c.Place.Space.Compose(ctx, change.Change, files)
+	return files
 }

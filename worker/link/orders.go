@@ -65,8 +65,11 @@ func (s *Session) accept(a *messages.Assignment) {
 // Declined returns the last update of a step that the worker does not begin, and that may go on elsewhere.
 func Declined(a *messages.Assignment, why string) messages.Update {
 	result := &messages.Result{Outcome: messages.OutcomeInterrupted}
+	if a.Kind.HasAgent() {
+		result.CostUSD = new(0.0)
+	}
 	if a.Kind == messages.StepRun {
-		result.CostUSD, result.Change = new(0.0), a.From
+		result.Change = a.From
 	}
 	return messages.Update{StepID: a.StepID, Kind: a.Kind, Phase: messages.Finished, Result: result, Reason: why}
 }

@@ -61,7 +61,7 @@ func sizeOf(u *messages.Update) int {
 	}
 	text := len(u.Reason)
 	if r != nil {
-		text += len(r.Answer) + len(r.Session) + len(r.Delegate) + len(r.Changelog)
+		text += len(r.Question) + len(r.Answer) + len(r.Session) + len(r.Delegate) + len(r.Changelog)
 	}
 	return fields + escape*text
 }

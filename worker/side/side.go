@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strconv"
 	"time"
 
 	"github.com/muster/muster/git"
@@ -44,6 +45,16 @@ func Forget(ctx context.Context, slotDir string) error {
 	return git.Forget(ctx, slotDir, names...)
 }
 
+// A Home says what becomes of the agent's home.
+type Home int
+
+// The kinds of home. Without machines, a slot has one home that lasts, for all its tasks.
+const (
+	Continued Home = iota // it is as the last run of the task, or of its candidate, left it
+	Fresh                 // it starts empty, and lasts
+	Throwaway             // it starts empty, and goes with the step
+)
+
 // A Place says where, and for what, a step's commands run.
 type Place struct {
 	Task  string // empty for a preflight
@@ -54,6 +65,10 @@ type Place struct {
 	Log   *transcript.Log
 	// Blocked, if set, collects the hosts that the commands were refused.
 	Blocked *wall.Blocked
+
+	// Candidate, from 1, has a home of its own.
+	Candidate int
+	Home      Home
 
 	// Unreviewed says that the base is no commit of the project's branch, as a pull request's head is not.
 	Unreviewed bool
@@ -126,6 +141,9 @@ func (h *Host) Open(name Name, at Place) (*Side, error) {
 
 // lastingHome returns the side's home, or "" if that goes with the side.
 func (s *Side) lastingHome() string {
+	if s.name == Work && s.at.Home == Throwaway {
+		return ""
+	}
 	if !s.host.machines() {
 		return s.Dir + ".home"
 	}
@@ -134,7 +152,10 @@ func (s *Side) lastingHome() string {
 		return ""
 	}
 	home := s.at.Slot.OfTask(s.at.Task)
-	if s.at.Run <= 1 {
+	if s.at.Candidate > 0 {
+		home = filepath.Join(home, "candidate-"+strconv.Itoa(s.at.Candidate))
+	}
+	if s.at.Home == Fresh {
 		_ = git.Discard(home) // another fleet's task may have had the id
 	}
 	return home

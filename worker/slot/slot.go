@@ -20,7 +20,13 @@ const (
 	Extras Pool = "t" // for the checks of a preflight or a publication, which wait behind no run
 )
 
-// maxRemembered is the most tasks whose slot a project remembers.
+// A User is a task, or one of its candidates, which work at once.
+type User struct {
+	Task      string
+	Candidate int
+}
+
+// maxRemembered is the most users whose slot a project remembers.
 const maxRemembered = 4096
 
 // A project is what the steps of one project share. Runs with no project have one too.
@@ -30,8 +36,8 @@ type project struct {
 	clone    *git.Clone
 
 	// These need Folder.mu.
-	busy map[string]bool   // by slot
-	last map[string]string // the slot of a task's latest step
+	busy map[string]bool // by slot
+	last map[User]string // the slot of its latest step
 }
 
 // A Slot is where one step at a time works on a project. Its paths are the same
@@ -66,21 +72,21 @@ func (f *Folder) project(p *messages.Project) (*project, error) {
 	if f.projects[key] == nil {
 		f.projects[key] = &project{
 			dir: filepath.Join(f.dir, "projects", key), cloneDir: f.cloneDir(address), clone: f.clones[address],
-			busy: map[string]bool{}, last: map[string]string{},
+			busy: map[string]bool{}, last: map[User]string{},
 		}
 	}
 	return f.projects[key], nil
 }
 
-// Take returns the slot that the task last had, where its agent's session is,
+// Take returns the slot that the user last had, where its agent's session is,
 // or else the pool's first free one, which is the likeliest to be warm.
-func (f *Folder) Take(p *messages.Project, pool Pool, task string) (*Slot, error) {
+func (f *Folder) Take(p *messages.Project, pool Pool, user User) (*Slot, error) {
 	shared, err := f.project(p)
 	if err != nil {
 		return nil, err
 	}
 	f.mu.Lock()
-	name := shared.reserve(pool, task)
+	name := shared.reserve(pool, user)
 	f.mu.Unlock()
 	s := &Slot{
 		Dir: filepath.Join(shared.dir, name), name: name,
@@ -91,7 +97,7 @@ func (f *Folder) Take(p *messages.Project, pool Pool, task string) (*Slot, error
 	if _, err := f.enter(s, shared); err != nil {
 		return nil, err
 	}
-	_ = s.mark(task) // without the mark, its files stay until the slot's next use
+	_ = s.mark(user.Task) // without the mark, its files stay until the slot's next use
 	return s, nil
 }
 
@@ -106,9 +112,9 @@ func (f *Folder) Temporary(p *messages.Project) (*Slot, error) {
 }
 
 // reserve needs Folder.mu.
-func (p *project) reserve(pool Pool, task string) (name string) {
+func (p *project) reserve(pool Pool, user User) (name string) {
 	if pool == Runs {
-		name = p.last[task]
+		name = p.last[user]
 	}
 	for n := 0; name == "" || p.busy[name]; n++ {
 		name = strconv.Itoa(n) + string(pool)
@@ -118,7 +124,7 @@ func (p *project) reserve(pool Pool, task string) (name string) {
 		clear(p.last)
 	}
 	if pool == Runs {
-		p.last[task] = name
+		p.last[user] = name
 	}
 	return name
 }

@@ -21,7 +21,7 @@ func TestAllowanceEvictsWhatWasIdleLongest(t *testing.T) {
 	defer f.Close()
 	slots := map[string]*slot.Slot{}
 	for _, name := range []string{"busy", "old", "recent"} {
-		s := Must(f.Take(&messages.Project{Name: name, Repo: "/" + name}, slot.Runs, ""))(t)
+		s := Must(f.Take(&messages.Project{Name: name, Repo: "/" + name}, slot.Runs, slot.User{}))(t)
 		NoError(t, os.MkdirAll(s.Dir, 0o700))
 		NoError(t, os.WriteFile(filepath.Join(s.Dir, name), []byte(strings.Repeat("x", 1<<20)), 0o400))
 		if slots[name] = s; name != "busy" {
@@ -50,7 +50,7 @@ func TestDamagedCloneGoesOnceNobodyBorrowsFromIt(t *testing.T) {
 	f := Must(slot.Open(t.TempDir(), Env))(t)
 	defer f.Close()
 	p := NewProject(t, "echo one >a")
-	finder, other := Must(f.Take(p, slot.Runs, "1"))(t), Must(f.Temporary(p))(t)
+	finder, other := Must(f.Take(p, slot.Runs, slot.User{Task: "1"}))(t), Must(f.Temporary(p))(t)
 	clones := func() int { return len(Glob(t, f.Dir(), "clones", "*", "HEAD")) }
 	Must(finder.Clone.Fetch(t.Context(), git.Source{Repo: p.Repo}))(t)
 	Equal(t, finder.DiscardClone(), false)
@@ -59,7 +59,7 @@ func TestDamagedCloneGoesOnceNobodyBorrowsFromIt(t *testing.T) {
 	NoError(t, other.Release())
 	Equal(t, clones(), 0)
 
-	next := Must(f.Take(p, slot.Runs, "2"))(t)
+	next := Must(f.Take(p, slot.Runs, slot.User{Task: "2"}))(t)
 	Must(next.Clone.Fetch(t.Context(), git.Source{Repo: p.Repo}))(t)
 	NoError(t, next.Release())
 	Equal(t, clones(), 1)

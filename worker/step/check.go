@@ -12,7 +12,8 @@ import (
 	"github.com/muster/muster/worker/side"
 )
 
-// check judges a stored change, which it may first move onto the branch.
+// check judges a stored change, which it may first move onto the branch. It stores
+// one anew that it has moved, or that is foreign.
 func (s step) check(ctx context.Context) messages.Update {
 	if s.From == nil {
 		return s.ended(ctx, errors.New("there is no change to check"))
@@ -32,13 +33,8 @@ func (s step) checkAt(ctx context.Context, at side.Place) messages.Update {
 		return last
 	}
 	var moved *messages.Change
-	if base := ready.Place.Base(); base != s.From.Base {
-		at.Log.Note("moved the change onto %.12s", base)
-		moved = &messages.Change{Run: s.From.Run, MovedBy: s.Step}
-		k := keeper{step: s, at: ready.Place, start: ready.head}
-		if err := k.store(ctx, ready.change, moved, carriedLeak(s.From)); err != nil {
-			return s.unjudged(ctx, err)
-		}
+	if ready.change, moved, err = s.storeAnew(ctx, ready); err != nil {
+		return s.unjudged(ctx, err)
 	}
 	last := s.judged(ctx, messages.Check{Status: messages.NoCheck}, nil)
 	if ready.Recipe.Check != "" {
@@ -48,6 +44,24 @@ func (s step) checkAt(ctx context.Context, at side.Place) messages.Update {
 		last.Result.Change = moved
 	}
 	return last
+}
+
+// storeAnew returns the change to judge, and its record unless that is the assignment's.
+func (s step) storeAnew(ctx context.Context, ready readyCheck) (_ check.Inspected, _ *messages.Change, err error) {
+	change, leak := ready.change, carriedLeak(s.From)
+	if base := ready.Place.Base(); base != s.From.Base {
+		ready.Place.Log.Note("moved the change onto %.12s", base)
+	} else if s.From.Foreign == "" {
+		return change, nil, nil
+	}
+	k := keeper{step: s, at: ready.Place, start: ready.head}
+	if s.From.Foreign != "" {
+		if change, leak, err = k.mask(ctx); err != nil {
+			return change, nil, err
+		}
+	}
+	record := &messages.Change{Run: s.From.Run, MovedBy: s.Step}
+	return change, record, k.store(ctx, change, record, leak)
 }
 
 // A readyCheck has its change in a workspace.

@@ -1,6 +1,7 @@
 package step
 
 import (
+	"cmp"
 	"fmt"
 	"path/filepath"
 	"strings"
@@ -17,8 +18,10 @@ const maxNamed = 50
 type briefing struct {
 	base      string
 	conflicts git.Conflict
+	absorbed  bool   // the base has all of the earlier work
 	changelog bool   // the project keeps one
 	out       string // $MUSTER_OUT
+	in        inbound
 }
 
 // reasons say why there is another run, and headings introduce what a note has to add.
@@ -26,13 +29,21 @@ var (
 	reasons = map[messages.NoteKind]string{
 		messages.NoteDelegation: "Another worker has handed this task on to you.",
 		messages.NoteRework:     "A reviewer has looked at the result of this task, and asks for more work on it.",
-		messages.NoteFailedCheck: "An earlier run of this task made a change that fails the project's check. " +
-			"Make it pass, without weakening the check.",
+		messages.NoteAddition:   "More has been said since the request. Where the two disagree, follow the later.",
+		messages.NoteAnswer:     "The question that this task waited on has been answered.",
+		messages.NoteFailedCheck: "An earlier run of this task made a change that fails the project's check, or cannot be " +
+			"accepted as it is. Mend it, or replace it if it is on the wrong track. Make the check pass without " +
+			"weakening it: do not delete, skip or loosen tests, or change how they are run.",
+		messages.NoteFindings: "A reviewing agent has read the change, and found what must be mended. " +
+			"Keep the project's check passing, without weakening it. If a finding is wrong, say why in your answer.",
 	}
 	headings = map[messages.NoteKind]string{
+		messages.NoteAddition:    "Added to the request:",
+		messages.NoteAnswer:      "The answer:",
 		messages.NoteRework:      "The feedback to act on:",
 		messages.NoteComments:    "What was said on the pull request, to act on:",
-		messages.NoteFailedCheck: "The end of the check's output:",
+		messages.NoteFailedCheck: "What is wrong, with the check's output:",
+		messages.NoteFindings:    "The findings to mend:",
 	}
 )
 
@@ -51,10 +62,12 @@ func prompts(a *messages.Assignment, text string, b briefing) (fresh, resumed st
 			"$MUSTER_OUT/"+leftOutFile+". Bring back what the task needs, if a commit can hold it.")
 	}
 	for _, note := range a.Notes {
-		if note.Text != "" {
-			news = append(news, headings[note.Kind]+"\n\n"+note.Text)
+		if text := noteText(note, b.in.files); text != "" {
+			heading := cmp.Or(headings[note.Kind], cmp.Or(retold[note.Kind], string(note.Kind))+":")
+			news = append(news, heading+"\n\n"+text)
 		}
 	}
+	news = append(news, attached(b.in)...)
 	if b.changelog && a.PullBranch != "" {
 		news = append(news, "CHANGELOG.md has the task's entries already, if it had any. "+
 			"Edit them there if your work outdates them.")
@@ -63,7 +76,8 @@ func prompts(a *messages.Assignment, text string, b briefing) (fresh, resumed st
 			"write its entries, in that file's style and for the whole task, to $MUSTER_OUT/changelog.md ("+
 			filepath.Join(b.out, "changelog.md")+").")
 	}
-	return strings.Join(append([]string{text}, news...), "\n\n"), strings.Join(append(news, "Finish the task."), "\n\n")
+	fresh = strings.Join(append([]string{background(text, a.Earlier, b.in.files)}, news...), "\n\n")
+	return fresh, strings.Join(append(news, "Finish the task."), "\n\n")
 }
 
 // workSoFar says what the agent finds in the worktree.
@@ -77,6 +91,12 @@ func workSoFar(a *messages.Assignment, b briefing) (news []string) {
 	}
 	if a.From == nil {
 		return news
+	}
+	if b.absorbed {
+		return append(news, "The branch now has all of the work so far, and is checked out.")
+	}
+	if a.From.Foreign != "" {
+		news = append(news, "This task goes on from work that an earlier task or a person has done.")
 	}
 	var paths []string
 	for _, file := range a.From.Stat.Paths {

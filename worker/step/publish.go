@@ -38,7 +38,7 @@ func withClone[T any](ctx context.Context, s step, use func(*slot.Slot) (T, erro
 func (s step) withChecker(
 	ctx context.Context, base git.Base, use func(check.Checker) (messages.Check, error),
 ) (messages.Check, error) {
-	taken, err := s.worker.Folder.Take(s.Plan.Project, slot.Extras, s.Task)
+	taken, err := s.worker.Folder.Take(s.Plan.Project, slot.Extras, slot.User{Task: s.Task})
 	if err != nil {
 		return messages.Check{}, err
 	}

@@ -48,7 +48,7 @@ func (s step) runAt(ctx context.Context, at side.Place) messages.Update {
 
 	last, change := s.work(ctx, ready)
 	last = s.noted(at, last)
-	if !checks || last.Result.Outcome != messages.OutcomeOK || last.Result.Change == nil {
+	if r := last.Result; !checks || r.Outcome != messages.OutcomeOK || r.Change == nil || r.Question != "" {
 		return last
 	}
 	ready.side.Close()
@@ -57,12 +57,16 @@ func (s step) runAt(ctx context.Context, at side.Place) messages.Update {
 	return s.verify(ctx, verifier, change, s.surrounded(at, last))
 }
 
-// noted writes how a run ended to the logs.
+var finished = map[messages.StepKind]string{messages.StepRun: "run finished", messages.StepReview: "review finished"}
+
+// noted writes how a run or a review ended to the logs.
 func (s step) noted(at side.Place, last messages.Update) messages.Update {
 	if last.Result.Outcome != messages.OutcomeOK {
 		at.Log.Note("%s: %s", last.Result.Outcome, last.Reason)
+	} else if last.Result.Question != "" {
+		at.Log.Note("question: %s", last.Result.Question)
 	}
-	s.logger.Info().Str("outcome", string(last.Result.Outcome)).Msg("run finished")
+	s.logger.Info().Str("outcome", string(last.Result.Outcome)).Msg(finished[s.Kind])
 	return last
 }
 
@@ -93,6 +97,7 @@ type readyRun struct {
 	source    // with no project, only its place
 	text      string
 	side      *side.Side
+	in        inbound
 	tree      side.Checkout  // zero with no project
 	leftovers []git.Leftover // of earlier runs
 }
@@ -116,17 +121,22 @@ func (s step) makeReady(ctx context.Context, at side.Place) (ready readyRun, err
 	if ready.text, err = s.text(ctx); err != nil {
 		return readyRun{}, err
 	}
-	if ready.side, err = s.worker.Host.Open(side.Work, ready.Place); err != nil || s.Plan.Project == nil {
-		return ready, err
+	if ready.side, err = s.worker.Host.Open(side.Work, ready.Place); err != nil {
+		return readyRun{}, err
 	}
-	if ready.tree, err = checkOut(ctx, ready.side, survey, ready.source); err == nil {
-		ready.leftovers, err = s.offerLeftOut(ctx, ready.side.Out)
+	if s.Plan.Project != nil {
+		if ready.tree, err = checkOut(ctx, ready.side, survey, ready.source); err == nil {
+			s.worker.Projects.Worked(s.Plan.Project)
+			ready.leftovers, err = s.offerLeftOut(ctx, ready.side.Out)
+		}
+	}
+	if err == nil {
+		ready.in, err = s.receive(ctx, at, ready.side)
 	}
 	if err != nil {
 		ready.side.Close()
 		return readyRun{}, err
 	}
-	s.worker.Projects.Worked(s.Plan.Project)
 	return ready, nil
 }
 
@@ -209,19 +219,30 @@ func (s step) work(ctx context.Context, ready readyRun) (messages.Update, check.
 }
 
 func (s step) runAgent(ctx context.Context, ready readyRun) agent.Result {
-	plan, log, on := s.Plan, ready.Place.Log, ready.side
-	prompt, resumed := prompts(s.Assignment, ready.text, briefing{
-		base: ready.Place.Base(), conflicts: ready.conflicts, changelog: ready.Recipe.Changelog, out: on.Inside(on.Out),
+	on, recipe := ready.side, ready.Recipe
+	job := s.agentJob(ready.Place, on)
+	job.Session, job.Brief = s.Session, agent.Brief{Check: recipe.Check, MayAsk: true, Walled: on.Walled()}
+	if recipe.Check != "" && recipe.Dir != "." {
+		job.Brief.Check = "cd '" + strings.ReplaceAll(recipe.Dir, "'", `'\''`) + "'\n" + recipe.Check
+	}
+	job.Prompt, job.ResumePrompt = prompts(s.Assignment, ready.text, briefing{
+		base: ready.Place.Base(), conflicts: ready.conflicts, absorbed: ready.head.Tree == "",
+		changelog: recipe.Changelog, out: on.Inside(on.Out), in: ready.in,
 	})
+	return agent.Run(ctx, job)
+}
+
+// agentJob returns the job of the step's agent on a side, with no prompt, and names the agent in the log.
+func (s step) agentJob(at side.Place, on *side.Side) agent.Job {
+	plan, log := s.Plan, at.Log
 	log.Note("agent: %s", plan.Agent.Name)
-	return agent.Run(ctx, agent.Job{
+	return agent.Job{
 		Agent: plan.Agent, Model: plan.Model, Args: plan.Args,
-		Prompt: prompt, Session: s.Session, ResumePrompt: resumed,
 		Dir: on.Dir, Home: on.Home, Out: on.Out, Env: on.Env, WorkerEnv: s.worker.Env,
 		Timeout: time.Duration(plan.Limits.RunTimeout), IdleTimeout: time.Duration(plan.Limits.IdleTimeout),
 		Budget: plan.Limits.RunBudget, Prices: plan.Prices,
 		Log: log, Learn: log.Learn, Bounds: on.Bounds,
-	})
+	}
 }
 
 // afterAgent returns the update that ends a run, given what came of keeping its work. It rests the agent if need be.

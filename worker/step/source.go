@@ -19,12 +19,12 @@ import (
 	"github.com/muster/muster/worker/wall"
 )
 
-// inSlot does the work of a run or a check in one of the project's slots, with a
+// inSlot does the work of a step that takes a slot in one of the project's slots, with a
 // log. The place has no workspace yet.
 func (s step) inSlot(
 	ctx context.Context, work func(side.Place) messages.Update, unstarted func(error) messages.Update,
 ) messages.Update {
-	taken, err := s.worker.Folder.Take(s.Plan.Project, slot.Runs, s.Task)
+	taken, err := s.worker.Folder.Take(s.Plan.Project, slot.Runs, slot.User{Task: s.Task, Candidate: s.Candidate})
 	if err != nil {
 		s.restFor(ctx, err)
 		return unstarted(err)
@@ -50,7 +50,12 @@ func (s step) inSlot(
 }
 
 func (s step) placeIn(taken *slot.Slot, log *transcript.Log) side.Place {
+	home := side.Continued
+	if s.Session == "" && s.Run <= max(1, s.Candidate) { // candidates start in their order
+		home = side.Fresh
+	}
 	return side.Place{
+		Candidate: s.Candidate, Home: home,
 		Task: s.Task, Run: s.Run, Plan: s.Plan, Slot: taken, Log: log, Blocked: new(wall.Blocked),
 		Unreviewed: s.PullBranch != "", Granted: s.Secrets && s.Kind == messages.StepCheck,
 	}
@@ -117,17 +122,7 @@ func (s step) fetch(ctx context.Context, at side.Place) (source, error) {
 		return source{}, err
 	}
 	branch := git.Source{Repo: p.Repo, Branch: cmp.Or(s.PullBranch, p.Branch), Commit: p.Commit}
-	first := branch
-	if s.From != nil {
-		first.Commit = s.From.Base
-	}
-	base, err := clone.Fetch(ctx, first)
-	if err == nil && s.From != nil && s.Move {
-		if branch.Branch != "" {
-			branch.Commit = "" // that is only where a task of `muster run` began
-		}
-		base, err = clone.Fetch(ctx, branch)
-	}
+	base, err := s.fetchBase(ctx, at, branch)
 	if err != nil {
 		return source{}, err
 	}
@@ -139,11 +134,15 @@ func (s step) fetch(ctx context.Context, at side.Place) (source, error) {
 	if s.From == nil {
 		return src, nil
 	}
-	change, err := s.restore(ctx, checker.Place)
+	change, err := s.restore(ctx, checker.Place, s.From)
 	if err == nil && s.From.Base != base.Commit {
 		change, src.conflicts, err = carry(ctx, checker.Place.Space, s.From)
+	} else if err == nil && s.From.Foreign != "" { // its commit may have any parents, and any history
+		change, err = checker.Place.Space.Commit(ctx, change.Tree)
 	}
-	if err != nil {
+	if err != nil && s.From.Foreign != "" {
+		return source{}, fmt.Errorf("restore the work that the task was given: %w", err)
+	} else if err != nil {
 		return source{}, fmt.Errorf("restore the work of run %d: %w", s.From.Run, err)
 	}
 	src.head = cmp.Or(change, src.head)
@@ -165,17 +164,17 @@ func (s step) settle(ctx context.Context, at side.Place, base git.Base) (check.C
 	return check.Checker{Host: s.worker.Host, Place: at, Recipe: recipe, CPU: s.cpu}, err
 }
 
-// restore takes the step's stored change into the workspace. It fails unless the bundle holds the change's tree.
-func (s step) restore(ctx context.Context, at side.Place) (git.Change, error) {
+// restore takes a stored change into the workspace. It fails unless the bundle holds the change's tree.
+func (s step) restore(ctx context.Context, at side.Place, from *messages.Change) (git.Change, error) {
 	name := filepath.Join(at.Slot.Scratch, "from")
 	defer os.Remove(name)
 	err := withFile(name, func(file *os.File) error {
-		return s.lease.Get(ctx, s.From.Blob(s.Task, messages.BlobBundle), s.From.BundleSum, file)
+		return s.lease.Get(ctx, from.Blob(s.Task, messages.BlobBundle), from.BundleSum, file)
 	})
 	if err != nil {
 		return git.Change{}, err
 	}
-	return at.Space.Restore(ctx, name, s.From.Tree)
+	return at.Space.Restore(ctx, name, from.Tree)
 }
 
 // carry moves a restored change onto the workspace's base. It is the zero Change if the base has all of it.

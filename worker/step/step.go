@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -84,6 +85,8 @@ const (
 var kinds = map[messages.StepKind]kind{
 	messages.StepRun:       {do: step.run},
 	messages.StepCheck:     {do: step.check},
+	messages.StepReview:    {do: step.review},
+	messages.StepCompare:   {do: step.compare},
 	messages.StepPrepare:   {do: step.prepare, atOnce: 4, limit: usualLimit, checks: 2},
 	messages.StepPush:      {do: step.push, atOnce: 4, limit: usualLimit + time.Hour}, // for LFS files
 	messages.StepComments:  {do: step.readComments, atOnce: 4, limit: usualLimit},
@@ -126,11 +129,17 @@ func AtOnce(a *messages.Assignment) (messages.Update, bool) {
 	switch {
 	case a.Plan == nil:
 		return link.Declined(a, "the settings no longer have what the step names"), true
-	case a.Kind == messages.StepRun && a.Plan.Project == nil && a.TextBlob == "" && agent.Instant(a.Plan.Agent):
+	case a.Kind == messages.StepRun && a.Plan.Project == nil && textAlone(a) && agent.Instant(a.Plan.Agent):
 		return ran(a.StepID, agent.Run(context.Background(), agent.Job{Agent: a.Plan.Agent, Prompt: a.Text})), true
 	default:
 		return messages.Update{}, false
 	}
+}
+
+// textAlone reports whether the assignment has the whole request, and nobody has added to that.
+func textAlone(a *messages.Assignment) bool {
+	said := func(n messages.Note) bool { return n.Text != "" }
+	return a.TextBlob == "" && len(a.Attachments) == 0 && !slices.ContainsFunc(a.Notes, said)
 }
 
 // Do carries out an assignment that has a plan, and posts its last update. When

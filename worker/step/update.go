@@ -21,12 +21,16 @@ const maxName = 512
 
 // ran returns the update that ends the agent's part of a run.
 func ran(id messages.StepID, r agent.Result) messages.Update {
+	if r.Outcome != messages.OutcomeOK {
+		r.Question = ""
+	}
 	return messages.Update{
 		StepID: id, Kind: messages.StepRun, Phase: messages.Finished,
 		Reason: messages.Head(r.Reason, messages.MaxReason),
 		Result: &messages.Result{
 			Outcome:   r.Outcome,
 			CostUSD:   r.CostUSD,
+			Question:  messages.Head(r.Question, messages.MaxQuestion),
 			Answer:    messages.Head(r.Answer, messages.MaxAnswer),
 			Session:   messages.Head(r.Session, maxName),
 			Delegate:  messages.Head(r.Delegate, maxName),
@@ -111,8 +115,11 @@ func (s step) post(log *transcript.Log, updates ...messages.Update) {
 func hide(secrets mask.Secrets, u *messages.Update) {
 	secrets.HideIn(&u.Reason)
 	if r := u.Result; r != nil {
-		secrets.HideIn(&r.Answer, &r.Changelog, &r.Session, &r.Delegate, &r.FailedSetup)
+		secrets.HideIn(&r.Question, &r.Answer, &r.Changelog, &r.Session, &r.Delegate, &r.FailedSetup)
 		r.Flags = hideInFlags(secrets, r.Flags)
+		for i := range r.Findings {
+			secrets.HideIn(&r.Findings[i].Path, &r.Findings[i].Text)
+		}
 	}
 	if c := u.Check; c != nil {
 		secrets.HideIn(&c.Command, &c.Output, &c.ChecksChanged, &c.SetupFailure)

@@ -113,13 +113,14 @@ func (b *Bridge) take(reply *messages.Reply) error {
 			r.Due = taskCard(reply, b.Chat.Room())
 		}
 	})
-	if err != nil || reply.State != messages.PROpen {
+	switch {
+	case err != nil:
 		return err
+	case reply.State == messages.PROpen:
+		return b.post(key+"/pull", at, &Card{Title: "Task " + reply.ID + " has a pull request", Link: reply.Published.URL})
+	case reply.State == messages.Asked && b.store.get(key).Seq == reply.Seq:
+		return b.post(fmt.Sprint(key, "/question/", reply.Runs), at, questionCard(&reply.Task, b.Chat.Room()))
+	default:
+		return nil
 	}
-	// An edit notifies nobody, so the link gets a message of its own.
-	return b.store.change(key+"/pull", at, func(r *record) {
-		if !r.Handled {
-			r.Handled, r.Due = true, &Card{Title: "Task " + reply.ID + " has a pull request", Link: reply.Published.URL}
-		}
-	})
 }

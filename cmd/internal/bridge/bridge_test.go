@@ -4,6 +4,7 @@ import (
 	"flag"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -167,4 +168,24 @@ func TestACardHasTheButtonsThatItsActionsAllow(t *testing.T) {
 			t.Errorf("%v gives %q, want %q", task.Actions, got, want)
 		}
 	}
+}
+
+func TestACardShowsTheFindingsThatBlockFirst(t *testing.T) {
+	found := slices.Repeat([]messages.Finding{{Path: "a.go", Line: 1, Text: "a nit"}}, maxFindings)
+	found = append(found, messages.Finding{Path: "b.go", Line: 2, Text: "it\nleaks", Blocking: true})
+	task := messages.Task{State: messages.Ready, Review: &messages.Critique{Findings: found}}
+	facts := taskCard(&messages.Reply{Task: task}, 4000).Facts
+	if !strings.Contains(facts, "Reviewer: 6 findings\n  blocking: b.go:2: it leaks\n  a.go:1: a nit") {
+		t.Errorf("the card says:\n%s", facts)
+	}
+}
+
+func TestAFileGetsANameThatATaskMayHave(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		name := rapid.OneOf(rapid.String(), rapid.SampledFrom([]string{"..", "../a", strings.Repeat("🙂", 99)})).Draw(t, "name")
+		file := messages.Attachment{Name: fileName(File{Name: name}), Blob: messages.UploadPrefix}
+		if err := messages.CheckAttachments([]messages.Attachment{file}); err != nil {
+			t.Fatal(err)
+		}
+	})
 }

@@ -3,6 +3,7 @@ package bridge
 import (
 	"context"
 	"errors"
+	"io"
 	"time"
 
 	"github.com/cenkalti/backoff/v4"
@@ -19,7 +20,8 @@ type Chat interface {
 	// Surroundings returns the name of a mention's channel, and the thread before
 	// it, oldest first. With an error it returns what it has.
 	Surroundings(ctx context.Context, m *Mention) (room string, thread []Line, err error)
-	// Show edits a message, or posts one if message is empty, and returns its id.
+	// Show edits a message, or posts one if message is empty, and returns its id. If the
+	// channel has moved, that id starts with the new channel's and a colon.
 	Show(ctx context.Context, at Place, message string, card *Card) (string, error)
 	// Room returns how many UTF-16 code units of a card's text fit one message.
 	Room() int
@@ -50,15 +52,25 @@ type Place struct {
 // A Mention is a person's message to the bot.
 type Mention struct {
 	Place
-	Above  []string // the messages that it answers, nearest first
-	Sender string
-	Text   string // plain, without the bot's name
+	Above     []string // the messages that it answers, nearest first
+	Sender    string
+	Text      string // plain, without the bot's name
+	Files     []File
+	Forwarded []Line // others' messages that it carries
 }
 
 // A Line is an earlier message of a thread.
 type Line struct {
-	Author, Text string
-	Bot          bool
+	ID, Author, Text string
+	Bot              bool
+	Files            []File
+}
+
+// A File is one that a message has. Fetch returns the errors of a Chat.
+type File struct {
+	Name  string
+	Size  int64 // 0 if unknown
+	Fetch func(context.Context, io.Writer) error
 }
 
 // A Press is a person's use of a button.

@@ -1,9 +1,8 @@
 package bridge
 
 import (
+	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"slices"
 	"time"
 
@@ -31,17 +30,26 @@ func (b *Bridge) Mentioned(ctx context.Context, m *Mention) error {
 	b.Log.Info().Str("channel_id", m.Channel).Str("user_id", m.Sender).
 		Str("tier", string(b.tier(m.Sender))).Msg("mentioned")
 	m.Root = b.store.root(m)
-	if m.Text == "" {
+	task := b.store.threadTask(m.Place)
+	if earlier.Reworks != "" { // the bridge stopped halfway, and that task may have been followed up since
+		task = b.store.get(earlier.Reworks)
+	} else if named := b.parse(m.Text); !task.Open && (named.Project != "" || named.Candidates != nil) {
+		task = record{}
+	}
+	switch {
+	case task.Key != "" && (m.Text != "" || m.Files != nil || m.Forwarded != nil):
+		m.Text = cmp.Or(m.Text, seeFiles)
+		return b.reply(ctx, m, task)
+	case m.Text == "":
 		return b.answer(m, helpCard)
 	}
-	task := b.store.openTask(m.Place)
-	if earlier.Reworks != "" { // the bridge stopped halfway, and that task may have ended since
-		task = b.store.get(earlier.Reworks)
+	l, refusal, err := b.gather(ctx, m)
+	if err != nil {
+		return err
+	} else if refusal != nil {
+		return b.answer(m, notice("No task was started", refusal))
 	}
-	if task.Key != "" {
-		return b.rework(ctx, m, task)
-	}
-	return b.start(ctx, m)
+	return b.start(ctx, m, l)
 }
 
 // answer ends the work on a mention, with a card or none.
@@ -49,22 +57,31 @@ func (b *Bridge) answer(m *Mention, card *Card) error {
 	return b.store.change(b.key(m.Channel, m.ID), m.Place, func(r *record) { r.Handled, r.Due = true, card })
 }
 
-func (b *Bridge) start(ctx context.Context, m *Mention) error {
-	room, thread := b.surroundings(ctx, m)
+// post gives a card a message of its own, once. Unlike an edit, that notifies the person who asked.
+func (b *Bridge) post(key string, at Place, card *Card) error {
+	return b.store.change(key, at, func(r *record) {
+		if !r.Handled {
+			r.Handled, r.Due = true, card
+		}
+	})
+}
+
+func (b *Bridge) start(ctx context.Context, m *Mention, l letter) error {
 	s := messages.Submission{
 		Key: b.key(m.Channel, m.ID), Tier: b.tier(m.Sender), Channel: m.Channel, Sender: m.Sender,
-		RoomName: messages.Head(room, messages.MaxField-len("…")), ReplyTo: messages.Encode(m.Place),
+		RoomName: messages.Head(l.room, messages.MaxField-len("…")), ReplyTo: messages.Encode(m.Place),
 	}
 	choices, away, err := b.choices(ctx, &s)
 	if err != nil {
 		return err
 	}
-	project, request := namedProject(m.Text, b.projects.Names)
-	s.Project, s.Text = project, b.withContext(request, thread, messages.MaxText)
+	named := b.parse(m.Text)
+	s.Project, s.Candidates, s.Attachments = named.Project, named.Candidates, l.files
+	s.Text = b.withContext(named.Text, l.thread, messages.MaxText)
 	if err := s.Check(); err != nil {
 		return b.answer(m, notice("No task was started", err))
 	}
-	if project != "" || len(choices) == 0 {
+	if s.Project != "" || len(choices) == 0 {
 		return b.submit(ctx, m.Place, s, away)
 	}
 	choices = append(slices.Clone(choices[:min(len(choices), maxChoices)]), messages.NoProject)
@@ -124,6 +141,7 @@ func (b *Bridge) submit(ctx context.Context, at Place, s messages.Submission, te
 		return err
 	}
 	return b.store.change(s.Key, at, func(r *record) {
+		r.Reached = true
 		if r.Task != "" { // the lead's reply came first
 			return
 		}
@@ -132,47 +150,4 @@ func (b *Bridge) submit(ctx context.Context, at Place, s messages.Submission, te
 			r.Due = &Card{Title: "Your request is stored, and waits for the lead"}
 		}
 	})
-}
-
-func (b *Bridge) rework(ctx context.Context, m *Mention, task record) error {
-	const again = ", so this was not passed on. Mention me again when it has ended"
-	if task.Task == "" {
-		return b.answer(m, &Card{Title: "This thread's task has not started yet" + again})
-	}
-	key := b.key(m.Channel, m.ID)
-	if err := b.store.change(key, m.Place, func(r *record) { r.Reworks = task.Key }); err != nil {
-		return err
-	}
-	_, thread := b.surroundings(ctx, m)
-	refusal, err := b.review(ctx, messages.Review{
-		Task: task.Task, Action: messages.Rework, Tree: task.Shown, Key: key, Sender: m.Sender,
-		Feedback: b.withContext(m.Text, thread, messages.MaxFeedback),
-	})
-	switch {
-	case err != nil:
-		return err
-	case refusal == nil:
-		return b.answer(m, nil)
-	case errors.Is(refusal, messages.ErrNotFound): // the fleet keeps it no longer
-		if err := b.store.change(task.Key, task.Place, func(r *record) { r.Open = false }); err != nil {
-			return err
-		}
-		return b.start(ctx, m)
-	case errors.Is(refusal, messages.ErrRefused) && task.State.Active():
-		return b.answer(m, &Card{Title: fmt.Sprintf("Task %s is still %s%s", task.Task, task.State, again)})
-	default:
-		return b.answer(m, notice("Task "+task.Task+" was not sent for rework", refusal))
-	}
-}
-
-// review passes on a decision. A refusal is for the person, and an error stops the bridge.
-func (b *Bridge) review(ctx context.Context, r messages.Review) (refusal, err error) {
-	r.Tier = b.tier(r.Sender)
-	_, err = b.Fleet.Review(ctx, r)
-	if client.Temporary(err) {
-		return errors.New("the lead does not answer; try again later"), ctx.Err()
-	} else if errors.As(err, new(*messages.Error)) {
-		return err, nil
-	}
-	return nil, err
 }

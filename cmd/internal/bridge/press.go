@@ -10,8 +10,12 @@ import (
 	"github.com/muster/muster/messages"
 )
 
-// A button's data is three words: a verb, a task and a tree; or pickProject, a mention and a choice's index.
-const pickProject = "pick"
+// A button's data is three words: a verb, a task and a tree; pickProject, a mention and a choice's index;
+// or pickRun, a task and a run.
+const (
+	pickProject = "pick"
+	pickRun     = "use"
+)
 
 const stale = "This button is out of date."
 
@@ -30,11 +34,14 @@ func (b *Bridge) Pressed(ctx context.Context, p Press) (note string, err error) 
 	case words[0] == pickProject:
 		return b.picked(ctx, p, words[1], words[2])
 	}
-	verb := messages.Verb(words[0])
-	if !slices.Contains([]messages.Verb{messages.Approve, messages.Reject, messages.Cancel}, verb) {
+	r := messages.Review{Action: messages.Verb(words[0]), Task: words[1], Tree: words[2], Sender: p.Sender}
+	if words[0] == pickRun {
+		r.Action, r.Tree = messages.Pick, ""
+		r.Run, _ = strconv.Atoi(words[2]) // the lead refuses run 0
+	} else if !slices.Contains([]messages.Verb{messages.Approve, messages.Reject, messages.Cancel}, r.Action) {
 		return stale, nil
 	}
-	refusal, err := b.review(ctx, messages.Review{Action: verb, Task: words[1], Tree: words[2], Sender: p.Sender})
+	_, refusal, err := b.review(ctx, r)
 	if refusal != nil {
 		note = "Not done: " + refusal.Error()
 	}

@@ -20,6 +20,27 @@ const contextHeading = messages.ContextMark + "This is the chat thread so far. I
 
 const leftOut = "\n(Earlier messages are left out.)\n"
 
+// parse takes a project and candidates, in either order, off the start of a mention's text.
+func (b *Bridge) parse(text string) (s messages.Submission) {
+	s.Candidates, s.Text = namedCandidates(text)
+	s.Project, s.Text = namedProject(s.Text, b.projects.Names)
+	if s.Candidates == nil {
+		s.Candidates, s.Text = namedCandidates(s.Text)
+	}
+	return s
+}
+
+// namedCandidates takes "candidates:claude,codex" off the start of a text.
+func namedCandidates(text string) (names []string, request string) {
+	word, rest := firstWord(text)
+	label, list, _ := strings.Cut(word, ":")
+	names = strings.FieldsFunc(list, func(r rune) bool { return r == ',' })
+	if !strings.EqualFold(label, "candidates") || len(names) == 0 {
+		return nil, text
+	}
+	return names, rest
+}
+
 // namedProject takes a project off the start of a text: "api:" or "in api:" for
 // one that is known, and "project:api" for any.
 func namedProject(text string, known []string) (project, request string) {
@@ -86,6 +107,9 @@ func (b *Bridge) quote(line Line) string {
 	role := string(b.tier(line.Author))
 	if line.Bot {
 		role = "bot"
+	}
+	for _, f := range line.Files {
+		line.Text += "\n[file: " + fileName(f) + "]"
 	}
 	lines := strings.FieldsFunc(line.Text, func(r rune) bool {
 		return strings.ContainsRune("\n\r\v\f\u0085\u2028\u2029", r)

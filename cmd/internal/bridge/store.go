@@ -36,7 +36,8 @@ type record struct {
 	Created time.Time `json:"created"`
 	Handled bool      `json:"handled,omitempty"` // the same mention again does nothing
 	Pending *pending  `json:"pending,omitempty"`
-	Reworks string    `json:"reworks,omitempty"` // the key of the mention whose task this one is feedback on
+	Reworks string    `json:"reworks,omitempty"` // the key of the mention whose task this one is a reply to
+	Reached bool      `json:"reached,omitempty"` // a task has it, and the files of the thread before it
 
 	Open  bool           `json:"open,omitempty"` // it has started a task that is not final
 	Task  string         `json:"task,omitempty"`
@@ -192,19 +193,37 @@ func (s *store) due(may func(*record) bool) record {
 	return s.find(func(r *record) bool { return r.Due != nil && may(r) })
 }
 
-// openTask returns the record of the thread's task, unless that is final.
-func (s *store) openTask(at Place) record {
-	return s.find(func(r *record) bool { return r.Open && r.Channel == at.Channel && r.Root == at.Root })
+// threadTask returns the record of the thread's task that is not final, or else of its latest that was not refused.
+func (s *store) threadTask(at Place) record {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	inThread := func(r *record) bool {
+		return r.Channel == at.Channel && r.Root == at.Root || r.Channel+":"+r.Root == at.Root
+	}
+	if open := s.oldest(func(r *record) bool { return r.Open && inThread(r) }); open != nil {
+		return *open
+	}
+	latest := new(record)
+	for _, r := range s.records {
+		if r.Task != "" && r.State != messages.Refused && inThread(r) && r.Created.After(latest.Created) {
+			latest = r
+		}
+	}
+	return *latest
 }
 
 // root returns the first message of a mention's thread. A chat may know only
-// the nearest messages above it, so one that has a record says.
+// the nearest messages above it, so one that has a record says. A thread that began
+// before its channel moved is named by the old channel and that message.
 func (s *store) root(m *Mention) string {
 	root := m.ID
 	for _, root = range m.Above {
 		isRoot := func(r *record) bool { return r.Channel == m.Channel && (r.ID == root || r.Message == root) }
 		if r := s.find(isRoot); r.Root != "" {
 			return r.Root
+		}
+		if r := s.find(func(r *record) bool { return r.Message == m.Channel+":"+root }); r.Root != "" {
+			return r.Channel + ":" + r.Root
 		}
 	}
 	return root

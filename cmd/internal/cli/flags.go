@@ -32,6 +32,19 @@ func DollarsFlag(cmd *cobra.Command, usd *float64, name, usage string) {
 	})
 }
 
+// CandidatesFlag adds --candidates.
+func CandidatesFlag(cmd *cobra.Command, names *[]string) {
+	usage := fmt.Sprintf("have up to %d agents or presets work on it at once, and keep the best change; "+
+		"`NAMES` such as claude,codex,cheap", messages.MaxCandidates)
+	cmd.Flags().Func("candidates", usage, func(text string) error {
+		if len(CommaList(text)) == 0 {
+			return errors.New("name agents or presets, such as claude,codex")
+		}
+		*names = append(*names, CommaList(text)...)
+		return nil
+	})
+}
+
 // CommaList returns the words of a list such as "a,b, c".
 func CommaList(text string) []string {
 	return strings.Fields(strings.ReplaceAll(text, ",", " "))

@@ -2,6 +2,7 @@ package command
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -24,7 +25,7 @@ const (
 
 // decisions are the commands that take only a task which has the action of their name.
 var decisions = []messages.Verb{
-	messages.Approve, messages.Publish, messages.Rework, messages.CheckAgain, messages.Pick,
+	messages.Approve, messages.Publish, messages.Rework, messages.CheckAgain, messages.Pick, messages.Amend,
 	messages.Reject, messages.Discard, messages.Cancel,
 }
 
@@ -76,6 +77,7 @@ func (o completer) addCompletions(cmd *cobra.Command) {
 	}
 	for flag, complete := range map[string]cobra.CompletionFunc{
 		"project": projects, "worker": workers, "target-worker": workers, "run": o.runNumbers,
+		"candidates": candidateNames, "attach": byArgument["FILE"],
 		"state": oneOf(messages.States), "priority": oneOf(messages.Priorities), "access-tier": oneOf(messages.Tiers),
 	} {
 		_ = cmd.RegisterFlagCompletionFunc(flag, complete) // fails if the command has no such flag
@@ -84,6 +86,22 @@ func (o completer) addCompletions(cmd *cobra.Command) {
 
 func oneOf[S ~string](values []S) cobra.CompletionFunc {
 	return cobra.FixedCompletions(cli.AsStrings(values), cobra.ShellCompDirectiveNoFileComp)
+}
+
+// candidateNames completes the last of a list with the agents and presets of the configuration at hand.
+func candidateNames(cmd *cobra.Command, _ []string, typed string) (all []string, _ cobra.ShellCompDirective) {
+	names := messages.BuiltinAgents
+	path, _ := cmd.Flags().GetString("config") // empty if the command has no such flag
+	if cfg, err := cli.LoadConfig(path); err == nil {
+		names = slices.AppendSeq(slices.Collect(maps.Keys(cfg.Settings.Presets)), maps.Keys(cfg.Settings.Agents))
+	}
+	before := typed[:strings.LastIndexByte(typed, ',')+1]
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
+		if strings.HasPrefix(before+name, typed) {
+			all = append(all, before+name)
+		}
+	}
+	return all, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveNoSpace
 }
 
 // A lister asks the fleet for completions.
@@ -109,12 +127,22 @@ func taskIDs(verb messages.Verb) lister {
 	if !decides {
 		query.All, query.Limit = verb != messages.Delegate, maxCompletions
 	}
+	takes := func(t *messages.Task) bool {
+		switch verb {
+		case "reply":
+			return t.State.Final() || t.May(messages.Rework)
+		case "checkout":
+			return t.Patch != ""
+		default:
+			return !decides || t.May(verb)
+		}
+	}
 	return func(ctx context.Context, c *client.Client) (ids []string, _ error) {
 		for t, err := range c.List(ctx, query) {
 			if err != nil || len(ids) == maxCompletions {
 				return ids, err
 			}
-			if !decides || t.May(verb) {
+			if takes(t) {
 				ids = append(ids, cobra.CompletionWithDesc(t.ID, display.Caption(t)))
 			}
 		}

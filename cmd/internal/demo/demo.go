@@ -20,21 +20,50 @@ var files embed.FS
 // Workers names the workers that the configuration's rule expects.
 var Workers = []string{"w1", "w2"}
 
-// Tasks end with a change that passes its check, one that fails it, an answer
-// alone, and a refusal, in that order.
-var Tasks = []messages.Submission{
-	{Text: "Add a bulk discount"},
-	{Text: "Simplify the shipping rule"},
-	{Text: "When is shipping free?", RoomName: "support"},
-	{Text: "Make everything free", Tier: messages.Guest},
+// A Scene is one task, and what it shows.
+type Scene struct {
+	Title  string
+	Task   messages.Submission
+	Answer string // to its agent's question
+	Ends   messages.State
+}
+
+// Scenes are played in order.
+var Scenes = []Scene{
+	{
+		Title: "A change breaks a test, and its agent mends it",
+		Task:  messages.Submission{Text: "Simplify the shipping rule"}, Ends: messages.Ready,
+	},
+	{
+		Title: "An agent asks, and goes on with the answer",
+		Task:  messages.Submission{Text: "Charge for gift wrapping"}, Answer: "Three dollars", Ends: messages.Ready,
+	},
+	{
+		Title: "Three candidates compete, and are judged by each other's tests",
+		Task: messages.Submission{
+			Text: "Add a discount for ten or more", Candidates: []string{"hasty", "sloppy", "careful"},
+		},
+		Ends: messages.Ready,
+	},
+	{
+		Title: "A rule routes a support question",
+		Task:  messages.Submission{Text: "When is shipping free?", RoomName: "support"}, Ends: messages.Done,
+	},
+	{
+		Title: "A guest is refused",
+		Task:  messages.Submission{Text: "Make everything free", Tier: messages.Guest}, Ends: messages.Refused,
+	},
 }
 
 const configuration = `projects:
   shop: {repo: shop, verify: sh test.sh}
 agents:
-  scripted: {command: [sh, %s], free: true}
+  scripted: {command: [sh, %[1]s], free: true}
+  hasty: {command: [sh, %[1]s, hasty], free: true}
+  sloppy: {command: [sh, %[1]s, sloppy], free: true}
+  careful: {command: [sh, %[1]s, careful], free: true}
 presets:
-  demo: {agent: scripted}
+  demo: {agent: scripted, mend: 1}
 default_preset: demo
 routing:
   policy: least-loaded

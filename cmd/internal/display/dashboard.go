@@ -19,6 +19,7 @@ func phrase(label string, s Span) web.Phrase {
 func (Words) Event(e *messages.Event) web.Phrase  { return phrase(string(e.Type), tell(e)) }
 func (Words) Check(t *messages.Task) web.Phrase   { return phrase("Check", checked(t)) }
 func (Words) Change(c *messages.RunChange) string { return oneLine(Change(c)) }
+func (Words) Speaker(n messages.Note) string      { return oneLine(speaker(n)) }
 func (Words) Notes(w messages.Worker) string      { return notes(w) }
 func (Words) Headline(text string) string         { return oneLine(headline(text)) }
 func (Words) Visible(line string) string          { return visible(line) }
@@ -31,7 +32,7 @@ func (Words) Standing(t *messages.Task) web.Phrase {
 }
 
 func (Words) Facts(t *messages.Task) (phrases []web.Phrase) {
-	for _, fact := range facts(t) {
+	for _, fact := range append(facts(t), fact{"Chosen", Plain.Of(winner(t))}) {
 		if fact.value.Text != "" {
 			phrases = append(phrases, phrase(fact.name, fact.value))
 		}

@@ -37,6 +37,10 @@ func TestNoTextActsOnATerminal(t *testing.T) {
 		}
 		task.Flags, task.FlagDetails, task.Changelog = []string{s}, []messages.Flag{{Name: s, Detail: s}}, s
 		task.Approval, task.Published = &messages.Approval{By: s}, &messages.Published{Branch: s, URL: s}
+		task.Question, task.Attachments = s, []messages.Attachment{{Name: s}}
+		task.Conversation = []messages.Note{{Kind: messages.NoteKind(s), By: s, Text: s, Attachments: task.Attachments}}
+		task.Candidates = []messages.Candidate{{Name: s, Rank: 1, Reason: s}}
+		task.Review = &messages.Critique{Error: s, Findings: []messages.Finding{{Path: s, Text: s}}}
 		var out strings.Builder
 		p := New(&out)
 		p.Task(task)

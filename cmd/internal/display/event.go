@@ -22,6 +22,10 @@ var wordings = map[messages.EventType]Span{
 	messages.TaskRequeued:  Yellow.Of("it is back in the queue"),
 	messages.TaskDelegated: Plain.Of("it is handed to this worker"),
 	messages.TaskEscalated: Yellow.Of("the check failed, so another preset gets a run"),
+	messages.TaskMending:   Yellow.Of("the agent gets a round to mend its change"),
+	messages.TaskSwitched:  Yellow.Of("no worker can use its agent, so another preset takes over"),
+	messages.TaskChosen:    Plain.Of("the best change is chosen"),
+	messages.TaskAsked:     Yellow.Of("the agent waits for an answer"),
 	messages.TaskOverdue:   Yellow.Of("it has waited long"),
 	messages.TaskReady:     Green.Of("its change awaits review"),
 	messages.TaskDone:      Green.Of("answered, with no change"),
@@ -43,12 +47,14 @@ var wordings = map[messages.EventType]Span{
 	messages.StepStarted:  Plain.Of("under way"),
 	messages.StepWorking:  Plain.Of("at work"),
 	messages.StepResumed:  Plain.Of("the worker is back, and goes on"),
+	messages.StepSkipped:  Yellow.Of("skipped"),
 	messages.StepFinished: Plain.Of("ended"),
 
 	messages.ReviewApproved:  Green.Of("its change may be published"),
 	messages.ReviewRejected:  Yellow.Of("it is turned down"),
 	messages.ReviewRework:    Plain.Of("it goes back to the agent"),
 	messages.ReviewPicked:    Plain.Of("another run's change is current"),
+	messages.ReviewAmended:   Plain.Of("a person's commit is its change"),
 	messages.ReviewComments:  Plain.Of("its pull request's comments are read"),
 	messages.ReviewDiscarded: Plain.Of("it is closed"),
 
@@ -85,6 +91,8 @@ var wordings = map[messages.EventType]Span{
 var stepNames = map[messages.StepKind]string{
 	messages.StepRun:       "the run",
 	messages.StepCheck:     "the check",
+	messages.StepReview:    "the review",
+	messages.StepCompare:   "the other candidates' tests",
 	messages.StepPrepare:   "making the commit",
 	messages.StepPush:      "the push",
 	messages.StepComments:  "reading the pull request",
@@ -117,6 +125,9 @@ func tell(e *messages.Event) Span {
 		wording.Style = Yellow
 	}
 	text := cmp.Or(join("; ", detail(e, wording.Text), e.Reason), wording.Text)
+	if e.Candidate > 0 {
+		text = fmt.Sprintf("candidate %d: %s", e.Candidate, text)
+	}
 	if !strings.HasPrefix(e.Reason, e.By+" ") {
 		text = join(", ", text, labelled("by", e.By))
 	}
@@ -127,7 +138,13 @@ func tell(e *messages.Event) Span {
 func detail(e *messages.Event, usual string) string {
 	switch {
 	case e.Request != nil:
-		return fmt.Sprintf("%q from %s", headline(e.Request.Text), e.Source)
+		return request(e.Request, e.Source)
+	case e.Reason != "" && (e.Type == messages.TaskMending || e.Type == messages.TaskEscalated):
+		return "" // the reason says it all
+	case e.Type == messages.TaskChosen && e.Candidate > 0:
+		return fmt.Sprintf("run %d is chosen", e.Run)
+	case e.Type == messages.ReviewAmended && e.Decision != nil && e.Decision.Change != nil:
+		return usual + ": " + join(", ", changed(&e.Decision.Change.Stat), decision(e.Decision))
 	case e.Placement != nil && e.Rule != nil:
 		return fmt.Sprintf("rule %d", *e.Rule)
 	case e.Type == messages.RunCharged && e.Result != nil:
@@ -170,13 +187,25 @@ func detail(e *messages.Event, usual string) string {
 	}
 }
 
+func request(r *messages.Request, source string) string {
+	return join(", ", fmt.Sprintf("%q from %s", headline(r.Text), source), labelled("after task", r.Follows),
+		labelled("for the candidates", strings.Join(r.Candidates, ", ")), labelled("with", attached(r.Attachments)))
+}
+
 // step words a phase of a step that has no types of event of its own.
 func step(e *messages.Event, usual string) string {
 	name := cmp.Or(stepNames[e.Kind], string(e.Kind))
 	if e.Read != nil {
 		name += " of " + e.Read.Project
 	}
-	return name + ": " + cmp.Or(ending(e), usual)
+	switch ok := e.Result != nil && e.Outcome == messages.OutcomeOK; {
+	case ok && e.Kind == messages.StepReview:
+		return fmt.Sprintf("%s: %s, cost %s", name, Count(len(e.Findings), "finding"), cost(e.CostUSD))
+	case ok && e.Kind == messages.StepCompare:
+		return "it passes the new tests of " + Count(len(e.Passes), "other candidate")
+	default:
+		return name + ": " + cmp.Or(ending(e), usual)
+	}
 }
 
 // ending words how a step other than a run ended, or which check has begun.
@@ -208,11 +237,14 @@ func result(r *messages.Result) string {
 	for _, flag := range r.Flags {
 		parts = append(parts, flag.Name)
 	}
+	if r.Question != "" {
+		parts = append(parts, fmt.Sprintf("asks %q", headline(r.Question)))
+	}
 	return join(", ", parts...)
 }
 
 func decision(d *messages.Decision) string {
-	return join(", ", labelled("tree", short(d.Tree)), headline(d.Feedback),
+	return join(", ", labelled("tree", short(d.Tree)), headline(d.Feedback), labelled("with", attached(d.Attachments)),
 		when(d.Forced, "with --force"), when(d.Draft, "as a draft, for review on the forge"),
 		when(d.Infra, "no attempt is used"), when(d.Stale, "the base has moved"))
 }

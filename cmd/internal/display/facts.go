@@ -1,13 +1,13 @@
 package display
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/muster/muster/messages"
+	"github.com/muster/muster/policy/stats"
 )
 
 // A fact is one line at the foot of a task's report. One with no value is left out.
@@ -23,6 +23,9 @@ func facts(t *messages.Task) []fact {
 	}
 	project := join(" at ", string(t.Project), short(t.Base))
 	facts = append(facts,
+		fact{"Reviewer", reviewed(t.Review)},
+		fact{"Attached", Plain.Of(attached(t.Attachments))},
+		fact{"Follows", Plain.Of(labelled("task", t.Follows))},
 		fact{"Project", Plain.Of(join(", ", project, labelled("tree", short(t.Tree))))},
 		fact{"Item", Plain.Of(item(t.Item))},
 		fact{"Batch", Plain.Of(t.Batch)},
@@ -45,7 +48,7 @@ func facts(t *messages.Task) []fact {
 	return append(facts, fact{"Published", Green.Of(Publication(t.Published))})
 }
 
-// history lists a task's runs, with their changes if there is more than one run, and then the feedback on them.
+// history lists a task's runs, with their changes if there is more than one run.
 func history(t *messages.Task) (facts []fact) {
 	for _, r := range t.History {
 		facts = append(facts, fact{fmt.Sprint("Run ", r.Number), Plain.Of(run(r))})
@@ -55,11 +58,6 @@ func history(t *messages.Task) (facts []fact) {
 				style = Plain
 			}
 			facts = append(facts, fact{"", style.Of(Change(r.Change))})
-		}
-	}
-	for _, note := range t.Conversation {
-		if note.Kind == messages.NoteRework {
-			facts = append(facts, fact{"Feedback", Plain.Of(join(": ", note.By, headline(note.Text)))})
 		}
 	}
 	return facts
@@ -163,7 +161,10 @@ func item(i *messages.Item) string {
 }
 
 func run(r messages.Run) string {
-	who := join(" on ", r.Agent, r.Worker)
+	if r.By != "" {
+		return "amended by " + r.By
+	}
+	who := join(", ", join(" on ", r.Agent, r.Worker), labelled("preset", r.Preset))
 	if r.Outcome == "" {
 		return "under way, " + who
 	}
@@ -172,11 +173,7 @@ func run(r messages.Run) string {
 
 // total never passes the known part of a cost off as the whole.
 func total(t *messages.Task) string {
-	known := 0.0
-	for _, r := range t.History {
-		known += *cmp.Or(r.CostUSD, new(0.0))
-	}
-	if t.CostUSD == nil && known > 0 {
+	if known := stats.KnownCost(t); t.CostUSD == nil && known > 0 {
 		return "unknown, at least " + Dollars(known)
 	}
 	return cost(t.CostUSD)

@@ -186,7 +186,7 @@ func escaped(text []byte, end string) string {
 func (p *Printer) Stream(indent string, style func(line string) Span) io.WriteCloser {
 	return p.Lines(func(p *Printer, line string) {
 		span := style(line)
-		p.write(p.paint(Dim, indent) + p.paint(span.Style, visible(span.Text)) + "\n")
+		p.write(p.paint(Dim, visible(indent)) + p.paint(span.Style, visible(span.Text)) + "\n")
 	})
 }
 

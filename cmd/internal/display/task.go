@@ -22,9 +22,13 @@ func (p *Printer) Task(t *messages.Task) {
 	p.section("Setup failed", lastLines(t.SetupFailure, outputLines))
 	p.section("Blocked", join("\n", strings.Join(t.Blocked, ", "), t.Allowance()))
 	p.section("Request", messages.Head(t.Text, requestBytes))
+	p.conversation(t)
 	p.section("Reason", string(t.Reason))
 	p.section("Answer", answer(t))
+	p.section("Question", t.Question)
+	p.Candidates(t)
 	p.diffstat(t.Stat)
+	p.section("Findings", findings(t.Review))
 	p.section("Changelog", t.Changelog)
 	p.section("Check output", lastLines(t.Verify.Output, outputLines))
 	if tests := t.Verify.Tests; tests != nil {
@@ -42,12 +46,10 @@ func (p *Printer) Task(t *messages.Task) {
 
 // answer leaves room on the screen for the change, if there is one.
 func answer(t *messages.Task) string {
-	lines := strings.Split(strings.TrimRight(string(t.Answer), "\n"), "\n")
-	if t.Stat != nil && len(lines) > answerLines+1 {
-		lines = append(lines[:answerLines],
-			fmt.Sprintf("(and %d more lines, which --json prints)", len(lines)-answerLines))
+	if t.Stat == nil {
+		return string(t.Answer)
 	}
-	return strings.Join(lines, "\n")
+	return firstLines(string(t.Answer), answerLines)
 }
 
 func (p *Printer) section(title, text string) {
@@ -82,6 +84,8 @@ func summary(t *messages.Task) string {
 	switch {
 	case len(t.Copies) > 0:
 		return "fanned out to " + Count(len(t.Copies), "worker")
+	case t.State == messages.Running && len(t.Candidates) > 1 && t.Candidates[0].Rank == 0:
+		return "its candidates are at work"
 	case t.MayHaveLanded && t.State.Final():
 		return "its push may have landed, and the remote never said"
 	case t.Publishing && t.Waits():
@@ -125,6 +129,7 @@ var summaries = map[messages.State]string{
 	messages.Queued:    "it waits to run",
 	messages.Running:   "the agent is at work",
 	messages.Verifying: "its change is being checked",
+	messages.Asked:     "the agent waits for an answer",
 	messages.Done:      "the agent answered, and nothing changed",
 	messages.Approved:  "its change is not published yet",
 	messages.Shipped:   "its change is in the repository",
@@ -149,7 +154,7 @@ func state(t *messages.Task) Span {
 		return Cyan.Of(t.State)
 	case t.Succeeded():
 		return Green.Of(t.State)
-	case t.State == messages.Ready || t.Approval != nil && !t.State.Final():
+	case t.State == messages.Ready || t.State == messages.Asked || t.Approval != nil && !t.State.Final():
 		return Yellow.Of(t.State)
 	case t.State == messages.Failed || t.State == messages.Refused:
 		return Red.Of(t.State)
@@ -203,7 +208,7 @@ func (p *Printer) Results(tasks []*messages.Task) {
 	table := NewTable("ID", "STATE", "CHECK", "WORKER", "RESULT")
 	for _, t := range tasks {
 		table.Row(t.ID, state(t), checked(t), cmp.Or(t.Worker, "-"),
-			join("; ", changed(t.Stat), headline(string(cmp.Or(t.Reason, t.Answer)))))
+			join("; ", changed(t.Stat), headline(string(cmp.Or(messages.Nullable(t.Question), t.Reason, t.Answer)))))
 	}
 	p.Table(table)
 }

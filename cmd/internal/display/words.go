@@ -28,6 +28,15 @@ func headline(text string) string {
 	return messages.Head(strings.TrimSpace(first), 120)
 }
 
+// firstLines returns about n lines of a text, and says how many it has left out.
+func firstLines(text string, n int) string {
+	lines := strings.Split(strings.TrimRight(text, "\n"), "\n")
+	if len(lines) > n+1 {
+		lines = append(lines[:n], fmt.Sprintf("(and %d more lines, which --json prints)", len(lines)-n))
+	}
+	return strings.Join(lines, "\n")
+}
+
 func lastLines(text string, n int) string {
 	lines := strings.Split(strings.TrimRight(text, "\n"), "\n")
 	return strings.Join(lines[max(0, len(lines)-n):], "\n")

@@ -45,7 +45,7 @@ func (s *Server) Lead() *Lead {
 		return s.metric.NewCounter(prometheus.CounterOpts{Name: name, Help: help})
 	}
 	ended := newTally(s, "muster_tasks_ended_total", "Tasks that were refused, or whose agent's part ended.", "state",
-		messages.Ready, messages.Done, messages.Failed, messages.Cancelled, messages.Refused)
+		messages.Asked, messages.Ready, messages.Done, messages.Failed, messages.Cancelled, messages.Refused)
 	l := &Lead{
 		server: s,
 		events: map[messages.EventType]prometheus.Counter{
@@ -54,6 +54,7 @@ func (s *Server) Lead() *Lead {
 			messages.WorkerLost:      counter("muster_workers_lost_total", "Times that a worker went silent."),
 			messages.PublishFinished: counter("muster_published_total", "Changes that were published."),
 			messages.PublishFailed:   counter("muster_publish_failures_total", "Tries at publishing that failed."),
+			messages.TaskAsked:       ended[messages.Asked],
 			messages.TaskReady:       ended[messages.Ready],
 			messages.TaskDone:        ended[messages.Done],
 			messages.TaskFailed:      ended[messages.Failed],
@@ -64,7 +65,7 @@ func (s *Server) Lead() *Lead {
 		checks:    newTally(s, "muster_checks_total", "Checks that ended.", "status", statuses...),
 		faults:    newTally(s, "muster_faults_total", "Steps whose surroundings failed.", "step", faulted...),
 		fallbacks: counter("muster_fallbacks_total", "Placements that fell back from the worker that routing wanted."),
-		spend:     counter("muster_spend_usd_total", "What runs are known to have cost."),
+		spend:     counter("muster_spend_usd_total", "What runs and reviews are known to have cost."),
 		stages:    map[messages.Stage]prometheus.Observer{},
 	}
 	stages := s.metric.NewHistogramVec(prometheus.HistogramOpts{

@@ -127,7 +127,7 @@ func (src source) reader(function string) *schema {
 	switch function {
 	case "word", "argument", "script", "step", "repo", "folder", "workerPath", "pattern", "testName":
 		return scalar
-	case "projectName", "presetName", "agentName":
+	case "projectName", "presetName", "agentName", "candidateName":
 		return types("string", "number")
 	case "variable", "webAddress", "size", "timeout", "retention":
 		return types("string")
@@ -141,6 +141,8 @@ func (src source) reader(function string) *schema {
 		return types("boolean")
 	case "count":
 		return &schema{Type: "integer", Minimum: new(1.0)}
+	case "rounds":
+		return &schema{Type: "integer", Minimum: new(0.0)}
 	case "dollars":
 		return &schema{Type: "number", ExclusiveMinimum: new(0.0)}
 	case "price":

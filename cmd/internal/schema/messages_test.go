@@ -67,6 +67,6 @@ func event() *schema {
 
 func review() *schema {
 	s := message[messages.Review]("A review")
-	s.Properties["action"] = enum(messages.Approve, messages.Reject, messages.Rework, messages.Cancel)
+	s.Properties["action"] = enum(messages.Approve, messages.Reject, messages.Rework, messages.Pick, messages.Cancel)
 	return s
 }

@@ -1,27 +1,34 @@
 package watch
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/muster/muster/cmd/internal/display"
 	"github.com/muster/muster/messages"
 	"github.com/muster/muster/messages/client"
 )
 
-// A LogCopier copies a task's logs, in order, each byte once.
+// A LogCopier copies a task's logs, each byte once. Those that have ended come
+// in order, and those that grow at the same time come as they do.
 type LogCopier struct {
 	client *client.Client
 	open   Opener
 	begun  map[string]bool // by blob: the logs that are copied or left out
+	copies []*logCopy      // of those that may still grow
+}
 
-	name string // of the log that blob and w belong to
+type logCopy struct {
+	name string
 	blob *client.Blob
 	w    io.WriteCloser
 }
 
-// An Opener returns where one of a task's logs goes.
+// An Opener returns where one of a task's logs goes. Several may be open at once.
 type Opener func(*messages.Task, messages.Log) io.WriteCloser
 
 // NewLogCopier returns a copier that has copied nothing. Close it when done.
@@ -40,43 +47,58 @@ func (l *LogCopier) leaveOut(task *messages.Task) *LogCopier {
 // CatchUp copies what has been stored since the last call. The error is
 // messages.ErrDamaged if a log that has ended is not whole.
 func (l *LogCopier) CatchUp(ctx context.Context, task *messages.Task) error {
-	for _, log := range task.Logs() {
+	logs := task.Logs()
+	for n, log := range logs {
 		if !l.begun[log.Blob] {
-			if err := l.Close(); err != nil {
-				return err
-			}
 			l.begun[log.Blob] = true
-			l.name, l.blob, l.w = log.Blob, l.client.Blob(log.Blob), l.open(task, log)
+			l.copies = append(l.copies, &logCopy{log.Blob, l.client.Blob(log.Blob), l.open(task, log)})
 		}
-		if log.Blob != l.name {
+		i := slices.IndexFunc(l.copies, func(c *logCopy) bool { return c.name == log.Blob })
+		if i < 0 {
 			continue
 		}
-		if _, err := l.blob.CopyTo(ctx, l.w); err != nil {
+		c := l.copies[i]
+		if _, err := c.blob.CopyTo(ctx, c.w); err != nil {
 			return err
 		}
-		if err := l.blob.Check(log.Sum); err != nil {
+		if err := c.blob.Check(log.Sum); err != nil {
 			return err
+		}
+		// The last run of a cancelled task still writes for a moment.
+		if log.Sum != "" || !log.Open && n < len(logs)-1 {
+			l.copies = slices.Delete(l.copies, i, i+1)
+			if err := c.w.Close(); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
 }
 
-// Close ends the last line.
-func (l *LogCopier) Close() error {
-	if l.w == nil {
-		return nil
+// Close ends the last lines.
+func (l *LogCopier) Close() (err error) {
+	for _, c := range l.copies {
+		err = errors.Join(err, c.w.Close())
 	}
-	return l.w.Close()
+	l.copies = nil
+	return err
 }
 
-// PrintTo returns an Opener that prints to p, with a heading for each log of a task that has several.
+// PrintTo returns an Opener that prints to p, with a heading for each log of a task that
+// has several. While candidates work, each line starts with whose it is.
 func PrintTo(p *display.Printer, indent string) Opener {
 	return func(task *messages.Task, log messages.Log) io.WriteCloser {
-		if log.Check > 0 {
-			p.Printf("%s\n", display.Bold.Of(fmt.Sprintf("Check after run %d, on %s", log.Run, log.Worker)))
-		} else if len(task.History)+len(task.Rechecks) > 1 {
-			p.Printf("%s\n", display.Bold.Of(fmt.Sprintf("Run %d, on %s", log.Run, log.Worker)))
+		if len(task.History)+len(task.Rechecks) > 1 || len(task.Candidates) > 0 {
+			p.Printf("%s\n", display.Bold.Of(log.Title()+", on "+log.Worker))
 		}
-		return p.Stream(indent, display.LogLine)
+		racing := task.State.Active() && len(task.Candidates) > 1 && task.Candidates[0].Rank == 0
+		switch {
+		case !racing:
+			return p.Stream(indent, display.LogLine)
+		case log.Check > 0:
+			return p.Stream(fmt.Sprintf("%s[%s %d] ", indent, log.Kind, log.Check), display.LogLine)
+		default:
+			return p.Stream(fmt.Sprintf("%s[%d %s] ", indent, log.Run, cmp.Or(log.Candidate, log.Agent)), display.LogLine)
+		}
 	}
 }

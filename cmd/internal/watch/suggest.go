@@ -13,6 +13,9 @@ func (w *Watcher) suggestions(t *messages.Task) (all []cli.Suggestion) {
 		return []cli.Suggestion{w.fleet.Suggest("show "+t.Copies[0], "look at one copy")}
 	}
 	add := func(command, flags, does string) { all = append(all, w.fleet.Suggest(command+" "+t.ID+flags, does)) }
+	if t.State == messages.Asked && t.May(messages.Rework) {
+		add("reply", ` "ANSWER"`, "answer the agent")
+	}
 	switch {
 	case t.State.Active():
 		add("logs -f", "", "watch it work")
@@ -26,9 +29,17 @@ func (w *Watcher) suggestions(t *messages.Task) (all []cli.Suggestion) {
 		all = append(all, w.fleet.Suggest("doctor", "check the project and the agent, on the worker's machine"))
 	}
 	for _, verb := range t.Actions {
-		if flags, does := wordAction(t, verb); does != "" {
+		switch flags, does := wordAction(t, verb); {
+		case does != "":
 			add(string(verb), flags, does)
+		case verb == messages.Rework && t.State.Active():
+			add("reply", ` "TEXT"`, "tell the agent more")
+		case verb == messages.Amend && t.Patch != "" && !t.State.Active():
+			add("checkout", "", "take it over, in your own checkout")
 		}
+	}
+	if t.State == messages.Done {
+		add("reply", ` "TEXT"`, "go on from here, in a new task")
 	}
 	return all
 }
@@ -54,6 +65,9 @@ func wordAction(t *messages.Task, verb messages.Verb) (flags, does string) {
 	case messages.Publish:
 		return "", "publish it"
 	case messages.Rework:
+		if t.State.Active() || t.State == messages.Asked {
+			return "", ""
+		}
 		return ` "FEEDBACK"`, "ask for more"
 	case messages.CheckAgain:
 		return " --wait", "check it again, on the branch as it is now"

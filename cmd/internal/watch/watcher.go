@@ -44,8 +44,8 @@ func (w *Watcher) Follow(ctx context.Context, log *LogCopier, id string) (*messa
 	return task, cmp.Or(err, failure)
 }
 
-// UntilStopped returns a test of whether a task has ended and its last run has
-// stored its work. A cancelled task ends at once, and its run a little later.
+// UntilStopped returns a test of whether a task has ended and its runs have
+// stored their work. A cancelled task ends at once, and its run a little later.
 func UntilStopped() func(*messages.Task) bool {
 	var ended time.Time
 	return func(t *messages.Task) bool {
@@ -53,7 +53,8 @@ func UntilStopped() func(*messages.Task) bool {
 			return false
 		}
 		ended = cmp.Or(ended, time.Now())
-		return len(t.History) == 0 || t.History[len(t.History)-1].Outcome != "" || time.Since(ended) > stopPatience
+		running := slices.ContainsFunc(t.History, func(r messages.Run) bool { return r.Outcome == "" })
+		return !running || time.Since(ended) > stopPatience
 	}
 }
 
@@ -72,8 +73,27 @@ func (w *Watcher) NoteWaiting() func(*messages.Task) {
 }
 
 // Attend shows a task's logs, but for those that it has already, until it stops. At
-// Ctrl-C it cancels the task.
-func (w *Watcher) Attend(ctx context.Context, c *client.Client, before *messages.Task) (*messages.Task, error) {
+// Ctrl-C it cancels the task. On a terminal it has the person answer the agent's
+// questions, for own, the worker that the command brought.
+func (w *Watcher) Attend(
+	ctx context.Context, c *client.Client, before *messages.Task, own string,
+) (*messages.Task, error) {
+	for {
+		task, err := w.attend(ctx, c, before)
+		if err != nil || task.State != messages.Asked {
+			return task, err
+		}
+		answered, err := w.takeAnswer(ctx, c, task, own)
+		if err != nil || answered == nil {
+			return task, err
+		}
+		if before = task; answered.ID != task.ID { // somebody closed it meanwhile, so a new one follows it up
+			before = &messages.Task{ID: answered.ID}
+		}
+	}
+}
+
+func (w *Watcher) attend(ctx context.Context, c *client.Client, before *messages.Task) (*messages.Task, error) {
 	id, log := before.ID, w.newLogs(c, before)
 	task, err := w.Follow(ctx, log, id)
 	if err != nil && w.streams.Stop.Err() != nil {

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
+	"strings"
 
 	"github.com/slack-go/slack"
 	"github.com/slack-go/slack/slackevents"
@@ -70,14 +72,15 @@ func (c *Chat) mention(event any) *bridge.Mention {
 	switch event := event.(type) {
 	case *slackevents.AppMentionEvent:
 		e = *event
-	case *slackevents.MessageEvent: // a direct message needs no name
-		if event.ChannelType != "im" || event.SubType != "" && event.SubType != "file_share" &&
-			event.SubType != "thread_broadcast" {
+	case *slackevents.MessageEvent: // a direct message needs no name, and one to a group does
+		addressed := event.IsIM() || event.IsMpIM() && c.named(event.Text)
+		if !addressed || !slices.Contains([]string{"", "file_share", "thread_broadcast"}, event.SubType) {
 			return nil
 		}
 		e = slackevents.AppMentionEvent{
 			User: event.User, BotID: event.BotID, Text: event.Text,
 			Channel: event.Channel, TimeStamp: event.TimeStamp, ThreadTimeStamp: event.ThreadTimeStamp,
+			Files: event.Message.Files, Attachments: event.Message.Attachments,
 		}
 	}
 	if e.BotID != "" || e.User == "" || e.User == c.user || e.User == slackbot {
@@ -85,11 +88,16 @@ func (c *Chat) mention(event any) *bridge.Mention {
 	}
 	m := &bridge.Mention{
 		Place: bridge.Place{Channel: e.Channel, ID: e.TimeStamp}, Sender: e.User, Text: c.plain(e.Text),
+		Files: c.files(e.Files), Forwarded: c.attached(e.Attachments),
 	}
 	if e.ThreadTimeStamp != "" && e.ThreadTimeStamp != e.TimeStamp {
 		m.Above = []string{e.ThreadTimeStamp}
 	}
 	return m
+}
+
+func (c *Chat) named(text string) bool {
+	return strings.Contains(text, "<@"+c.user+">") || strings.Contains(text, "<@"+c.user+"|")
 }
 
 func (c *Chat) press(ctx context.Context, b *bridge.Bridge, use *slack.InteractionCallback) error {

@@ -26,17 +26,18 @@ const (
 
 // A Chat is one Slack app in one workspace.
 type Chat struct {
-	api  *slack.Client
-	user string // the bot's
+	api       *slack.Client
+	downloads *slack.Client // whose calls may take longer
+	user      string        // the bot's
 }
 
 // New returns the transport of the app with this bot token and app-level token.
 func New(api, botToken, appToken string) *Chat {
-	return &Chat{api: slack.New(botToken,
-		slack.OptionAppLevelToken(appToken),
-		slack.OptionAPIURL(strings.TrimSuffix(api, "/")+"/"),
-		slack.OptionHTTPClient(&http.Client{Timeout: callTimeout}),
-	)}
+	at := slack.OptionAPIURL(strings.TrimSuffix(api, "/") + "/")
+	quick := slack.OptionHTTPClient(&http.Client{Timeout: callTimeout})
+	return &Chat{
+		api: slack.New(botToken, at, quick, slack.OptionAppLevelToken(appToken)), downloads: slack.New(botToken, at),
+	}
 }
 
 // Login implements bridge.Chat.

@@ -32,9 +32,7 @@ func (c *Chat) Surroundings(ctx context.Context, m *bridge.Mention) (room string
 		for _, earlier := range messages {
 			if !seen[earlier.Timestamp] {
 				seen[earlier.Timestamp] = true
-				thread = append(thread, bridge.Line{
-					Author: cmp.Or(earlier.User, earlier.BotID), Bot: earlier.BotID != "", Text: c.words(&earlier.Msg),
-				})
+				thread = append(thread, c.line(&earlier.Msg))
 			}
 		}
 	}
@@ -52,20 +50,7 @@ func (c *Chat) roomName(ctx context.Context, channel string) (string, error) {
 	return info.Name, nil
 }
 
-// words returns what a message says. An alert has that in attachments, and a card has its answer in a quote.
-func (c *Chat) words(m *slack.Msg) string {
-	words := []string{c.plain(m.Text)}
-	for _, attachment := range m.Attachments {
-		words = append(words, c.plain(cmp.Or(attachment.Text, attachment.Fallback)))
-	}
-	for _, block := range m.Blocks.BlockSet {
-		if rich, ok := block.(*slack.RichTextBlock); ok && m.User == c.user {
-			words = append(words, quoted(rich)...)
-		}
-	}
-	return strings.Join(words, "\n")
-}
-
+// quoted returns the answer on one of the bot's own cards.
 func quoted(block *slack.RichTextBlock) (texts []string) {
 	for _, part := range block.Elements {
 		if quote, ok := part.(*slack.RichTextQuote); ok {

@@ -12,8 +12,9 @@ import (
 )
 
 const (
-	pollTime = 30 * time.Second
-	maxNote  = 200 // of the answer to a button
+	pollTime  = 30 * time.Second
+	albumWait = time.Second // for the rest of an album, whose files come one by one
+	maxNote   = 200         // of the answer to a button
 )
 
 // Listen implements bridge.Chat. Telegram keeps an update until a poll names a later offset.
@@ -22,7 +23,7 @@ func (c *Chat) Listen(ctx context.Context, b *bridge.Bridge) error {
 		Timeout: int64(pollTime.Seconds()), AllowedUpdates: []string{"message", "callback_query"},
 		RequestOpts: &gotgbot.RequestOpts{Timeout: pollTime + callTimeout},
 	}
-	for {
+	for seen := 0; ; {
 		var updates []gotgbot.Update
 		err := b.Retry(ctx, "poll Telegram", func() (err error) {
 			updates, err = c.bot.GetUpdatesWithContext(ctx, &poll)
@@ -31,7 +32,17 @@ func (c *Chat) Listen(ctx context.Context, b *bridge.Bridge) error {
 		if err != nil {
 			return err
 		}
-		poll.Offset = 0 // after a quiet week, the next id is chosen at random
+		if n := len(updates); n > seen && updates[n-1].Message != nil && updates[n-1].Message.MediaGroupId != "" {
+			seen = n
+			time.Sleep(albumWait)
+			continue // the same poll gives these again
+		}
+		for _, update := range updates {
+			if update.Message != nil {
+				c.heard.note(update.Message, c.filesOf)
+			}
+		}
+		seen, poll.Offset = 0, 0 // after a quiet week, the next id is chosen at random
 		for _, update := range updates {
 			if err := c.handle(ctx, b, &update); err != nil {
 				return err
@@ -58,17 +69,18 @@ func (c *Chat) handle(ctx context.Context, b *bridge.Bridge, update *gotgbot.Upd
 	if m == nil {
 		return nil
 	}
-	c.heard.note(m)
 	// A forwarded message has another's words, and one in a chat's name has no person behind it.
 	if m.From == nil || m.From.IsBot || m.ViaBot != nil || m.SenderChat != nil || m.ForwardOrigin != nil {
 		return nil
 	}
 	text, addressed := c.request(m)
-	if !addressed {
+	whole, speaker := c.heard.whole(address{m.Chat.Id, m.MessageId})
+	if !addressed || speaker.message != m.MessageId || m.GetText() == "" && whole.Files == nil {
 		return nil
 	}
 	mention := &bridge.Mention{
 		Place: bridge.Place{Channel: id(m.Chat.Id), ID: id(m.MessageId)}, Sender: id(m.From.Id), Text: text,
+		Files: whole.Files,
 	}
 	if m.IsTopicMessage {
 		mention.Topic = id(m.MessageThreadId)
@@ -98,5 +110,5 @@ func (c *Chat) request(m *gotgbot.Message) (text string, addressed bool) {
 			return bridge.Request(string(before) + string(after)), true
 		}
 	}
-	return bridge.Request(m.GetText()), private && m.GetText() != ""
+	return bridge.Request(m.GetText()), private
 }

@@ -50,8 +50,26 @@ func (c *Chat) Login(ctx context.Context) (string, error) {
 // Room implements bridge.Chat.
 func (*Chat) Room() int { return room }
 
-// Show implements bridge.Chat.
+// Show implements bridge.Chat. A group that becomes a supergroup gets a new id, and so do its messages.
 func (c *Chat) Show(ctx context.Context, at bridge.Place, message string, card *bridge.Card) (string, error) {
+	to := at
+	if channel, there, moved := strings.Cut(message, ":"); moved {
+		to, message = bridge.Place{Channel: channel}, there
+	}
+	message, err := c.show(ctx, to, message, card)
+	if answer, ok := errors.AsType[*gotgbot.TelegramError](err); ok && answer.ResponseParams != nil {
+		if moved := answer.ResponseParams.MigrateToChatId; moved != 0 {
+			to = bridge.Place{Channel: id(moved)}
+			message, err = c.show(ctx, to, "", card)
+		}
+	}
+	if to.Channel != at.Channel {
+		message = to.Channel + ":" + message
+	}
+	return message, classify(err)
+}
+
+func (c *Chat) show(ctx context.Context, at bridge.Place, message string, card *bridge.Card) (string, error) {
 	text, entities := write(card)
 	noPreview := &gotgbot.LinkPreviewOptions{IsDisabled: true}
 	if message != "" {
@@ -62,15 +80,17 @@ func (c *Chat) Show(ctx context.Context, at bridge.Place, message string, card *
 		if err != nil && strings.Contains(err.Error(), "message is not modified") {
 			err = nil
 		}
-		return message, classify(err)
+		return message, err
 	}
-	sent, err := c.bot.SendMessageWithContext(ctx, number(at.Channel), text, &gotgbot.SendMessageOpts{
-		MessageThreadId: number(at.Topic),
-		ReplyParameters: &gotgbot.ReplyParameters{MessageId: number(at.ID), AllowSendingWithoutReply: true},
-		Entities:        entities, LinkPreviewOptions: noPreview, ReplyMarkup: keyboard(card),
-	})
+	options := &gotgbot.SendMessageOpts{
+		MessageThreadId: number(at.Topic), Entities: entities, LinkPreviewOptions: noPreview, ReplyMarkup: keyboard(card),
+	}
+	if at.ID != "" {
+		options.ReplyParameters = &gotgbot.ReplyParameters{MessageId: number(at.ID), AllowSendingWithoutReply: true}
+	}
+	sent, err := c.bot.SendMessageWithContext(ctx, number(at.Channel), text, options)
 	if err != nil {
-		return "", classify(err)
+		return "", err
 	}
 	return id(sent.MessageId), nil
 }

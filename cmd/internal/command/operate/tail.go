@@ -34,11 +34,7 @@ which open pull requests are followed.`,
   muster tail --since "2026-03-01 09:00" --json`,
 		Args: cli.Arguments(),
 	}
-	usage := "first replay the events since `WHEN`: a duration ago, such as 90m, or a date and time"
-	cmd.Flags().Func("since", usage, func(text string) (err error) {
-		o.since, err = parseSince(text, time.Now())
-		return err
-	})
+	cli.SinceFlag(cmd, &o.since, "first replay the events since `WHEN`")
 	return o.fleet.Command(cmd, o.run)
 }
 
@@ -55,19 +51,4 @@ func (o *tailOptions) run(ctx context.Context, c *client.Client, _ []string) err
 		return nil // Ctrl-C is how a tail ends
 	}
 	return err
-}
-
-// parseSince reads a duration before now, or a time, which is in now's zone unless it has its own.
-func parseSince(text string, now time.Time) (time.Time, error) {
-	if ago, err := time.ParseDuration(text); err == nil && ago >= 0 {
-		return now.Add(-ago), nil
-	}
-	layouts := []string{time.RFC3339, "2006-01-02T15:04:05", time.DateTime, "2006-01-02 15:04", time.DateOnly}
-	for _, layout := range layouts {
-		if at, err := time.ParseInLocation(layout, text, now.Location()); err == nil {
-			return at, nil
-		}
-	}
-	return time.Time{}, errors.New(`write a duration such as 90m or 48h, ` +
-		`or a time such as 2026-03-01, "2026-03-01 09:00" or 2026-03-01T09:00:00Z`)
 }

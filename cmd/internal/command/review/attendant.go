@@ -28,6 +28,13 @@ func (a attendant) start(
 	if err != nil {
 		return nil, false, err
 	}
+	return a.give(ctx, c, command, before)
+}
+
+// give is start for a task that has just been shown. After a reply to a final one, it returns the new task.
+func (a attendant) give(
+	ctx context.Context, c *client.Client, command messages.Command, before *messages.Task,
+) (task *messages.Task, attended bool, err error) {
 	if command.Verb == messages.Rework {
 		command.Key = rand.Text()
 	}
@@ -38,11 +45,17 @@ func (a attendant) start(
 		if err != nil || !attended {
 			return err
 		}
-		title := display.Bold.Of("Task " + before.ID + ":")
-		if command.Verb == messages.Rework {
-			a.Err.Printf("%s %s goes on from its change. Ctrl-C cancels.\n", title, before.Agent)
-			task, err = a.watcher.Attend(ctx, c, before)
-		} else {
+		switch title := display.Bold.Of("Task " + task.ID + ":"); {
+		case task.ID != before.ID:
+			if !a.JSON {
+				a.Out.Printf("%s\n", task.ID)
+			}
+			a.Err.Printf("%s %s follows up task %s. Ctrl-C cancels.\n", title, task.Agent, before.ID)
+			task, err = a.watcher.Attend(ctx, c, &messages.Task{ID: task.ID}, own)
+		case command.Verb == messages.Rework:
+			a.Err.Printf("%s %s goes on from its work so far. Ctrl-C cancels.\n", title, before.Agent)
+			task, err = a.watcher.Attend(ctx, c, before, own)
+		default:
 			a.Err.Printf("%s its change is checked here, with no agent.\n", title)
 			task, err = a.watcher.AttendCheck(ctx, c, before)
 		}
@@ -51,11 +64,18 @@ func (a attendant) start(
 	return task, attended, err
 }
 
-// recheck is start for a recheck. With wait, it has ended wherever it ran.
+// recheck is check for a recheck.
 func (a attendant) recheck(
 	ctx context.Context, c *client.Client, command messages.Command, wait bool,
 ) (task *messages.Task, ended bool, err error) {
 	command.Verb = messages.CheckAgain
+	return a.check(ctx, c, command, wait)
+}
+
+// check is start for a command that calls for a check. With wait, that has ended wherever it ran.
+func (a attendant) check(
+	ctx context.Context, c *client.Client, command messages.Command, wait bool,
+) (task *messages.Task, ended bool, err error) {
 	task, attended, err := a.start(ctx, c, command)
 	if attended {
 		a.Err.Printf("\n")

@@ -54,7 +54,7 @@ type reviewOptions struct {
 
 	project string
 	client  *client.Client
-	keys    *keyboard
+	keys    *cli.Keyboard
 }
 
 // Review returns `muster review`.
@@ -83,7 +83,7 @@ A key is offered only if you may do that with the task.`,
 }
 
 func (o *reviewOptions) run(cmd *cobra.Command, _ []string) error {
-	keys, ok := openKeyboard(cmd.Context(), o.In, o.Out)
+	keys, ok := o.Keyboard(cmd.Context())
 	if !ok {
 		return cli.Usagef("review needs a terminal; " +
 			"in a script, use `muster ls --state ready --json` with approve, reject and rework")
@@ -137,7 +137,7 @@ func (o *reviewOptions) review(ctx context.Context, id string) error {
 			shown = task
 		}
 		o.Out.Printf("\n")
-		key, err := o.keys.key(offer(task))
+		key, err := o.keys.Key(offer(task))
 		switch {
 		case err != nil || key == 's':
 			return err
@@ -165,7 +165,7 @@ func (o *reviewOptions) act(ctx context.Context, key byte, shown *messages.Task)
 			return errors.Join(log.CatchUp(ctx, shown), log.Close())
 		})
 	case 'w':
-		feedback, err := o.keys.lines("What should the agent change? An empty line sends it; " +
+		feedback, err := o.keys.Lines("What should the agent change? An empty line sends it; " +
 			"with no text, nothing is sent.")
 		if err != nil || strings.TrimSpace(feedback) == "" {
 			return err
@@ -185,7 +185,7 @@ func (o *reviewOptions) act(ctx context.Context, key byte, shown *messages.Task)
 	default:
 		command.Verb, command.Publish = messages.Approve, key == 'p'
 		if why := shown.NeedsForce; why != "" {
-			if key, err := o.keys.key("Approve it although "+why+"? [y]es [n]o", "yn"); key != 'y' {
+			if key, err := o.keys.Key("Approve it although "+why+"? [y]es [n]o", "yn"); key != 'y' {
 				return err
 			}
 			command.Force = true

@@ -4,11 +4,8 @@ package start
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
-	"time"
 
 	"github.com/rs/zerolog"
 	"github.com/spf13/cobra"
@@ -16,9 +13,7 @@ import (
 	"github.com/muster/muster/cmd/internal/cli"
 	"github.com/muster/muster/cmd/internal/connect"
 	"github.com/muster/muster/cmd/internal/demo"
-	"github.com/muster/muster/cmd/internal/display"
 	"github.com/muster/muster/cmd/internal/host"
-	"github.com/muster/muster/cmd/internal/watch"
 	"github.com/muster/muster/git"
 	"github.com/muster/muster/lead/datadir"
 	"github.com/muster/muster/messages"
@@ -39,7 +34,8 @@ func Demo(streams *cli.Streams, fleet *connect.Fleet, workers *host.Workers) *co
 		Use:   "demo",
 		Short: "See the whole loop on a sample repository, with no key and no network",
 		Long: `Start a real server, a lead and two workers, and give a few tasks on a sample repository to
-a scripted agent. Nothing is left behind, unless --data names a new folder to keep it in.`,
+scripted agents: one mends its change, one asks a question, and three compete. Nothing is left
+behind, unless --data names a new folder to keep it in.`,
 		Example: `  muster demo
   muster demo --data muster-demo`,
 		Args: cli.Arguments(),
@@ -122,90 +118,4 @@ func (o *demoOptions) withDemoWorkers(
 	return host.WorkBeside(ctx, c, w, func(ctx context.Context) error {
 		return o.withDemoWorkers(ctx, operator, dir, names[1:], then)
 	})
-}
-
-// perform submits the demo's tasks and tells what becomes of them.
-func (o *demoOptions) perform(ctx context.Context, c *client.Client, address string) error {
-	began := time.Now()
-	tickets, err := c.SubmitAll(ctx, demo.Tasks)
-	if err != nil {
-		return err
-	}
-	ids, err := c.IDs(ctx, tickets)
-	if err != nil {
-		return err
-	}
-	if !o.JSON {
-		o.Out.Printf("A NATS server on %s, a lead and the workers w1 and w2 are running.\n", address)
-		o.Out.Printf("They get %s on a sample repository. The agent is a script; all else is real.\n\n",
-			display.Count(len(ids), "task"))
-		if err := o.narrate(ctx, c, began, len(ids)); err != nil {
-			return err
-		}
-	}
-	tasks := make([]*messages.Task, len(ids))
-	for i, id := range ids {
-		if tasks[i], err = c.Wait(ctx, id); err != nil {
-			return err
-		}
-	}
-	first := tasks[0]
-	if o.JSON {
-		o.Out.JSON(tasks)
-		return watch.Verdict(first)
-	}
-	o.Out.Printf("\n%s\n", display.Bold.Of("Results"))
-	o.Out.Results(tasks)
-	if first.State != messages.Ready || !first.Succeeded() {
-		return fmt.Errorf("task %s should have passed its check; `%s` checks this machine",
-			first.ID, cli.Program()+" doctor")
-	}
-	o.Out.Printf("\nThe agent of task %s said that the tests would pass. The check says otherwise:\n", ids[1])
-	o.Out.Block("  ", tasks[1].Verify.Output)
-	o.Out.Printf("\n%s\n", display.Bold.Of("The change of task "+first.ID+", which passed its check"))
-	if err := watch.ShowPatch(ctx, c, first.ChangeOf(0), o.Out, "  "); err != nil {
-		return err
-	}
-	o.Next(o.afterDemo(ids)...)
-	return nil
-}
-
-// narrate prints events until that many tasks have ended.
-func (o *demoOptions) narrate(ctx context.Context, c *client.Client, since time.Time, tasks int) error {
-	over := errors.New("every task has ended")
-	err := c.Tail(ctx, since, func(e *messages.Event) error {
-		switch e.Type {
-		case messages.TaskReady, messages.TaskDone, messages.TaskFailed, messages.TaskRefused:
-			tasks--
-		case messages.RunAssigned, messages.RunSpending, messages.VerifyStarted: // the next event says as much
-			return nil
-		default:
-		}
-		o.Out.Event(e)
-		if tasks == 0 {
-			return over
-		}
-		return nil
-	})
-	if errors.Is(err, over) {
-		return nil
-	}
-	return err
-}
-
-func (o *demoOptions) afterDemo(ids []string) []cli.Suggestion {
-	yours := cli.Suggest(cli.Program()+` run "fix the failing test"`, "in your own repository, or with --repo")
-	if o.fleet.Data == "" {
-		return []cli.Suggestion{
-			yours,
-			cli.Suggest(cli.Program()+" demo --data muster-demo", "keep the demo, to look around in it"),
-			cli.Suggest(cli.Program()+" up", "start a fleet of your own"),
-		}
-	}
-	return []cli.Suggestion{
-		o.fleet.Suggest("ls --all", "list the tasks"),
-		o.fleet.Suggest("show "+ids[1], "see the one that failed its check"),
-		o.fleet.Suggest("logs "+ids[0], "read what the agent and the check wrote"),
-		yours,
-	}
 }

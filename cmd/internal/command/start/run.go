@@ -2,6 +2,7 @@ package start
 
 import (
 	"context"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -34,10 +35,13 @@ checked-out commit: your files, index and refs are not touched. Its change is th
 
 The exit code is 0 if the check passed, there is none, or the agent only answered. It is 1
 if the check cannot judge, or for a change that passes only because it edits the checks.
+If the agent asks a question, you answer it on the terminal. With none, the task waits for
+muster reply, and the exit code is 1.
 It does not wait out a fault, such as a remote or a model service that is away: it exits 1.
 Ctrl-C cancels the task and keeps its work so far.`,
 		Example: `  muster run "fix the failing test"
   muster run "add a --quiet flag" --agent codex --verify "make lint test"
+  muster run "match this design" --attach mock.png --candidates claude,codex
   muster run "format it" --exec "gofmt -w ." --repo ~/src/api
   muster run - < issue.md`,
 		Args: cli.Arguments("TEXT"),
@@ -67,12 +71,16 @@ func (o *runOptions) runTask(ctx context.Context, c *client.Client, s *messages.
 	if _, err := c.Status(ctx); err != nil { // a worker would wait for a lead without end
 		return err
 	}
+	var err error
+	if s.Attachments, err = o.flags.attachments.Upload(ctx, c); err != nil {
+		return err
+	}
 	var task *messages.Task
-	err := o.workers.Bring(ctx, c, func(ctx context.Context, own string) error {
+	err = o.workers.Bring(ctx, c, max(1, len(s.Candidates)), func(ctx context.Context, own string) error {
 		s.Own.Worker = own
 		id, err := o.start(c, s)
 		if err == nil {
-			task, err = o.watcher.Attend(ctx, c, &messages.Task{ID: id})
+			task, err = o.watcher.Attend(ctx, c, &messages.Task{ID: id}, own)
 		}
 		return err
 	})
@@ -94,7 +102,11 @@ func (o *runOptions) start(c *client.Client, s *messages.Submission) (string, er
 		return "", err
 	}
 	id, plan := ids[0], s.Own.Plan
-	o.Err.Printf("%s %s works on %s", display.Bold.Of("Task "+id+":"), plan.Agent.Name, plan.Project.Name)
+	who := plan.Agent.Name + " works"
+	if len(s.Candidates) > 1 {
+		who = "the candidates " + strings.Join(s.Candidates, ", ") + " work"
+	}
+	o.Err.Printf("%s %s on %s", display.Bold.Of("Task "+id+":"), who, plan.Project.Name)
 	if plan.Project.Commit != "" {
 		o.Err.Printf(" at %.10s", plan.Project.Commit)
 	}

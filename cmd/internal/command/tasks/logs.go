@@ -28,7 +28,7 @@ func Logs(streams *cli.Streams, fleet *connect.Fleet, watcher *watch.Watcher) *c
 	o := &logsOptions{Streams: streams, fleet: fleet, watcher: watcher}
 	cmd := &cobra.Command{
 		Use:   "logs ID",
-		Short: "Print what setup, the agent and the check wrote, for every run and recheck of a task",
+		Short: "Print what setup, the agent and the check wrote, for every run, recheck and review of a task",
 		Example: `  muster logs 42
   muster logs -f 42`,
 		Args: cli.Arguments("ID"),
@@ -60,13 +60,15 @@ func (o *logsOptions) run(ctx context.Context, c *client.Client, args []string) 
 
 func (o *logsOptions) printJSON(task *messages.Task, log messages.Log) io.WriteCloser {
 	type entry struct {
-		Run    int    `json:"run"`
-		Check  int    `json:"check,omitempty"` // the step of a check that ran alone, after that run
-		Task   string `json:"task"`
-		Text   string `json:"text"`
-		Worker string `json:"worker"`
+		Run       int               `json:"run"`
+		Check     int               `json:"check,omitempty"` // the number of a step that ran alone, after that run
+		Kind      messages.StepKind `json:"kind"`
+		Candidate string            `json:"candidate,omitempty"`
+		Task      string            `json:"task"`
+		Text      string            `json:"text"`
+		Worker    string            `json:"worker"`
 	}
 	return o.Out.Lines(func(p *display.Printer, line string) {
-		p.JSON(entry{log.Run, log.Check, task.ID, line, log.Worker})
+		p.JSON(entry{log.Run, log.Check, log.Kind, log.Candidate, task.ID, line, log.Worker})
 	})
 }

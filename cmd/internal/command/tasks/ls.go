@@ -27,7 +27,7 @@ func Ls(streams *cli.Streams, fleet *connect.Fleet) *cobra.Command {
 	o := &lsOptions{Streams: streams, fleet: fleet}
 	cmd := &cobra.Command{
 		Use:   "ls",
-		Short: "List the tasks that wait, run or need a decision, newest first",
+		Short: "List the tasks that wait, run, or need an answer or a decision, newest first",
 		Example: `  muster ls
   muster ls --state ready,failed --project api
   muster ls --all --search login --limit 5 --json`,

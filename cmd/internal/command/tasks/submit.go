@@ -47,6 +47,7 @@ type submitFlags struct {
 	projects    []string
 	allProjects bool
 	file        string
+	attachments cli.Attachments
 	wait        bool
 }
 
@@ -68,6 +69,7 @@ func Submit(streams *cli.Streams, fleet *connect.Fleet, watcher *watch.Watcher) 
 		Use:   "submit TEXT|-",
 		Short: "Give the fleet a task, and print its id",
 		Example: `  muster submit "fix the flaky login test" --project api
+  muster submit "match this design" --attach mock.png --candidates claude,codex,cheap
   git log -5 | muster submit - --project none --wait
   muster submit --file tasks.jsonl --batch nightly --batch-budget 40 --max-parallel 4
   muster submit "move to Go 1.26" --project api,web,cli`,
@@ -93,6 +95,8 @@ func Submit(streams *cli.Streams, fleet *connect.Fleet, watcher *watch.Watcher) 
 	for _, field := range textFields(&o.flags.fields) {
 		flags.StringVar(field.value, field.flag, "", field.usage)
 	}
+	cli.CandidatesFlag(cmd, &o.flags.fields.Candidates)
+	o.flags.attachments.Flag(cmd)
 	flags.BoolVar(&o.flags.fields.FanOut, "fan-out", false, "run one copy on each permitted worker")
 	flags.StringVar(&o.flags.unit.Instance, "unit-instance", "", "the `ID` of the workflow instance that it serves")
 	flags.StringVar(&o.flags.unit.Root, "unit-root", "", "the `ID` of that workflow unit's root")
@@ -164,6 +168,9 @@ func (f *submitFlags) complete(s *messages.Submission) error {
 	if s.Unit == nil && f.unit != (messages.Unit{}) {
 		s.Unit = &f.unit
 	}
+	if len(s.Candidates) == 0 {
+		s.Candidates = f.fields.Candidates
+	}
 	if s.ReplyTo == nil {
 		s.ReplyTo = f.fields.ReplyTo
 	}
@@ -172,6 +179,15 @@ func (f *submitFlags) complete(s *messages.Submission) error {
 
 func (o *submitOptions) submit(ctx context.Context, c *client.Client, submissions []messages.Submission) (err error) {
 	f := &o.flags
+	attached, err := f.attachments.Upload(ctx, c)
+	if err != nil {
+		return err
+	}
+	for i := range submissions {
+		if len(submissions[i].Attachments) == 0 {
+			submissions[i].Attachments = attached
+		}
+	}
 	if f.isCampaign() {
 		if submissions, err = campaign(ctx, c, f.projects, submissions); err != nil {
 			return err

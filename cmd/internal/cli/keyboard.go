@@ -1,4 +1,4 @@
-package review
+package cli
 
 import (
 	"cmp"
@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"strings"
+	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -15,26 +16,31 @@ import (
 	"github.com/muster/muster/cmd/internal/display"
 )
 
-// A keyboard reads from a terminal only while it asks a question, so that a
+// A Keyboard reads from a terminal only while it asks a question, so that a
 // pager in between gets its own keys.
-type keyboard struct {
+type Keyboard struct {
 	ctx context.Context
 	in  *os.File
 	fd  int
 	out *display.Printer
 }
 
-// openKeyboard reports false unless both streams are a terminal. Reading ends with ctx.
-func openKeyboard(ctx context.Context, in io.Reader, out *display.Printer) (*keyboard, bool) {
-	file, ok := in.(*os.File)
-	if !ok || !out.Terminal || !term.IsTerminal(int(file.Fd())) {
+// Keyboard reports false unless input and output are a terminal, with this command
+// in its foreground. Reading ends with ctx.
+func (s *Streams) Keyboard(ctx context.Context) (*Keyboard, bool) {
+	file, ok := s.In.(*os.File)
+	if !ok || !s.Out.Terminal || !term.IsTerminal(int(file.Fd())) {
 		return nil, false
 	}
-	return &keyboard{ctx, file, int(file.Fd()), out}, true
+	// A background job that read would be stopped. A terminal that is not its controlling one has no foreground.
+	if group, err := unix.IoctlGetInt(int(file.Fd()), unix.TIOCGPGRP); err == nil && group != syscall.Getpgrp() {
+		return nil, false
+	}
+	return &Keyboard{ctx, file, int(file.Fd()), s.Out}, true
 }
 
 // ready waits a while for input. macOS cannot poll a terminal.
-func (k *keyboard) ready(wait time.Duration) bool {
+func (k *Keyboard) ready(wait time.Duration) bool {
 	var set unix.FdSet
 	set.Set(k.fd)
 	timeout := unix.NsecToTimeval(wait.Nanoseconds())
@@ -42,7 +48,7 @@ func (k *keyboard) ready(wait time.Duration) bool {
 	return n > 0
 }
 
-func (k *keyboard) Read(p []byte) (int, error) {
+func (k *Keyboard) Read(p []byte) (int, error) {
 	for !k.ready(100 * time.Millisecond) {
 		if err := k.ctx.Err(); err != nil {
 			return 0, err
@@ -53,7 +59,7 @@ func (k *keyboard) Read(p []byte) (int, error) {
 
 // ask prints a question and calls read in raw mode. What was typed before is
 // dropped: a key pressed twice must not answer for a task that nobody has seen.
-func (k *keyboard) ask(question string, read func() error) (err error) {
+func (k *Keyboard) ask(question string, read func() error) (err error) {
 	state, err := term.MakeRaw(k.fd)
 	if err != nil {
 		return err
@@ -68,8 +74,8 @@ func (k *keyboard) ask(question string, read func() error) (err error) {
 	return read()
 }
 
-// key returns the first of these keys to be pressed, or io.EOF for Ctrl-C or Ctrl-D.
-func (k *keyboard) key(question, keys string) (key byte, err error) {
+// Key returns the first of these keys to be pressed, or io.EOF for Ctrl-C or Ctrl-D.
+func (k *Keyboard) Key(question, keys string) (key byte, err error) {
 	err = k.ask(question, func() error {
 		for typed := make([]byte, 4096); ; {
 			switch n, err := k.Read(typed); {
@@ -89,8 +95,18 @@ func (k *keyboard) key(question, keys string) (key byte, err error) {
 	return key, err
 }
 
-// lines returns what is typed up to an empty line, or nothing at Ctrl-C.
-func (k *keyboard) lines(question string) (string, error) {
+// Lines returns what is typed up to an empty line, or nothing at Ctrl-C.
+func (k *Keyboard) Lines(question string) (string, error) {
+	return k.text(question, func(line string) bool { return line == "" })
+}
+
+// Line returns what is typed or pasted up to Enter, or nothing at Ctrl-C.
+func (k *Keyboard) Line(question string) (string, error) {
+	return k.text(question, func(string) bool { return true })
+}
+
+// text reads up to a line that is typed, not pasted, and that isLast accepts.
+func (k *Keyboard) text(question string, isLast func(line string) bool) (string, error) {
 	var text strings.Builder
 	err := k.ask(question, func() error {
 		k.out.Printf("\r\n")
@@ -103,10 +119,10 @@ func (k *keyboard) lines(question string) (string, error) {
 		defer editor.SetBracketedPasteMode(false)
 		for {
 			line, err := editor.ReadLine()
-			if pasted := errors.Is(err, term.ErrPasteIndicator); !pasted && (err != nil || line == "") {
+			text.WriteString(line + "\n")
+			if pasted := errors.Is(err, term.ErrPasteIndicator); !pasted && (err != nil || isLast(line)) {
 				return err
 			}
-			text.WriteString(line + "\n")
 		}
 	})
 	if errors.Is(err, io.EOF) {

@@ -1,0 +1,64 @@
+package tasks
+
+import (
+	"context"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/muster/muster/cmd/internal/cli"
+	"github.com/muster/muster/cmd/internal/connect"
+	"github.com/muster/muster/messages"
+	"github.com/muster/muster/messages/client"
+	"github.com/muster/muster/policy/stats"
+)
+
+type statsOptions struct {
+	*cli.Streams
+	fleet *connect.Fleet
+
+	since   time.Time
+	project string
+}
+
+// Stats returns `muster stats`.
+func Stats(streams *cli.Streams, fleet *connect.Fleet) *cobra.Command {
+	o := &statsOptions{Streams: streams, fleet: fleet}
+	cmd := &cobra.Command{
+		Use:   "stats",
+		Short: "Show how often each preset ends green and is approved, and what that costs",
+		Long: `Show, for each project and the preset that its tasks began with, how many were green at first
+and at last, how many people approved, and what all of them cost for each approved change.
+
+Green is a passed check with no flag that needs force. Tasks that are under way, wait for an
+answer or only gave one are left out.`,
+		Example: `  muster stats
+  muster stats --since 7d --project api --json`,
+		Args: cli.Arguments(),
+	}
+	cli.SinceFlag(cmd, &o.since, "only tasks submitted since `WHEN`")
+	cmd.Flags().StringVar(&o.project, "project", "", "only tasks of the project with this `NAME`")
+	return o.fleet.Command(cmd, o.run)
+}
+
+func (o *statsOptions) run(ctx context.Context, c *client.Client, _ []string) error {
+	var table stats.Table
+	for task, err := range c.List(ctx, messages.ListQuery{All: true, Project: o.project}) {
+		if err != nil {
+			return err
+		}
+		if task.Created.Before(o.since) { // and so are all the rest
+			break
+		}
+		table.Add(task)
+	}
+	rows := table.Rows()
+	o.Print(rows, func() {
+		if len(rows) == 0 {
+			o.Err.Printf("No task has got far enough to count. `%s` lists them all.\n", o.fleet.Hint("ls --all"))
+		} else {
+			o.Out.Stats(rows)
+		}
+	})
+	return nil
+}

@@ -1,0 +1,95 @@
+package state
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/muster/muster/messages"
+	"github.com/muster/muster/policy/flow"
+)
+
+// maxEarlier is about the most bytes of a final task's conversation that its follow-up is given. The latest are kept.
+const maxEarlier = 96 << 10
+
+// FollowUp starts a new task from a reply to a final one, and returns its id. It has
+// that task's project, agent, conversation and unpublished work, and is admitted
+// as a submission of the caller's would be. old is its view, with its whole text.
+func (in *Intake) FollowUp(who flow.Caller, old *messages.Task, c *messages.Command) (id string, err error) {
+	if err := flow.CheckReply(c); err != nil {
+		return "", err
+	}
+	if c.Key != "" && slices.ContainsFunc(old.Conversation, func(n messages.Note) bool { return n.Key == c.Key }) {
+		return old.ID, nil // it took that reply before it ended
+	}
+	request := followUp(old, c)
+	if id, repeat := in.TaskOfKey(who.Source, request.Key); repeat {
+		return id, nil
+	}
+	request.Sender = who.Sender
+	if _, known := in.settings.Presets[request.Preset]; !known {
+		request.Preset = ""
+	}
+	switch {
+	case old.Own != nil && !who.Operator:
+		return "", messages.ErrRefused.Errorf("task %s came from `muster run`, so only an operator can follow it up", old.ID)
+	case old.Own != nil && in.fleet.own(c.Own) == nil:
+		return "", messages.ErrNoWorker.Errorf("task %s came from `muster run`, so only a command on that machine can follow it up", old.ID)
+	case old.Own != nil:
+		request.Own = new(*old.Own)
+		request.Own.Worker, request.Preset = c.Own, old.Preset
+	case who.Sender != "":
+		request.Tier, request.Channel, request.ReplyTo = who.Tier, old.Channel, c.ReplyTo
+	}
+	if len(request.ReplyTo) > messages.MaxReplyTo {
+		return "", messages.ErrInvalid.Errorf("reply_to may have %d bytes", messages.MaxReplyTo)
+	}
+	choice, err := in.admit(who.Source, request)
+	if err = cmp.Or(err, in.rates.Take(in.settings, who.Source, who.Sender, in.now)); err != nil {
+		return "", messages.ErrRefused.Errorf("%v", err)
+	}
+	return in.add(messages.Event{Type: messages.TaskAccepted, Source: who.Source, Key: request.Key, Request: request, Choice: choice}).ID, nil
+}
+
+func followUp(old *messages.Task, c *messages.Command) *messages.Request {
+	r := &messages.Request{Follows: old.ID, Submission: messages.Submission{
+		Text: c.Feedback, Attachments: c.Attachments, Priority: old.Priority,
+		Project: cmp.Or(string(old.Project), messages.NoProject), Agent: string(old.Agent), Model: string(old.Model),
+		Retry: true, // "yes, do that" is no request whose attempts could be counted
+	}}
+	if c.Key != "" { // it tells apart the replies to one task, and not all that its source sends
+		r.Key = "reply:" + old.ID + ":" + c.Key
+	}
+	for _, run := range old.History {
+		if run.Agent == r.Agent {
+			r.Preset = run.Preset
+		}
+	}
+	asked := messages.Note{
+		Kind: messages.NoteRequest, By: cmp.Or(old.Sender, old.Source), Time: old.Created,
+		Text: messages.Head(old.Text, messages.MaxFeedback), Attachments: old.Attachments,
+	}
+	// Its request comes after what it had itself taken over.
+	first := slices.IndexFunc(old.Conversation, func(n messages.Note) bool { return old.Follows == "" || n.Time.After(old.Created) })
+	if first < 0 {
+		first = len(old.Conversation)
+	}
+	r.Earlier = slices.Insert(slices.Clone(old.Conversation), first, asked)
+	if old.Answer != "" {
+		answer := messages.Head(string(old.Answer), messages.MaxFeedback)
+		r.Earlier = append(r.Earlier, messages.Note{Kind: messages.NoteResult, By: r.Agent, Time: old.Updated, Text: answer})
+	}
+	size := 0
+	for i, note := range slices.Backward(r.Earlier) {
+		if size += len(note.Text) + messages.MaxField*(1+3*len(note.Attachments)); size > maxEarlier {
+			r.Earlier = r.Earlier[i+1:]
+			break
+		}
+	}
+	if old.Patch != "" && old.State != messages.Shipped && old.State != messages.Merged {
+		r.From = &messages.Change{
+			Base: string(old.Base), Tree: string(old.Tree), Stat: *cmp.Or(old.Stat, &messages.Stat{}),
+			Foreign: old.Patch, PatchSum: old.PatchSum, Flags: old.FlagDetails,
+		}
+	}
+	return r
+}

@@ -1,0 +1,223 @@
+package flow
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/muster/muster/messages"
+	"github.com/muster/muster/policy"
+)
+
+// A Race is the state of a task's candidates. They work at once until one is
+// chosen, and from then on the task is that candidate's like any other.
+type Race struct {
+	Winner  int    `json:"winner,omitempty"` // the candidate whose work goes on, from 1
+	Chosen  int    `json:"chosen,omitempty"` // the run that muster ranked first
+	Why     string `json:"why,omitempty"`
+	Skipped []Skip `json:"skipped,omitempty"` // for the present goal
+	// Fallbacks has, once any has taken over, the preset that stands in for each candidate, or "".
+	Fallbacks []string `json:"fallbacks,omitempty"`
+}
+
+// A Skip is a candidate that could have no worker or no money.
+type Skip struct {
+	Candidate int    `json:"candidate"`
+	Reason    string `json:"reason"`
+}
+
+// lost reports whether the step is that of a candidate other than the winner.
+func (r *Race) lost(s *Step) bool { return r.Winner > 0 && s.Candidate > 0 && s.Candidate != r.Winner }
+
+func (t *Task) racing() bool {
+	return t.Goal.Aim == Work && len(t.Request.Candidates) > 0 && t.Race.Winner == 0
+}
+
+func (t *Task) raceState() messages.State {
+	state := messages.Queued
+	for _, s := range t.tries() {
+		switch {
+		case s.Kind == messages.StepRun && s.Outcome == "" && s.Phase > messages.Assigned:
+			return messages.Running
+		case s.Outcome == messages.OutcomeOK, s.Kind != messages.StepRun:
+			state = messages.Verifying
+		}
+	}
+	return state
+}
+
+// A contender is one candidate, and what it has to show.
+type contender struct {
+	number  int
+	run     *Step   // its latest for the goal, if any
+	change  *Change // of that run, if it ended well
+	busy    bool
+	skipped string // why
+}
+
+func (c *contender) finished() bool { return c.run != nil && c.run.Outcome == messages.OutcomeOK }
+
+func (t *Task) contenders() []contender {
+	all := make([]contender, len(t.Request.Candidates))
+	for i := range all {
+		all[i].number = i + 1
+	}
+	for i := range t.Steps {
+		if s := &t.Steps[i]; s.Candidate > 0 && (!t.racing() || !t.Withdrawn(s)) {
+			c := &all[s.Candidate-1]
+			if c.busy = c.busy || s.Outcome == ""; s.Kind == messages.StepRun {
+				c.run, c.change = s, nil
+			}
+			if c.finished() {
+				c.change = t.changeOf(c.run.Run)
+			}
+		}
+	}
+	for _, skip := range t.Race.Skipped {
+		all[skip.Candidate-1].skipped = skip.Reason
+	}
+	return all
+}
+
+// candidateChange returns the latest work of a candidate, or nil.
+func (t *Task) candidateChange(candidate int) *Change {
+	run := t.latest(func(s *Step) bool {
+		return s.Kind == messages.StepRun && s.Candidate == candidate && (s.Outcome == messages.OutcomeOK || t.changeOf(s.Run) != nil)
+	})
+	if run == nil {
+		return nil
+	}
+	return t.changeOf(run.Run)
+}
+
+// race gives each candidate a run, each change a verdict and a review, has the
+// best of them run each other's new tests, and chooses.
+func race(t *Task, s *policy.Settings) Plan {
+	for open := range t.Open() {
+		if t.Withdrawn(open) { // its work is to go on
+			return Plan{}
+		}
+	}
+	if p := reconsider(t, s); t.LastStep == 0 && p.exists() {
+		return p
+	}
+	all := t.contenders()
+	if p := raceRun(t, s, all); p.exists() {
+		return p
+	}
+	for i := range all {
+		if p := raceVerdict(t, s, &all[i]); p.exists() {
+			return p
+		}
+	}
+	if slices.ContainsFunc(all, func(c contender) bool { return c.busy && t.tried(messages.StepCompare, c.number) == 0 }) {
+		return Plan{}
+	}
+	slices.SortStableFunc(all, compareContenders)
+	if p := raceCompare(t, all); p.exists() || t.Busy() {
+		return p
+	}
+	first := &all[0]
+	if first.finished() {
+		return record(messages.Event{Type: messages.TaskChosen, Run: first.run.Run, Candidate: first.number, Reason: whyFirst(all)})
+	}
+	failed := ending(t, messages.TaskFailed, "no candidate finished; "+t.Request.Candidates[first.number-1]+": "+first.whyOut())
+	if first.run == nil {
+		return record(failed)
+	}
+	return record(messages.Event{Type: messages.TaskChosen, Run: first.run.Run, Candidate: first.number, Reason: "none finished"}, failed)
+}
+
+func (t *Task) tried(kind messages.StepKind, candidate int) int {
+	return t.countTries(func(s *Step) bool { return s.Kind == kind && s.Candidate == candidate })
+}
+
+// raceRun returns the next run that is due, those that need no pause first.
+func raceRun(t *Task, s *policy.Settings, all []contender) (p Plan) {
+	for i := range all {
+		c := &all[i]
+		others := slices.Delete(slices.Clone(all), i, i+1)
+		if c.skipped != "" || c.run != nil && !t.runsAgain(c, others) {
+			continue
+		}
+		name := t.Request.Candidates[i]
+		if t.Race.Fallbacks != nil {
+			name = cmp.Or(t.Race.Fallbacks[i], name)
+		}
+		d := Due{
+			Kind: messages.StepRun, Choice: new(s.Candidate(t.Choice, name)), Candidate: c.number,
+			Optional: slices.ContainsFunc(others, func(o contender) bool { return o.skipped == "" && (o.run == nil || o.busy || o.finished()) }),
+		}
+		last := t.latest(func(s *Step) bool { return s.Kind == messages.StepRun && s.Candidate == c.number })
+		if last != nil && t.Withdrawn(last) {
+			d.Prefer, d.Basis = last.Worker, messages.ByRework
+		}
+		if d.pauseAfter(t.tries(), c.number); !p.exists() || d.NotBefore.Before(p.Due.NotBefore) {
+			p.Due = d
+		}
+	}
+	return p
+}
+
+// runsAgain reports whether a candidate whose run was cut short gets another. It
+// must not hold up the rest: once its agent has started, it gets one only if they have nothing.
+func (t *Task) runsAgain(c *contender, others []contender) bool {
+	count := func(match func(*Step) bool) int {
+		return t.countTries(func(s *Step) bool { return s.Candidate == c.number && match(s) })
+	}
+	switch {
+	case c.busy, !c.run.cutShort(), t.Goal.Own != "", slices.ContainsFunc(others, func(o contender) bool { return o.finished() }):
+		return false
+	case count(func(s *Step) bool { return s.Fault == messages.FaultUnsure }) >= unsureTries:
+		return false
+	case count(func(s *Step) bool { return s.Outcome == messages.OutcomeLost }) >= maxLosses:
+		return false
+	default:
+		unstarted := c.run.Outcome == messages.OutcomeNotStarted || c.run.Phase == messages.Assigned
+		return unstarted || !slices.ContainsFunc(others, func(o contender) bool { return o.busy && t.tried(messages.StepRun, o.number) == 1 })
+	}
+}
+
+// raceChecks is how often a candidate's check is tried. After that, it ranks as unjudged.
+const raceChecks = 3
+
+func raceVerdict(t *Task, s *policy.Settings, c *contender) Plan {
+	if c.busy || c.change == nil || c.run.Question != "" {
+		return Plan{}
+	}
+	var p Plan
+	if t.counts(c.change.Verdict, s) {
+		p = review(t, s, c.change)
+	} else if t.tried(messages.StepCheck, c.number) < raceChecks {
+		p.Due = Due{Kind: messages.StepCheck, Run: c.run.Run, Prefer: c.run.Worker, Basis: messages.ByLoad}
+		p.Due.pauseAfter(t.tries(), c.number)
+	}
+	p.Due.Candidate = c.number
+	return p
+}
+
+// raceCompare has the others' new tests run on each change that its verdict and flags leave tied for first.
+func raceCompare(t *Task, ranked []contender) Plan {
+	tied := slices.DeleteFunc(slices.Clone(ranked), func(c contender) bool {
+		return c.change == nil || c.change.grade() > gradeForced || compareVerdicts(c, ranked[0]) != 0
+	})
+	for _, c := range tied {
+		if len(tied) > 1 && t.tried(messages.StepCompare, c.number) == 0 {
+			return Plan{Due: Due{Kind: messages.StepCompare, Candidate: c.number, Run: c.run.Run, Prefer: c.run.Worker, Basis: messages.ByLoad}}
+		}
+	}
+	return Plan{}
+}
+
+// whyOut says why a candidate has no change to rank.
+func (c *contender) whyOut() string {
+	switch {
+	case c.run == nil:
+		return c.skipped
+	case c.run.Outcome == "" || c.change != nil:
+		return ""
+	case c.finished():
+		return "it changed nothing"
+	default:
+		return cmp.Or(c.run.Reason, "its run ended as "+string(c.run.Outcome))
+	}
+}
