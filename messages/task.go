@@ -105,6 +105,13 @@ type Task struct {
 	Publishing  bool       `json:"publishing,omitempty"` // when it ends without a new state, Reason says why
 	Published   *Published `json:"published,omitempty"`
 
+	// PullStatus is that of its pull request, while that is open and once it has been read.
+	PullStatus *PullStatus `json:"pull_status,omitempty"`
+	// Stuck says why its pull request needs a person, and what they can do. muster does no more about it unasked.
+	Stuck    string `json:"stuck,omitempty"`
+	Issue    int64  `json:"issue,omitempty"`    // the forge's issue that it serves
+	Schedule string `json:"schedule,omitempty"` // that made it
+
 	// Actions lists what the caller may do with the task now. Approve is in it
 	// also if it needs force, and NeedsForce then says why.
 	Actions    []Verb `json:"actions,omitempty"`

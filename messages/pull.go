@@ -1,0 +1,57 @@
+package messages
+
+import (
+	"slices"
+	"strings"
+)
+
+// A PullStatus is how an open pull request stood when it was last read.
+type PullStatus struct {
+	Head string `json:"head"` // the commit
+	Into string `json:"into"` // the branch that it asks to be merged into
+	// Conflicts names some of the files in which the two do not combine.
+	Conflicts []string `json:"conflicts,omitempty"`
+	// Failing names the checks that fail on Head, and Inherited those of them that fail, or have yet to end, on Into.
+	Failing   []string `json:"failing,omitempty"`
+	Inherited []string `json:"inherited,omitempty"`
+	// Review is what those with write access have decided, if anything, and ReviewKey stands for their latest word.
+	Review    PullReview `json:"review,omitempty"`
+	ReviewKey string     `json:"review_key,omitempty"`
+}
+
+// A PullReview sums up the reviews of a pull request. One request for changes outweighs any approvals.
+type PullReview string
+
+// The sums.
+const (
+	PullApproved     PullReview = "approved"
+	ChangesRequested PullReview = "changes-requested"
+)
+
+// Troubled reports whether the pull request conflicts, fails its CI or is asked to change. p may be nil.
+func (p *PullStatus) Troubled() bool {
+	return p != nil && (len(p.Conflicts) > 0 || len(p.Failing) > 0 || p.Review == ChangesRequested)
+}
+
+// OwnFailures returns the failing checks that the branch is not to blame for.
+func (p *PullStatus) OwnFailures() []string {
+	return slices.DeleteFunc(slices.Clone(p.Failing), func(name string) bool { return slices.Contains(p.Inherited, name) })
+}
+
+// String lists those of "conflicted", "CI failing", "changes requested" and "approved" that hold. p may be nil.
+func (p *PullStatus) String() string {
+	if p == nil {
+		return ""
+	}
+	var words []string
+	if len(p.Conflicts) > 0 {
+		words = append(words, "conflicted")
+	}
+	if len(p.Failing) > 0 {
+		words = append(words, "CI failing")
+	}
+	if p.Review != "" {
+		words = append(words, strings.ReplaceAll(string(p.Review), "-", " "))
+	}
+	return strings.Join(words, ", ")
+}
