@@ -69,6 +69,8 @@ type Project struct {
 	Publish    string `json:"publish,omitempty"`     // empty: PublishBranch
 	Forge      Forge  `json:"forge,omitzero"`
 
+	SignOff bool `json:"sign_off,omitempty"` // its commits end with Signed-off-by
+
 	Reports     []string `json:"reports,omitempty"`      // patterns for the JUnit XML files that the check writes, from Dir
 	IgnoreTests []string `json:"ignore_tests,omitempty"` // patterns for the names of tests that do not count
 
@@ -90,6 +92,7 @@ func (p *Project) Digest() string {
 // CheckDigest differs between two versions of the settings that could give one tree different verdicts.
 func (p Project) CheckDigest() string {
 	p.Name, p.Repo, p.Branch, p.Commit, p.Publish, p.Forge = "", "", "", "", "", Forge{}
+	p.SignOff = false
 	return p.Digest()
 }
 

@@ -52,7 +52,8 @@ const (
 	MaxReason       = 2 << 10
 	MaxOutput       = 4 << 10 // the end of a check's output
 	MaxConversation = 256 << 10
-	MaxStatFiles    = 50 // the files that a Stat names
+	MaxStatFiles    = 50  // the files that a Stat names
+	MaxShownAfter   = 100 // the tasks that Task.After names
 )
 
 // A Task is a request and what became of it, as `muster show --json` prints it.
@@ -111,6 +112,14 @@ type Task struct {
 	Stuck    string `json:"stuck,omitempty"`
 	Issue    int64  `json:"issue,omitempty"`    // the forge's issue that it serves
 	Schedule string `json:"schedule,omitempty"` // that made it
+	// CommitMessage is the one that the agent drafted. An approval covers it.
+	CommitMessage string `json:"commit_message,omitempty"`
+	// After lists the tasks that it builds on: at most MaxShownAfter, and first those that it waits for.
+	After []Dependency `json:"after,omitempty"`
+	// Held says that it cannot go on until one of those does. Reason says which.
+	Held bool `json:"held,omitempty"`
+	// Root, if set, is the commit of the project's branch under Base, which is then made of other tasks' changes.
+	Root string `json:"root,omitempty"`
 
 	// Actions lists what the caller may do with the task now. Approve is in it
 	// also if it needs force, and NeedsForce then says why.
