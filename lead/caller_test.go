@@ -46,7 +46,8 @@ func TestEachCallerIsShownWhatItMayDo(t *testing.T) {
 	}
 	must(ann.Do(f.ctx, messages.Command{Verb: messages.CheckAgain, Task: "2"}))(t)
 	rework := messages.Review{Task: "2", Action: messages.Rework, Feedback: "more", Sender: "U1"}
-	if task := must(chat.Review(f.ctx, rework))(t).Task; !slices.Equal(task.Actions, []messages.Verb{messages.Cancel}) {
+	task := must(chat.Review(f.ctx, rework))(t).Task
+	if !slices.Equal(task.Actions, []messages.Verb{messages.Rework, messages.Cancel}) {
 		t.Errorf("after a rework, a person in a chat may %v", task.Actions)
 	}
 }

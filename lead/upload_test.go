@@ -37,7 +37,10 @@ func (f *fleet) stores(blob string) bool {
 
 func TestATaskMayNameOnlyWholeUploadsOfItsSource(t *testing.T) {
 	f := newFleet(slow(t))
+	f.keyring = anyKeyring{}
 	stop, _ := f.startLead()
+	member := &messages.Identity{Role: messages.RoleMember, Name: "ann"}
+	must(f.operator.Do(f.ctx, messages.Command{Verb: messages.Issue, Identity: member}))(t)
 	ann, chat := f.connect("member.ann"), f.connect("bridge.chat")
 	file, empty, theirs := f.attach(ann, "a.png", 2*messages.MaxChunk+1), f.attach(ann, "b", 0), f.attach(chat, "c", 1)
 	stop()

@@ -56,7 +56,7 @@ func TestWhatIsRefused(t *testing.T) {
 		`{"text":"x","access_tier":"god"}`: "owner, team",
 		`{"text":"x","chat_id":[1]}`:       "chat_id must be a string or a number",
 		`{"text":"x","model":"--help"}`:    "dash",
-		`{"text":"x","unit":"u"}`:          "unit is not an object",
+		`{"text":"x","unit":"u"}`:          "unit does not have the right shape",
 
 		strings.Repeat("x", messages.MaxText+1):                                      "512 KiB",
 		`{"text":"x","key":"` + strings.Repeat("k", 257) + `"}`:                      "key is 257 bytes",

@@ -27,7 +27,7 @@ func TestNoShapeOfSubmissionTakesMuchMoreMemoryThanItsSize(t *testing.T) {
 		`{"text":` + arrayOf("[]", n) + `}`:                              "text must be a string",
 		`{"text":"x","retry":` + arrayOf("{}", n) + `}`:                  "retry must be a bool",
 		`{"text":"x","reply_to":` + arrayOf("{}", n) + `}`:               "the limit is 16384",
-		`{"text":"x","own":{"plan":{"agent":` + arrayOf("{}", n) + `}}}`: "own is not an object",
+		`{"text":"x","own":{"plan":{"agent":` + arrayOf("{}", n) + `}}}`: "own does not have the right shape",
 		`{"text":"x","a":` + strings.Repeat(`{"a":`, n):                  "bad JSON",
 
 		`{"text":"x","reply_to":` + strings.Repeat("[", 65) + strings.Repeat("]", 65) + "}": "nests 65 deep",

@@ -10,7 +10,7 @@ import (
 )
 
 // maxListed is the most names that one line of explanation lists.
-const maxListed = 20
+const maxListed = 30
 
 // Unknown returns the error for a name that is not among the known ones. It
 // suggests the nearest, if one is near, and lists them.

@@ -159,7 +159,8 @@ agents: {prober: {command: [sh, %[1]s, agent]}}`, file, sockets))
 			u.write("over", "")
 			other.exits(0)
 			if k.Mode != sandbox.Off {
-				equal(u, "what the host has", u.sh(`cd; cat diary; ls planted ../planted sdk/lib/planted 2>/dev/null; true`), "x")
+				equal(u, "what the host has", u.sh(`cd; cat diary; for f in planted ../planted sdk/lib/planted; do
+					[ ! -e $f ] || echo $f; done`), "x\n")
 			}
 			log := u.muster("logs", task.ID)
 			for stage := range strings.FieldsSeq(everyStage) {

@@ -48,6 +48,6 @@ func TestInitSaysFirstWhichCheckItFound(t *testing.T) {
 	if out := u.muster("init"); !strings.HasPrefix(out, "No check was found.") {
 		t.Errorf("with no check, init printed %q", out)
 	}
-	u.sh("rm muster.yaml; touch pom.xml Cargo.toml; git add -A; git commit -qm Build")
+	u.sh("git clean -qf; : >pom.xml; : >Cargo.toml; git add -A; git commit -qm Build")
 	u.contains(u.muster("init"), "Found the check: cargo test && mvn -B test", "Found the setup: cargo fetch")
 }

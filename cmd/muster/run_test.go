@@ -1,14 +1,14 @@
 package main_test
 
 import (
-	"slices"
-	"math/rand/v2"
 	"fmt"
 	"io/fs"
 	"maps"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"

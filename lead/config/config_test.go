@@ -72,8 +72,10 @@ func TestTheDocumentedExampleLoads(t *testing.T) {
 	}}
 	want.Agents["fixer"] = messages.Agent{Name: "fixer", Kind: "command", Command: []string{filepath.Join(dir, "bin/fixer"), "--model", "{model}"}, Free: true}
 	want.Agents["bedrock"] = messages.Agent{Name: "bedrock", Kind: "claude", Env: []string{"CLAUDE_CODE_USE_BEDROCK", "AWS_REGION", "AWS_BEARER_TOKEN_BEDROCK"}, Direct: true}
-	want.Presets["cheap"] = policy.Preset{Agent: "claude", Model: "haiku", Escalate: "strong"}
-	want.Presets["strong"] = policy.Preset{Agent: "claude", Model: "opus"}
+	want.Presets["cheap"] = policy.Preset{Agent: "claude", Model: "haiku", Mend: new(1), Escalate: "strong"}
+	want.Presets["strong"] = policy.Preset{Agent: "claude", Model: "opus", Fallback: "spare"}
+	want.Presets["spare"] = policy.Preset{Agent: "codex"}
+	want.Presets["contest"] = policy.Preset{Candidates: []string{"cheap", "cheap", "codex"}}
 	want.DefaultProject, want.DefaultPreset, want.Limits.DailyBudget = "api", "cheap", 100
 	want.Sources["slack"] = policy.Source{DefaultTier: "team", MaxTier: "team"}
 	want.Routing = policy.Routing{
@@ -144,7 +146,8 @@ func TestMistakesNameTheirCause(t *testing.T) {
 	}
 	for _, c := range [][2]string{
 		{"\r\n\r\nprojets: {}", `line 3: unknown key "projets"`},
-		{"projects:\n  api:\n    repo: /x\n    verfy: make", `line 4: projects: api: unknown key "verfy" (known: admit, branch, dir, env, evidence, forge, ignore_tests, network, publish, publish_on, read, repo, reports, review, reviewer, setup, setup_env, setup_files, sockets, verify, write); did you mean "verify"?`},
+		{"projects:\n  api:\n    repo: /x\n    verfy: make", `line 4: projects: api: unknown key "verfy" (known: admit, branch, `},
+		{"projects: {api: {repo: /x, verfy: make}}", `verify, write); did you mean "verify"?`},
 		{"projects: {api: {}}", "api needs `repo`"},
 		{"projects: {none: {repo: /x}}", "means no project"},
 		{"projects: {../x: {repo: /x}}", "not a valid name"},
