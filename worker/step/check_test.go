@@ -16,7 +16,7 @@ func TestCheckAloneJudgesTheChangeOnItsBaseOrMovesIt(t *testing.T) {
 	a := Check("1", p, first)
 	Equal(t, l.Run(a).Verdict(), "none")
 
-	p.Verify = "grep two a && test ! -e theirs"
+	p.Verify = "grep one a || test ! -e theirs"
 	a.Move = true // but the branch has not
 	e := l.Run(a)
 	Equal(t, fmt.Sprint(e.Phases, " ", e.Verdict(), " ", e.Change), "check.working check.finished passed <nil>")

@@ -155,6 +155,7 @@ func TestAmendmentIsStoredAnewWithoutSecrets(t *testing.T) {
 func TestAmendmentCannotChooseItsBase(t *testing.T) {
 	Slow(t)
 	l := NewRig(t)
+	l.ShareBases()
 	p := NewProject(t, "git checkout -qb trunk; echo false >check.sh")
 	p.Branch, p.Verify = "trunk", "sh check.sh"
 	head := Commit(t, p.Repo, "touch a")

@@ -113,6 +113,6 @@ func TestFailureOnAFullDiskIsAFaultAndKeepsTheWork(t *testing.T) {
 	Equal(t, e.Fate(), "failed unsure")
 	Has(t, e.Reason, "the disk is full")
 	Has(t, e.Patch, "+half")
-	p.Verify = "false"
+	p.Verify = "grep one a"
 	Equal(t, l.Run(Scripted("2", p, "echo two >a")).Verdict(), "failed unsure")
 }

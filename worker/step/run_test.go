@@ -57,6 +57,7 @@ func TestChangeIsStoredThenChecked(t *testing.T) {
 func TestEndings(t *testing.T) {
 	Slow(t)
 	l := NewRig(t, Unconfined) // so that an agent can remove its worktree
+	l.ShareBases()
 	repo := NewProject(t, "echo one >a").Repo
 	const brief = messages.Duration(200 * time.Millisecond)
 	for i, c := range []struct {
