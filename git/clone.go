@@ -66,6 +66,7 @@ type Clone struct {
 	swept bool          // needs the turn
 
 	completing chan struct{} // full while a base's parts are fetched
+	plain      string        // the last commit that had none; needs completing
 
 	mu        sync.Mutex
 	next      map[Source]*fetch // that have not started

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -20,6 +21,8 @@ type Entry struct {
 	Mode, ID string
 	Size     int64
 }
+
+const submoduleMode = "160000"
 
 // Edits lists what the change does to the base.
 func (w *Workspace) Edits(ctx context.Context, change Change) ([]Edit, error) {
@@ -49,9 +52,27 @@ func (w *Workspace) Edits(ctx context.Context, change Change) ([]Edit, error) {
 	return edits, nil
 }
 
-// between lists the edits from one commit or tree to another, without their sizes.
-func (w *Workspace) between(ctx context.Context, from, to string) (edits []Edit, err error) {
-	list, err := w.git().run(ctx, "diff-tree", "-r", "--raw", "--no-renames", "-z", from, to)
+// A comparison is the edits from one commit or tree to another.
+type comparison struct {
+	from, to string
+	edits    []Edit
+}
+
+// between is compare, for the ids of objects. It remembers its last answer, which a capture needs many times.
+func (w *Workspace) between(ctx context.Context, from, to string) ([]Edit, error) {
+	if last := w.compared.Load(); last != nil && last.from == from && last.to == to {
+		return slices.Clone(last.edits), nil
+	}
+	edits, err := compare(ctx, w.git(), from, to)
+	if err == nil && commitID.MatchString(from) && commitID.MatchString(to) {
+		w.compared.Store(&comparison{from, to, slices.Clone(edits)})
+	}
+	return edits, err
+}
+
+// compare lists the edits from one commit or tree to another, without their sizes.
+func compare(ctx context.Context, git command, from, to string) (edits []Edit, err error) {
+	list, err := git.run(ctx, "diff-tree", "-r", "--raw", "--no-renames", "-z", from, to)
 	entry := func(mode, id string) Entry {
 		if strings.Trim(id, "0") == "" {
 			return Entry{}
@@ -67,13 +88,12 @@ func (w *Workspace) between(ctx context.Context, from, to string) (edits []Edit,
 
 // written is between, for the files that are added or altered. A submodule counts as no file.
 func (w *Workspace) written(ctx context.Context, from, to string) (files []Edit, err error) {
-	const submodule = "160000"
 	edits, err := w.between(ctx, from, to)
 	for _, e := range edits {
-		if e.Old.Mode == submodule {
+		if e.Old.Mode == submoduleMode {
 			e.Old = Entry{}
 		}
-		if e.New.Mode != "" && e.New.Mode != submodule {
+		if e.New.Mode != "" && e.New.Mode != submoduleMode {
 			files = append(files, e)
 		}
 	}

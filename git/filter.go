@@ -2,6 +2,8 @@ package git
 
 import (
 	"context"
+	"maps"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -16,14 +18,14 @@ type Filtered struct {
 
 // Filtered returns the files that a tree adds or alters since parent, and that either gives to such a filter.
 func (w *Workspace) Filtered(ctx context.Context, parent, tree string) (found []Filtered, err error) {
-	_, err = w.git().run(ctx, "grep", "--quiet", "-F", "filter=", parent, tree, "--", ":(glob)**/.gitattributes")
-	if exitedWithOne(err) {
-		return nil, nil
-	} else if err != nil {
+	edits, err := w.between(ctx, parent, tree)
+	if err != nil || len(edits) == 0 {
 		return nil, err
 	}
-	edits, err := w.between(ctx, parent, tree)
-	if err != nil {
+	search := []string{"grep", "--quiet", "-F", "filter=", parent, tree, "--"}
+	if _, err = w.git().run(ctx, append(search, attributesOver(edits)...)...); exitedWithOne(err) {
+		return nil, nil
+	} else if err != nil {
 		return nil, err
 	}
 	old := map[string]string{} // a path for each id
@@ -45,11 +47,22 @@ func (w *Workspace) Filtered(ctx context.Context, parent, tree string) (found []
 	return found, nil
 }
 
+// attributesOver returns pathspecs for each .gitattributes that may speak of the edited files.
+func attributesOver(edits []Edit) []string {
+	const most = 100 // beyond which a search of the whole tree is no slower
+	specs := map[string]bool{":(literal).gitattributes": true}
+	for _, e := range edits {
+		for dir := path.Dir(e.Path); dir != "."; dir = path.Dir(dir) {
+			if specs[":(literal)"+dir+"/.gitattributes"] = true; len(specs) > most {
+				return []string{":(glob)**/.gitattributes"}
+			}
+		}
+	}
+	return slices.Collect(maps.Keys(specs))
+}
+
 // findFilters adds the filters that a tree's attributes name for the edits' paths.
 func (w *Workspace) findFilters(ctx context.Context, tree string, edits []Edit, filters map[string]string) error {
-	if len(edits) == 0 {
-		return nil
-	}
 	git := w.git()
 	git.env = append(git.env, "GIT_INDEX_FILE="+filepath.Join(w.own, "attributes.index"))
 	if _, err := git.run(ctx, "read-tree", tree); err != nil {

@@ -58,7 +58,7 @@ func (t *Worktree) adopt(ctx context.Context, c *captured, s shelf) error {
 		return err
 	}
 	edits, err := t.space.between(ctx, s.from, s.to)
-	if err != nil || slices.ContainsFunc(edits, func(e Edit) bool { return e.New.Mode == "160000" }) {
+	if err != nil || slices.ContainsFunc(edits, func(e Edit) bool { return e.New.Mode == submoduleMode }) {
 		return err // no remote has the commit that a submodule was moved to
 	}
 	if c.Change, err = t.space.Commit(ctx, ids[3]); err == nil {

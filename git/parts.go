@@ -3,6 +3,7 @@ package git
 import (
 	"context"
 	"fmt"
+	"slices"
 )
 
 // maxCompleted is the most bases whose parts a clone remembers.
@@ -31,8 +32,13 @@ func (c *Clone) Complete(ctx context.Context, repo string, base Base) (_ Base, e
 	if c.recall(&base) { // another run was first
 		return base, nil
 	}
-	if base.parts, err = c.fetchParts(ctx, repo, base.Commit, maxNesting); err != nil {
-		return Base{}, err
+	if !c.staysPlain(ctx, base.Commit) {
+		if base.parts, err = c.fetchParts(ctx, repo, base.Commit, maxNesting); err != nil {
+			return Base{}, err
+		}
+	}
+	if base.lfs == nil && len(base.submodules) == 0 {
+		c.plain = base.Commit
 	}
 	if base.tree, err = c.git(sealed).run(ctx, "rev-parse", "--verify", base.Commit+"^{tree}"); err != nil {
 		return Base{}, err
@@ -44,6 +50,17 @@ func (c *Clone) Complete(ctx context.Context, repo string, base Base) (_ Base, e
 	}
 	c.completed[base.Commit] = base.parts
 	return base, nil
+}
+
+// staysPlain reports whether a commit is sure to need no parts, since it is much like one that needed none.
+func (c *Clone) staysPlain(ctx context.Context, commit string) bool {
+	if c.plain == "" {
+		return false
+	}
+	edits, err := compare(ctx, c.git(sealed), c.plain, commit)
+	return err == nil && !slices.ContainsFunc(edits, func(e Edit) bool {
+		return isAttributes(e.Path) || e.Path == ".gitmodules" || e.New.Mode == submoduleMode
+	})
 }
 
 // recall gives a base the parts that the clone remembers, and reports whether it does.

@@ -5,12 +5,14 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 )
 
 // A Workspace is one run's use of a folder of worktrees. It has a git directory
@@ -19,6 +21,7 @@ type Workspace struct {
 	dir, own string
 	base     Base
 	asOpened watched
+	compared atomic.Pointer[comparison]
 
 	mu       sync.Mutex
 	disarmed []string // what a run had put in own
@@ -83,6 +86,26 @@ func (w *Workspace) Files(ctx context.Context, commit string) (map[string]string
 		}
 	}
 	return files, err
+}
+
+// FilesAfter is Files, and quicker, given those of an earlier commit. That may be empty, or gone.
+func (w *Workspace) FilesAfter(
+	ctx context.Context, earlier string, known map[string]string, commit string,
+) (map[string]string, error) {
+	if earlier == "" {
+		return w.Files(ctx, commit)
+	}
+	edits, err := w.between(ctx, earlier, commit)
+	if err != nil {
+		return w.Files(ctx, commit)
+	}
+	files := maps.Clone(known)
+	for _, e := range edits {
+		if files[e.Path] = e.New.ID; e.New.Mode == "" || e.New.Mode == submoduleMode {
+			delete(files, e.Path)
+		}
+	}
+	return files, nil
 }
 
 // Read returns the content of a file that Files listed.

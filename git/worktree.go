@@ -123,7 +123,7 @@ func (t *Worktree) reset(ctx context.Context, commit, setup string, now stamps) 
 		t.inv.Stamps.renew(now)
 		return t.restore(ctx, missing)
 	}
-	if err := t.move(ctx, commit); err != nil || t.inv.Setup != Spoiled {
+	if err := t.move(ctx, commit, missing); err != nil || t.inv.Setup != Spoiled {
 		return err
 	}
 	if now, err = scan(t.Dir, nil); err != nil {
@@ -188,9 +188,11 @@ func (t *Worktree) restore(ctx context.Context, missing []string) error {
 
 // move checks out another commit. The setup is spoiled if that commit tracks
 // something where setup wrote.
-func (t *Worktree) move(ctx context.Context, commit string) error {
-	if _, err := t.git(t.index(), nil).run(ctx, "read-tree", "--reset", "-u", commit); err != nil {
-		return err
+func (t *Worktree) move(ctx context.Context, commit string, missing []string) error {
+	if !t.advance(ctx, commit, missing) {
+		if _, err := t.git(t.index(), nil).run(ctx, "read-tree", "--reset", "-u", commit); err != nil {
+			return err
+		}
 	}
 	now, err := (&scanner{saved: t.inv.Stamps, replaced: true}).scan(t.Dir)
 	if err != nil {
@@ -212,6 +214,16 @@ func (t *Worktree) move(ctx context.Context, commit string) error {
 	}
 	t.inv.Commit, t.inv.Stamps = commit, now
 	return nil
+}
+
+// advance is the quick way to another commit, by which git looks only at the files that differ.
+// It fails if a file of setup's is in the way, or a missing one was a change's, whose objects are gone.
+func (t *Worktree) advance(ctx context.Context, commit string, missing []string) bool {
+	if t.inv.Commit == "" || t.restore(ctx, missing) != nil {
+		return false
+	}
+	_, err := t.git(t.index(), nil).run(ctx, "read-tree", "-m", "-u", commit)
+	return err == nil
 }
 
 // Keep takes all that was written since Reset as the work of setup. It is left

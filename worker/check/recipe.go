@@ -48,6 +48,7 @@ type Recipes struct {
 type latestRecipe struct {
 	mu     sync.Mutex
 	asked  string
+	base   string
 	recipe Recipe
 }
 
@@ -61,19 +62,21 @@ func (r *Recipes) At(ctx context.Context, space *git.Workspace, p *messages.Proj
 	if asked == latest.asked {
 		return latest.recipe, nil
 	}
-	found, err := findRecipe(ctx, space, base, p)
+	files, err := space.FilesAfter(ctx, latest.base, latest.recipe.files, base)
+	if err != nil {
+		return Recipe{}, err
+	}
+	found, err := findRecipe(ctx, space, files, p)
 	if err == nil {
-		latest.asked, latest.recipe = asked, found
+		latest.asked, latest.base, latest.recipe = asked, base, found
 	}
 	return found, err
 }
 
-func findRecipe(ctx context.Context, space *git.Workspace, base string, p *messages.Project) (Recipe, error) {
-	files, err := space.Files(ctx, base)
-	if err != nil {
-		return Recipe{}, err
-	}
-	read := newReader(space)
+func findRecipe(
+	ctx context.Context, space *git.Workspace, files map[string]string, p *messages.Project,
+) (Recipe, error) {
+	read, base := newReader(space), space.Base().Commit
 	tree, dir := read.tree(ctx, files), path.Clean(p.Dir)
 	if dir != "." && len(tree.Under(dir)) == 0 {
 		return Recipe{}, fmt.Errorf("the project's dir, %q, is not a folder of commit %.12s", p.Dir, base)
@@ -104,7 +107,7 @@ func (r Recipe) SetupAt(ctx context.Context, space *git.Workspace, commit string
 	if r.setup == "" || commit == space.Base().Commit {
 		return setup, nil
 	}
-	files, err := space.Files(ctx, commit)
+	files, err := space.FilesAfter(ctx, space.Base().Commit, r.files, commit)
 	setup.Key = r.key(files)
 	return setup, err
 }
