@@ -34,23 +34,26 @@ func (p *Publisher) user() command {
 
 // An Author makes commits in the user's name.
 type Author struct {
+	// Committer is the name and address with which git would sign off.
+	Committer string
+
 	git  command
 	sign bool
 }
 
-// Author returns who the user's settings say that they are. For a repository on
-// this machine, its own name, address and choice of signing come first.
+// Author returns who the user's settings say that they are in a clone of the remote. For a
+// repository on this machine, its own name, address and choice of signing come first.
 func (p *Publisher) Author(ctx context.Context) (*Author, error) {
 	git := p.user()
-	git.settings = []string{"user.useConfigOnly=true", "i18n.commitEncoding=UTF-8"}
+	git.settings = []string{"user.useConfigOnly=true", "i18n.commitEncoding=UTF-8", p.remote.asInClone()}
 	git.env = append(git.env, slices.DeleteFunc(slices.Clone(p.env), func(v string) bool {
 		name, _, _ := strings.Cut(v, "=")
 		return !slices.Contains(identityVariables, name)
 	})...)
 	if filepath.IsAbs(p.remote.address) {
 		// None of these names a program. With none of them set, git fails.
-		local := command{dir: p.remote.address, env: asUser(p.env)}
-		const names = `^(user\.(name|email|signingkey)|commit\.gpgsign|gpg\.format)$`
+		local := command{dir: p.remote.address, env: asUser(p.env), settings: []string{p.remote.asInClone()}}
+		const names = `^((user|author|committer)\.(name|email)|user\.signingkey|commit\.gpgsign|gpg\.format)$`
 		list, _ := local.run(ctx, "config", "-z", "--get-regexp", names)
 		for entry := range strings.SplitSeq(list, "\x00") {
 			if entry != "" {
@@ -58,8 +61,16 @@ func (p *Publisher) Author(ctx context.Context) (*Author, error) {
 			}
 		}
 	}
+	// With useConfigOnly, git would pass over this variable as it does over the host's name.
+	if i := slices.IndexFunc(p.env, func(v string) bool { return strings.HasPrefix(v, "EMAIL=") }); i >= 0 {
+		if set, _ := git.run(ctx, "config", "user.email"); set == "" {
+			git.settings = append(git.settings, "user.email="+strings.TrimPrefix(p.env[i], "EMAIL="))
+		}
+	}
+	var ident string
 	for _, role := range []string{"GIT_AUTHOR_IDENT", "GIT_COMMITTER_IDENT"} {
-		if _, err := git.run(ctx, "var", role); said(err, "identity unknown") || said(err, "empty ident") {
+		var err error
+		if ident, err = git.run(ctx, "var", role); said(err, "identity unknown") || said(err, "empty ident") {
 			return nil, errNoIdentity
 		} else if err != nil {
 			return nil, err
@@ -67,7 +78,7 @@ func (p *Publisher) Author(ctx context.Context) (*Author, error) {
 	}
 	// commit-tree does not read this setting itself.
 	sign, err := git.run(ctx, "config", "--type=bool", "--default=false", "commit.gpgSign")
-	return &Author{git, sign == "true"}, err
+	return &Author{ident[:strings.LastIndexByte(ident, '>')+1], git, sign == "true"}, err
 }
 
 // Commit returns a new commit of the tree.

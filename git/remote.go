@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 )
@@ -43,9 +44,13 @@ func Address(repo string) (string, error) {
 	return r.address, err
 }
 
+// asInClone is the setting by which the user's `includeIf "hasconfig:remote.*.url:..."` sections apply.
+func (r remote) asInClone() string { return "remote.muster.url=" + r.address }
+
 // authorize hands git the credentials through its environment: any process can
 // read another's arguments.
 func (r remote) authorize(c *command) {
+	c.settings = append(slices.Clip(c.settings), r.asInClone())
 	if r.user == nil {
 		return
 	}

@@ -91,6 +91,9 @@ type Publication struct {
 	Verify    Verify    `json:"verify"`
 	Flags     []Flag    `json:"flags,omitempty"`
 
+	// CommitMessage, if the agent drafted one, stands in for the first line of Text.
+	CommitMessage string `json:"commit_message,omitempty"`
+
 	// Approval is a person's. Without one, the change may only become, or be added to, a draft pull request.
 	Approval *Approval `json:"approval,omitempty"`
 	// Published, if set, is the task's open pull request, to which the change is added.

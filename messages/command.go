@@ -45,6 +45,12 @@ type Command struct {
 	Pin      *Pin      `json:"pin,omitempty"`
 	Identity *Identity `json:"identity,omitempty"`
 
+	// Tasks, in place of Task, has Approve, Publish, Reject or Discard decide about each at one moment, so that
+	// those which are published share a train. Batch names those of a batch instead: for Approve, the ones
+	// that are plain green, and for Publish, the approved ones. Either is answered with Effect.Decided.
+	Tasks []string `json:"tasks,omitempty"`
+	Batch string   `json:"batch,omitempty"`
+
 	Run         int             `json:"run,omitempty"`
 	Tree        string          `json:"tree,omitempty"`  // if set, the task's tree must still start with this
 	Force       bool            `json:"force,omitempty"` // with Discard or Reject: close a task that may have landed
@@ -71,6 +77,18 @@ type Effect struct {
 	Read *ReadResult `json:"read,omitempty"`
 	URL  string      `json:"url,omitempty"` // of an issued credential; empty on an outside server
 
+	Decided []Decided `json:"decided,omitempty"`
+
 	Holders []Holder `json:"holders,omitempty"` // all of them, or those that were revoked
 	CA      string   `json:"ca,omitempty"`      // in PEM
+}
+
+// MaxDecided is the most tasks that one command decides about.
+const MaxDecided = 2000
+
+// Decided says what became of one of a command's several tasks. With neither text, the command had its effect.
+type Decided struct {
+	Task    string `json:"task"`
+	Refusal string `json:"refusal,omitempty"`
+	Skipped string `json:"skipped,omitempty"` // why an open task of the batch was not meant
 }

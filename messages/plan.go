@@ -44,6 +44,9 @@ const (
 	PublishPR     = "pr"
 )
 
+// UsualPrefix starts the name of a task's branch, unless its project has a BranchPrefix.
+const UsualPrefix = "muster/"
+
 // A Forge hosts a project's pull requests and CI. What is empty follows from the repository's URL.
 type Forge struct {
 	Kind         string `json:"kind,omitempty"`          // github or gitea
@@ -69,7 +72,8 @@ type Project struct {
 	Publish    string `json:"publish,omitempty"`     // empty: PublishBranch
 	Forge      Forge  `json:"forge,omitzero"`
 
-	SignOff bool `json:"sign_off,omitempty"` // its commits end with Signed-off-by
+	BranchPrefix string `json:"branch_prefix,omitempty"` // of its tasks' branches; empty: UsualPrefix
+	SignOff      bool   `json:"sign_off,omitempty"`      // its commits end with Signed-off-by
 
 	Reports     []string `json:"reports,omitempty"`      // patterns for the JUnit XML files that the check writes, from Dir
 	IgnoreTests []string `json:"ignore_tests,omitempty"` // patterns for the names of tests that do not count
@@ -92,7 +96,7 @@ func (p *Project) Digest() string {
 // CheckDigest differs between two versions of the settings that could give one tree different verdicts.
 func (p Project) CheckDigest() string {
 	p.Name, p.Repo, p.Branch, p.Commit, p.Publish, p.Forge = "", "", "", "", "", Forge{}
-	p.SignOff = false
+	p.BranchPrefix, p.SignOff = "", false
 	return p.Digest()
 }
 

@@ -5,10 +5,12 @@ import (
 	"time"
 )
 
-// MaxFeedback is the most bytes of a reviewer's feedback, and MaxChangelog of drafted entries.
+// MaxFeedback is the most bytes of a reviewer's feedback, MaxChangelog of drafted entries,
+// and MaxCommitMessage of a drafted message.
 const (
-	MaxFeedback  = 32 << 10
-	MaxChangelog = 8 << 10
+	MaxFeedback      = 32 << 10
+	MaxChangelog     = 8 << 10
+	MaxCommitMessage = 8 << 10
 )
 
 // The names of flags.

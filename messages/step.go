@@ -1,6 +1,9 @@
 package messages
 
-import "strconv"
+import (
+	"strconv"
+	"strings"
+)
 
 // A StepKind is a kind of work that the lead has a worker do.
 type StepKind string
@@ -129,8 +132,9 @@ type Result struct {
 	// ends well with a change and no question, and does not say so, found that the project has none.
 	Checking bool `json:"checking,omitempty"`
 	// Flags are the Change's, and what the run's git directories show even with no change.
-	Flags     []Flag `json:"flags,omitempty"`
-	Changelog string `json:"changelog,omitempty"`
+	Flags         []Flag `json:"flags,omitempty"`
+	Changelog     string `json:"changelog,omitempty"`
+	CommitMessage string `json:"commit_message,omitempty"`
 	// LeftOut is the work of this run and earlier ones that its change lacks.
 	// If the run did not end well, nil says nothing.
 	LeftOut *LeftOut `json:"left_out,omitempty"`
@@ -177,6 +181,8 @@ type Push struct {
 	// Parent is what the bundle needs, and ParentBranch where a worker finds it.
 	Parent       string `json:"parent,omitempty"`
 	ParentBranch string `json:"parent_branch,omitempty"`
+	// OwnBranch says that Branch is the task's, and not the project's.
+	OwnBranch bool `json:"own_branch,omitempty"`
 	// PullInto, if set, is the branch that the pull request of Branch asks to be merged into.
 	PullInto string `json:"pull_into,omitempty"`
 }
@@ -187,6 +193,17 @@ type Published struct {
 	Branch string       `json:"branch"` // the task's, unless the remote had another of that name; for push, the project's
 	URL    string       `json:"url,omitempty"`
 	Pull   *PullRequest `json:"pull,omitempty"`
+	// OwnBranch says that Branch is the task's, with no pull request.
+	OwnBranch bool `json:"own_branch,omitempty"`
+}
+
+// OnOwnBranch reports whether the change went to a branch of its task's. p may be nil.
+func (p *Published) OnOwnBranch() bool {
+	if p == nil {
+		return false
+	}
+	// The first release recorded only the name.
+	return p.OwnBranch || p.Pull != nil || strings.HasPrefix(p.Branch, UsualPrefix) || strings.HasPrefix(p.Branch, "muster-")
 }
 
 // A PullRequest is one that muster opened.

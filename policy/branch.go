@@ -7,10 +7,9 @@ import (
 
 const maxSlug = 40
 
-// Branch returns the branch of a task: the lowercase words of its text, and its
-// id too if there are none or that name is taken.
-func Branch(text, id string, taken func(branch string) bool) string {
-	const prefix = "muster/"
+// Branch returns the branch of a task: the prefix, the lowercase words of its
+// text, and its id too if there are none or that name is taken.
+func Branch(prefix, text, id string, taken func(branch string) bool) string {
 	branch := prefix + slug(text, maxSlug)
 	for suffix := "-" + id; branch == prefix || taken(branch); suffix += "x" {
 		words := slug(text, maxSlug-len(suffix))

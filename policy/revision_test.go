@@ -20,7 +20,7 @@ func TestBranch(t *testing.T) {
 		"🙂 ../..": "muster/task-7",
 		"taken":   "muster/taken-7",
 	} {
-		if got := policy.Branch(text, "7", func(b string) bool { return b == "muster/taken" }); got != want {
+		if got := policy.Branch("muster/", text, "7", func(b string) bool { return b == "muster/taken" }); got != want {
 			t.Errorf("%q gives %q, not %q", text, got, want)
 		}
 	}
@@ -29,7 +29,7 @@ func TestBranch(t *testing.T) {
 func TestGitTakesEveryBranch(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		taken := rapid.IntRange(0, 3).Draw(t, "taken")
-		branch := policy.Branch(rapid.String().Draw(t, "text"), "12345", func(string) bool { taken--; return taken >= 0 })
+		branch := policy.Branch("muster/", rapid.String().Draw(t, "text"), "12345", func(string) bool { taken--; return taken >= 0 })
 		if err := exec.Command("git", "check-ref-format", "refs/heads/"+branch).Run(); err != nil || len(strings.TrimPrefix(branch, "muster/")) > 40 {
 			t.Fatalf("%q: %v", branch, err)
 		}

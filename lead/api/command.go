@@ -63,6 +63,9 @@ func (s *commands) fromPerson(
 	if c.Verb == messages.Read {
 		return s.read(ctx, who, c)
 	}
+	if len(c.Tasks) > 0 || c.Batch != "" {
+		return s.several(ctx, who, c)
+	}
 	return s.withUploads(ctx, source, who, c, func(m *state.Machine) error { return m.Commands.Do(who(m.Views), c) })
 }
 

@@ -4,6 +4,7 @@ import (
 	"net/url"
 	"path"
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	"github.com/muster/muster/messages"
@@ -13,27 +14,29 @@ import (
 func (l *loader) readProject(name, v value) policy.Project {
 	p := policy.Project{Project: messages.Project{Name: name.text, Publish: messages.PublishBranch}}
 	v.fields(fields{
-		"repo":         into(&p.Repo, value.repo),
-		"branch":       into(&p.Branch, value.argument),
-		"dir":          into(&p.Dir, value.folder),
-		"setup":        into(&p.Setup, value.step),
-		"verify":       into(&p.Verify, value.step),
-		"evidence":     func(v value) { p.NoEvidence = !v.boolean() },
-		"reports":      into(&p.Reports, all(value.pattern)),
-		"ignore_tests": into(&p.IgnoreTests, all(value.testName)),
-		"publish":      into(&p.Publish, oneOf("way to publish", policy.PublishModes)),
-		"publish_on":   into(&p.PublishOn, readChoice),
-		"review":       func(v value) { p.ForgeReview = placeToReview(v) == "forge" },
-		"forge":        into(&p.Forge, readForge),
-		"env":          into(&p.Env, all(value.variable)),
-		"setup_env":    into(&p.SetupEnv, all(value.variable)),
-		"setup_files":  into(&p.SetupFiles, all(value.workerPath)),
-		"read":         into(&p.Read, all(value.workerPath)),
-		"write":        into(&p.Write, all(value.workerPath)),
-		"sockets":      into(&p.Sockets, all(value.workerPath)),
-		"network":      into(&p.Network, value.network),
-		"admit":        into(&p.Tiers, all(tier)),
-		"reviewer":     into(&p.Reviewer, l.presetName),
+		"repo":          into(&p.Repo, value.repo),
+		"branch":        into(&p.Branch, value.argument),
+		"dir":           into(&p.Dir, value.folder),
+		"setup":         into(&p.Setup, value.step),
+		"verify":        into(&p.Verify, value.step),
+		"evidence":      func(v value) { p.NoEvidence = !v.boolean() },
+		"reports":       into(&p.Reports, all(value.pattern)),
+		"ignore_tests":  into(&p.IgnoreTests, all(value.testName)),
+		"publish":       into(&p.Publish, oneOf("way to publish", policy.PublishModes)),
+		"publish_on":    into(&p.PublishOn, readChoice),
+		"branch_prefix": into(&p.BranchPrefix, value.branchPrefix),
+		"sign_off":      into(&p.SignOff, value.boolean),
+		"review":        func(v value) { p.ForgeReview = placeToReview(v) == "forge" },
+		"forge":         into(&p.Forge, readForge),
+		"env":           into(&p.Env, all(value.variable)),
+		"setup_env":     into(&p.SetupEnv, all(value.variable)),
+		"setup_files":   into(&p.SetupFiles, all(value.workerPath)),
+		"read":          into(&p.Read, all(value.workerPath)),
+		"write":         into(&p.Write, all(value.workerPath)),
+		"sockets":       into(&p.Sockets, all(value.workerPath)),
+		"network":       into(&p.Network, value.network),
+		"admit":         into(&p.Tiers, all(tier)),
+		"reviewer":      into(&p.Reviewer, l.presetName),
 	})
 	switch {
 	case p.Name == messages.NoProject:
@@ -83,6 +86,17 @@ func (v value) webAddress() string {
 		v.fail("must be an address such as https://git.example.com, with no password")
 	}
 	return strings.TrimSuffix(v.text, "/")
+}
+
+// notInBranch matches what git-check-ref-format(1) forbids in the start of a branch's name.
+var notInBranch = regexp.MustCompile(`[\x00-\x20\x7f~^:?*\[\\]|\.\.|@\{|//|/\.|\.lock/|^[-./]|^refs/`)
+
+func (v value) branchPrefix() string {
+	const most = 100
+	if notInBranch.MatchString(v.word()) || len(v.text) > most {
+		v.mustBe("the start of a branch's name, such as feature/")
+	}
+	return v.text
 }
 
 // folder reads a path inside the repository. Its top is "".

@@ -66,7 +66,7 @@ func (in *Intake) Try(source string, submissions []messages.Submission) []messag
 			trials[i].Refusal = "it is named twice"
 			continue
 		}
-		choice.Branch = in.tasks.nameBranch(choice.Project, &s, uint64(i), branches)
+		choice.Branch = in.nameBranch(choice.Project, &s, uint64(i), branches)
 		trials[i].Choice = *choice
 		branches[choice.Branch], origins[origin] = true, origin != ""
 	}
@@ -85,7 +85,7 @@ func (in *Intake) TaskOfKey(source, key string) (string, bool) {
 func (s *state) add(e messages.Event) *Task {
 	e.Task = strconv.FormatUint(s.tasks.lastID+1, 10)
 	if e.Choice != nil {
-		e.Choice.Branch = s.tasks.nameBranch(e.Choice.Project, &e.Request.Submission, 0, nil)
+		e.Choice.Branch = s.nameBranch(e.Choice.Project, &e.Request.Submission, 0, nil)
 	}
 	s.emit(e)
 	t := s.tasks.get(e.Task)

@@ -117,17 +117,21 @@ func (ts *tasks) count(t *Task, n int) {
 
 // nameBranch names a branch that no open task of the project has, for the task
 // that comes after so many others. Publishing deals with the names on the remote.
-func (ts *tasks) nameBranch(project string, s *messages.Submission, after uint64, alsoTaken map[string]bool) string {
+func (s *state) nameBranch(project string, sub *messages.Submission, after uint64, alsoTaken map[string]bool) string {
 	if project == "" {
 		return ""
 	}
-	text := messages.WithoutContext(s.Text)
-	if s.Item != nil {
-		text = s.Item.Title
-	} else if s.Signal != "" { // the rest is instructions and logs
+	text := messages.WithoutContext(sub.Text)
+	if sub.Item != nil {
+		text = sub.Item.Title
+	} else if sub.Signal != "" { // the rest is instructions and logs
 		text, _, _ = strings.Cut(text, "\n")
 	}
-	return policy.Branch(text, strconv.FormatUint(ts.lastID+1+after, 10), func(branch string) bool {
+	ts, prefix := &s.tasks, s.settings.Projects[project].BranchPrefix
+	if sub.Own != nil && sub.Own.Plan.Project != nil {
+		prefix = sub.Own.Plan.Project.BranchPrefix
+	}
+	return policy.Branch(cmp.Or(prefix, messages.UsualPrefix), text, strconv.FormatUint(ts.lastID+1+after, 10), func(branch string) bool {
 		return alsoTaken[branch] || ts.branches[[2]string{project, branch}]
 	})
 }

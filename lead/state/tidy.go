@@ -75,6 +75,7 @@ func tidy(l lease, u *messages.Update) {
 func tidyRun(l lease, r *messages.Result) {
 	step, ok := l.step(), r.Outcome == messages.OutcomeOK
 	r.Answer, r.Changelog = messages.Head(r.Answer, messages.MaxAnswer+len("…")), messages.Head(r.Changelog, messages.MaxChangelog)
+	r.CommitMessage = messages.Head(r.CommitMessage, 2*messages.MaxCommitMessage) // masks may have made it longer
 	r.CostUSD, r.Question, r.Findings, r.Passes = cost(step, r), messages.Head(r.Question, messages.MaxQuestion), nil, nil
 	if ok {
 		r.Fault = ""

@@ -98,6 +98,7 @@ func (t *Task) successor(run *Step, made *messages.Change) Change {
 	c := Change{Change: *made, Answer: cmp.Or(run.Answer, t.Answer), LeftOut: t.leftOut(run)}
 	if from := t.subject(run); from != nil { // published entries are in the file by now
 		c.Changelog, c.Stale = from.Changelog, from.Stale && from.Base == made.Base
+		c.CommitMessage = from.CommitMessage
 	}
 	return c
 }
@@ -139,6 +140,7 @@ func (t *Task) finishRun(s *Step, r *messages.Result) {
 		s.Flags = r.Flags
 	} else {
 		c.Flags, c.Changelog = withFlags(c.Flags, r.Flags...), cmp.Or(r.Changelog, c.Changelog)
+		c.CommitMessage = cmp.Or(r.CommitMessage, c.CommitMessage)
 		if r.LeftOut != nil {
 			c.LeftOut = r.LeftOut
 		}

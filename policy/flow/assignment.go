@@ -93,7 +93,7 @@ func (t *Task) publication(s *Step, c *Change) *messages.Publication {
 	p := &messages.Publication{
 		Created: t.Created, Text: t.Request.Text, Item: t.Request.Item, Branch: t.Choice.Branch,
 		Agent: cmp.Or(made.Agent, "amended by "+made.By), Model: made.Model, Answer: t.Answer, Changelog: c.Changelog,
-		Verify: c.verify(), Flags: c.AllFlags(), Published: t.Published,
+		Verify: c.verify(), Flags: c.AllFlags(), Published: t.Published, CommitMessage: c.CommitMessage,
 	}
 	if t.Approval != nil && !t.Goal.Draft {
 		p.Approval = new(t.Approval.Approval)

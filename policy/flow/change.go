@@ -1,6 +1,7 @@
 package flow
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -16,6 +17,8 @@ type Change struct {
 	Verdict   *Verdict           `json:"verdict,omitempty"`
 	Review    *messages.Critique `json:"review,omitempty"`
 	Votes     *int               `json:"votes,omitempty"` // how many other candidates' new tests it passes
+	// CommitMessage is the agent's draft.
+	CommitMessage string `json:"commit_message,omitempty"`
 	// LeftOut is the work that it lacks.
 	LeftOut *messages.LeftOut `json:"left_out,omitempty"`
 	// Stale says that it no longer fits the project's branch, so the next run moves it.
@@ -176,5 +179,23 @@ func (t *Task) subject(s *Step) *Change {
 		return t.candidateChange(s.Candidate)
 	default:
 		return t.changeOf(s.Run)
+	}
+}
+
+// NotPlainGreen says why the task does not await review with a check that passed and no flag, or is empty if it does.
+func (t *Task) NotPlainGreen() string {
+	switch c := t.unpublished(); {
+	case t.State() != messages.Ready && t.State() != messages.Approved:
+		return "it is " + string(t.State())
+	case c == nil:
+		return "it has no change"
+	case c.plainGreen():
+		return ""
+	case c.status() == messages.NoCheck:
+		return "it was not checked"
+	case c.status() != messages.Passed:
+		return cmp.Or(c.Obstacle(), "its check failed, though no worse than on the base")
+	default:
+		return "it is flagged " + strings.Join(flagNames(c.AllFlags()), ", ")
 	}
 }

@@ -62,9 +62,7 @@ func (t *Task) conversation() []messages.Note {
 }
 
 // OnOwnBranch reports whether the task was published to a branch of its own.
-func (t *Task) OnOwnBranch() bool {
-	return t.Published != nil && (strings.HasPrefix(t.Published.Branch, "muster/") || strings.HasPrefix(t.Published.Branch, "muster-"))
-}
+func (t *Task) OnOwnBranch() bool { return t.Published.OnOwnBranch() }
 
 // Succeeded is that of the task's View.
 func (t *Task) Succeeded() bool {
@@ -141,7 +139,7 @@ func (t *Task) viewChange(v *messages.Task) {
 		if c.Verdict != nil && c.Verdict.Status != messages.NoCheck {
 			v.SetupFailure = c.Verdict.SetupFailure
 		}
-		v.LeftOut = c.LeftOut
+		v.LeftOut, v.CommitMessage = c.LeftOut, c.CommitMessage
 		if v.State == messages.Ready {
 			v.NeedsForce = c.Obstacle()
 		}

@@ -45,14 +45,15 @@ type Job struct {
 
 // A Result says how a job went.
 type Result struct {
-	Outcome   messages.Outcome
-	Reason    string    // why the outcome is not OK
-	Answer    string    // what to tell the person who asked
-	CostUSD   *float64  // nil when unknown
-	Session   string    // the agent's own name for the conversation
-	Delegate  string    // the worker that the agent wants the task to go to
-	Changelog string    // the entries that the agent drafted
-	RetryAt   time.Time // when the model service says that its limit resets; zero if it does not
+	Outcome       messages.Outcome
+	Reason        string    // why the outcome is not OK
+	Answer        string    // what to tell the person who asked
+	CostUSD       *float64  // nil when unknown
+	Session       string    // the agent's own name for the conversation
+	Delegate      string    // the worker that the agent wants the task to go to
+	Changelog     string    // the entries that the agent drafted
+	CommitMessage string    // that it drafted
+	RetryAt       time.Time // when the model service says that its limit resets; zero if it does not
 
 	Question      string    // what the agent asks a person, whatever the outcome
 	Findings      []Finding // nil if the agent left no findings.json, or one that cannot be used

@@ -7,9 +7,10 @@ const maxCheck = 4 << 10
 
 // A Brief is what a built-in agent is told of its surroundings, beside its own instructions.
 type Brief struct {
-	Check  string // the command that judges the change; empty if there is none
-	MayAsk bool   // a person answers a question
-	Walled bool   // the network is closed
+	Check   string // the command that judges the change; empty if there is none
+	MayAsk  bool   // a person answers a question
+	Commits bool   // its change becomes a commit
+	Walled  bool   // the network is closed
 }
 
 // text returns the brief for a run with that $MUSTER_OUT, or "" if there is nothing to say.
@@ -18,6 +19,11 @@ func (b Brief) text(out string) string {
 	if b.Check != "" {
 		parts = append(parts, "When you finish, your change is checked with the command below. Run it first, "+
 			"and do not weaken it or its tests.\n\n"+fenced(clip(b.Check, maxCheck)))
+	}
+	if b.Commits {
+		parts = append(parts, "If you change files, write the commit message for the whole change to the file "+
+			"$MUSTER_OUT/message ("+out+"/message) with a shell command. Keep to the project's style, which `git log` "+
+			"and its guide for contributors show. Add no sign-off.")
 	}
 	if b.MayAsk {
 		parts = append(parts, "Decide small things yourself. If you cannot go on without a person's decision, write "+

@@ -81,7 +81,8 @@ func runProgram(j Job, run func(Job, outDir) (Result, error)) (Result, error) {
 	}
 	defer out.close()
 	r, err := run(j, out)
-	r.Answer, r.Delegate, r.Changelog = cmp.Or(out.answer(), r.Answer), out.delegate(), out.changelog()
+	r.Answer, r.Delegate, r.Changelog = cmp.Or(out.answer(), r.Answer), out.delegate(), out.draft("changelog.md", messages.MaxChangelog)
+	r.CommitMessage = out.draft("message", messages.MaxCommitMessage)
 	r.Question = out.question()
 	r.Findings, r.FindingsError = out.findings()
 	return r, err

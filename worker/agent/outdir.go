@@ -65,11 +65,11 @@ func (o outDir) delegate() string {
 	return name
 }
 
-// changelog is whole or absent, since half an entry would be published.
-func (o outDir) changelog() string {
-	text := strings.ToValidUTF8(o.read("changelog.md", 2*messages.MaxChangelog), "\uFFFD")
-	if len(text) > messages.MaxChangelog {
-		o.ignore("changelog.md", fmt.Sprintf("it has more than %d bytes", messages.MaxChangelog))
+// draft returns a text that is to be published. It is whole or absent.
+func (o outDir) draft(name string, limit int) string {
+	text := strings.ToValidUTF8(o.read(name, 2*int64(limit)), "\uFFFD")
+	if len(text) > limit {
+		o.ignore(name, fmt.Sprintf("it has more than %d bytes", limit))
 		return ""
 	}
 	return text

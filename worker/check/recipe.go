@@ -23,6 +23,7 @@ type Recipe struct {
 	Check     string // empty: none
 	Dir       string // where setup and the check run, from the top
 	Changelog bool   // the project keeps one
+	Generator string // the tool that writes that changelog, if any
 
 	setup   string // empty: none
 	guessed bool   // setup was detected, so its failure is not the run's
@@ -86,6 +87,9 @@ func findRecipe(
 		Check: setting(p.Verify, found.Check), Dir: dir, Changelog: files[changelog.File] != "",
 		setup: setting(p.Setup, found.Setup), guessed: p.Setup == "", files: files, trace: &lazyTrace{},
 		memory: &baseMemory{},
+	}
+	if r.Changelog {
+		r.Generator = changelog.Generator(tree)
 	}
 	r.include = tree.Read(git.IncludeFile)
 	r.baseKey, r.rebuild = r.key(files), detect.Rebuild(tree, dir, r.setup)

@@ -65,7 +65,7 @@ func (b builder) build(ctx context.Context, branch, parent string, recheck bool)
 	if old, err := b.git.TreeOf(ctx, parent); err != nil || old == tree {
 		return built, err
 	}
-	commit, err := b.author.Commit(ctx, tree, commitMessage(b.Assignment), parent)
+	commit, err := b.author.Commit(ctx, tree, commitMessage(b.Assignment, b.signer(b.Assignment)), parent)
 	if err != nil {
 		return Prepared{}, err
 	}
@@ -78,12 +78,20 @@ func (b builder) build(ctx context.Context, branch, parent string, recheck bool)
 	}
 	checked := commit
 	if tree != content { // the check needs the LFS files, which no remote has yet
-		if checked, err = b.author.Commit(ctx, content, commitMessage(b.Assignment), parent); err != nil {
+		if checked, err = b.author.Commit(ctx, content, commitMessage(b.Assignment, b.signer(b.Assignment)), parent); err != nil {
 			return Prepared{}, err
 		}
 	}
 	built.Check, err = b.recheck(ctx, branch, parent, checked)
 	return built, err
+}
+
+// signer returns who signs a change off, or "" if its project does not ask for that.
+func (b builder) signer(a *messages.Assignment) string {
+	if !a.Plan.Project.SignOff {
+		return ""
+	}
+	return b.author.Committer
 }
 
 // content returns the tree of parent with the change, its tick and its changelog entries.

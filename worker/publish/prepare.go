@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"path"
 	"slices"
 	"strings"
 
@@ -73,7 +74,9 @@ func (j Job) Prepare(ctx context.Context, judge Judge) (Prepared, error) {
 		}
 		return p.onBranch(ctx, target, true)
 	default:
-		return p.newBranch(ctx, func() (Prepared, error) { return b.build(ctx, project.Branch, j.From.Base, false) })
+		planned, err := p.newBranch(ctx, func() (Prepared, error) { return b.build(ctx, project.Branch, j.From.Base, false) })
+		planned.Push.OwnBranch = true
+		return planned, err
 	}
 }
 
@@ -103,8 +106,15 @@ func (p planner) onBranch(ctx context.Context, branch string, recheck bool) (Pre
 
 // names lists the branches that the change may go to, in order. The last is no other change's.
 func (p planner) names() []string {
-	name := cmp.Or(p.Publication.Branch, "muster/task")
-	return []string{name, name + "-" + p.Task, strings.ReplaceAll(name, "/", "-") + "-" + changeID(p.Assignment)[:12]}
+	name := cmp.Or(p.Publication.Branch, messages.UsualPrefix+"task")
+	if prefix := p.Remote.Project.BranchPrefix; !strings.HasPrefix(name, prefix) { // it was set since the task began
+		name = prefix + path.Base(name)
+	}
+	last := name + "-" + changeID(p.Assignment)[:12]
+	if p.Remote.Project.BranchPrefix == "" { // a branch "muster" would rule out the others
+		last = strings.ReplaceAll(last, "/", "-")
+	}
+	return []string{name, name + "-" + p.Task, last}
 }
 
 // newBranch plans a new branch at the commit that build makes, unless one has the change.

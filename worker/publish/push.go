@@ -54,7 +54,7 @@ func (j Job) Push(ctx context.Context, confirm Confirm) (messages.Published, err
 		return messages.Published{}, errNoApproval
 	}
 	at, err := p.land(ctx)
-	return messages.Published{Commit: at.commit, Branch: p.plan.Branch}, err
+	return messages.Published{Commit: at.commit, Branch: p.plan.Branch, OwnBranch: p.plan.OwnBranch}, err
 }
 
 // land makes sure that the branch has the change.

@@ -47,9 +47,13 @@ func inert(text string) string {
 
 func oneLine(text string) string { return inert(strings.Join(strings.Fields(inert(text)), " ")) }
 
-// subject returns the task's first line, cut at a word.
+// subject returns the first line of the drafted message, or else the task's, cut at a word.
 func subject(a *messages.Assignment) string {
 	task := a.Publication
+	if drafted, _, _ := strings.Cut(CleanMessage(task.CommitMessage), "\n"); drafted != "" {
+		const most = 250 // characters; GitHub and Gitea take a title of 255
+		return messages.Head(drafted, most)
+	}
 	text := task.Text
 	if task.Item != nil {
 		text = task.Item.Title
@@ -81,16 +85,6 @@ func agentOf(task *messages.Publication) string {
 		return oneLine(task.Agent)
 	}
 	return oneLine(fmt.Sprintf("%s (%s)", task.Agent, task.Model))
-}
-
-func commitMessage(a *messages.Assignment) string {
-	task := a.Publication
-	message := fmt.Sprintf("%s\n\n%sMuster-Task: %s\nMuster-Agent: %s\nMuster-Change: %s\n",
-		subject(a), closes(task), a.Task, agentOf(task), changeID(a))
-	if task.Approval != nil && task.Approval.By != "" {
-		message += "Approved-by: " + oneLine(task.Approval.By) + "\n"
-	}
-	return message
 }
 
 // pullBody describes a change.

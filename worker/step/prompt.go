@@ -20,6 +20,7 @@ type briefing struct {
 	conflicts git.Conflict
 	absorbed  bool   // the base has all of the earlier work
 	changelog bool   // the project keeps one
+	generator string // the tool that writes it instead, if any
 	out       string // $MUSTER_OUT
 	in        inbound
 }
@@ -68,7 +69,9 @@ func prompts(a *messages.Assignment, text string, b briefing) (fresh, resumed st
 		}
 	}
 	news = append(news, attached(b.in)...)
-	if b.changelog && a.PullBranch != "" {
+	if b.generator != "" {
+		news = append(news, "This project's CHANGELOG.md is written by "+b.generator+". Do not edit it.")
+	} else if b.changelog && a.PullBranch != "" {
 		news = append(news, "CHANGELOG.md has the task's entries already, if it had any. "+
 			"Edit them there if your work outdates them.")
 	} else if b.changelog {

@@ -204,6 +204,10 @@ func (s step) work(ctx context.Context, ready readyRun) (messages.Update, check.
 	k := keeper{s, ready.Place, ready.head, ready.leftovers}
 	stop := k.startCheckpoints(ctx, ready.tree.Worktree)
 	result := s.runAgent(ctx, ready)
+	if tool := ready.Recipe.Generator; tool != "" && result.Changelog != "" {
+		ready.Place.Log.Note("the drafted changelog entries are dropped, since %s writes the changelog", tool)
+		result.Changelog = ""
+	}
 	work, err := k.keep(ready.tree.Worktree, stop())
 	s.discardIfDamaged(ready.Place.Slot, err)
 	last := s.afterAgent(ctx, result, work, err)
@@ -221,13 +225,13 @@ func (s step) work(ctx context.Context, ready readyRun) (messages.Update, check.
 func (s step) runAgent(ctx context.Context, ready readyRun) agent.Result {
 	on, recipe := ready.side, ready.Recipe
 	job := s.agentJob(ready.Place, on)
-	job.Session, job.Brief = s.Session, agent.Brief{Check: recipe.Check, MayAsk: true, Walled: on.Walled()}
+	job.Session, job.Brief = s.Session, agent.Brief{Check: recipe.Check, Commits: s.Plan.Project != nil, MayAsk: true, Walled: on.Walled()}
 	if recipe.Check != "" && recipe.Dir != "." {
 		job.Brief.Check = "cd '" + strings.ReplaceAll(recipe.Dir, "'", `'\''`) + "'\n" + recipe.Check
 	}
 	job.Prompt, job.ResumePrompt = prompts(s.Assignment, ready.text, briefing{
 		base: ready.Place.Base(), conflicts: ready.conflicts, absorbed: ready.head.Tree == "",
-		changelog: recipe.Changelog, out: on.Inside(on.Out), in: ready.in,
+		changelog: recipe.Changelog, generator: recipe.Generator, out: on.Inside(on.Out), in: ready.in,
 	})
 	return agent.Run(ctx, job)
 }

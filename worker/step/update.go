@@ -12,6 +12,7 @@ import (
 	"github.com/muster/muster/worker/fault"
 	"github.com/muster/muster/worker/link"
 	"github.com/muster/muster/worker/mask"
+	"github.com/muster/muster/worker/publish"
 	"github.com/muster/muster/worker/rest"
 	"github.com/muster/muster/worker/transcript"
 )
@@ -35,6 +36,8 @@ func ran(id messages.StepID, r agent.Result) messages.Update {
 			Session:   messages.Head(r.Session, maxName),
 			Delegate:  messages.Head(r.Delegate, maxName),
 			Changelog: messages.Head(r.Changelog, messages.MaxChangelog),
+
+			CommitMessage: publish.CleanMessage(r.CommitMessage),
 		},
 	}
 }
@@ -115,7 +118,7 @@ func (s step) post(log *transcript.Log, updates ...messages.Update) {
 func hide(secrets mask.Secrets, u *messages.Update) {
 	secrets.HideIn(&u.Reason)
 	if r := u.Result; r != nil {
-		secrets.HideIn(&r.Question, &r.Answer, &r.Changelog, &r.Session, &r.Delegate, &r.FailedSetup)
+		secrets.HideIn(&r.Question, &r.Answer, &r.Changelog, &r.CommitMessage, &r.Session, &r.Delegate, &r.FailedSetup)
 		r.Flags = hideInFlags(secrets, r.Flags)
 		for i := range r.Findings {
 			secrets.HideIn(&r.Findings[i].Path, &r.Findings[i].Text)

@@ -35,6 +35,7 @@ func Brief(t *messages.Task) (lines []string) {
 	if t.Stat == nil {
 		return lines
 	}
+	lines = append(lines, commitMessage(t)...)
 	add("Change: ", join(", ", t.Stat.String(), labelled("in", string(t.Project)), labelled("tree", short(t.Tree))))
 	named := t.Stat.Paths[:min(len(t.Stat.Paths), briefFiles)]
 	for _, file := range named {
@@ -42,6 +43,21 @@ func Brief(t *messages.Task) (lines []string) {
 	}
 	if more := t.Stat.Files - len(named); more > 0 {
 		add("  and ", Count(more, "more file"))
+	}
+	return lines
+}
+
+// commitMessage returns the start of the drafted message, and says so if there is more.
+func commitMessage(t *messages.Task) (lines []string) {
+	const most = 800
+	lead := "Commit: "
+	for line := range strings.Lines(messages.Head(t.CommitMessage, most)) {
+		if line = oneLine(line); line != "" {
+			lines, lead = append(lines, lead+line), "  "
+		}
+	}
+	if len(t.CommitMessage) > most {
+		lines = append(lines, "  `muster show "+t.ID+"` has the whole message.")
 	}
 	return lines
 }

@@ -29,6 +29,7 @@ func (p *Printer) Task(t *messages.Task) {
 	p.Candidates(t)
 	p.diffstat(t.Stat)
 	p.section("Findings", findings(t.Review))
+	p.section("Commit message", t.CommitMessage)
 	p.section("Changelog", t.Changelog)
 	p.section("Check output", lastLines(t.Verify.Output, outputLines))
 	if tests := t.Verify.Tests; tests != nil {

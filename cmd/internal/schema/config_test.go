@@ -129,7 +129,7 @@ func (src source) reader(function string) *schema {
 		return scalar
 	case "projectName", "presetName", "agentName", "candidateName":
 		return types("string", "number")
-	case "variable", "webAddress", "size", "timeout", "retention":
+	case "variable", "branchPrefix", "webAddress", "size", "timeout", "retention":
 		return types("string")
 	case "duration":
 		return &schema{AnyOf: []*schema{types("string"), {Const: new(any(0))}}}

@@ -30,15 +30,18 @@ func Approve(streams *cli.Streams, fleet *connect.Fleet, workers *host.Workers, 
 	o := &approveOptions{Streams: streams, fleet: fleet, workers: workers, watcher: watcher}
 	o.command.Verb = messages.Approve
 	cmd := &cobra.Command{
-		Use:   "approve ID",
+		Use:   "approve ID...",
 		Short: "Approve a task's change, exactly as it is now",
 		Long: `Approve a task's change. The approval is of one tree, and a later run voids it. With --tree it
-is refused unless that is still the task's tree, so you approve only what you have read.`,
+is refused unless that is still the task's tree, so you approve only what you have read.
+If some of several tasks are refused, the others are approved, and this exits 1.`,
 		Example: `  muster approve 42
   muster approve 42 --tree 4b825dc642 --publish
-  muster approve 42 --force`,
-		Args: cli.Arguments("ID"),
+  muster approve 42 --force
+  muster approve 42 43 47 --publish
+  muster approve --batch nightly --publish`,
 	}
+	batchFlag(cmd, &o.command.Batch, "approve each task of the batch of this `NAME` whose check passed, with no flag")
 	cmd.Flags().BoolVar(&o.command.Force, "force", false,
 		"approve despite a check that did not pass or could not judge, or one of the flags "+
 			strings.Join(messages.ForceFlags, ", "))
@@ -48,8 +51,7 @@ is refused unless that is still the task's tree, so you approve only what you ha
 }
 
 func (o *approveOptions) run(ctx context.Context, c *client.Client, args []string) error {
-	o.command.Task = args[0]
-	return publisher{o.Streams, o.fleet, o.workers, o.watcher}.approve(ctx, c, o.command)
+	return publisher{o.Streams, o.fleet, o.workers, o.watcher}.approve(ctx, c, about(o.command, args))
 }
 
 var treeID = regexp.MustCompile(`^[0-9a-f]{7,64}$`)

@@ -16,18 +16,16 @@ func forceCloseFlag(cmd *cobra.Command, force *bool) {
 		"as an owner, close a task whose push may have landed on a remote that no longer answers")
 }
 
-// closeTask rejects or discards a task.
-func closeTask(ctx context.Context, c *client.Client, streams *cli.Streams, command messages.Command) error {
-	effect, err := c.Do(ctx, command)
+// closeTasks rejects or discards tasks.
+func closeTasks(ctx context.Context, c *client.Client, streams *cli.Streams, command messages.Command) error {
+	closed, err := decide(ctx, c, streams, command)
 	if err != nil {
 		return err
 	}
-	task := effect.Task
-	streams.Print(task, func() {
+	return closed.report(streams, func(task *messages.Task) {
 		streams.Out.Printf("Task %s is %s.\n", task.ID, task.State)
 		if task.MayHaveLanded {
 			streams.Out.Printf("Its push may have landed: look at the remote once it is back.\n")
 		}
 	})
-	return nil
 }

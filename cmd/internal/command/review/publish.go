@@ -18,24 +18,28 @@ type publishOptions struct {
 	fleet   *connect.Fleet
 	workers *host.Workers
 	watcher *watch.Watcher
+
+	batch string
 }
 
 // Publish returns `muster publish`.
 func Publish(streams *cli.Streams, fleet *connect.Fleet, workers *host.Workers, watcher *watch.Watcher) *cobra.Command {
 	o := &publishOptions{Streams: streams, fleet: fleet, workers: workers, watcher: watcher}
-	return o.fleet.Command(o.workers.SandboxFlag(&cobra.Command{
-		Use:   "publish ID",
+	cmd := &cobra.Command{
+		Use:   "publish ID...",
 		Short: "Make an approved change a branch, a push or a pull request",
 		Long: `Publish an approved change as one commit, in the way that its project's publish setting says.
 A task of muster run becomes a branch in its repository. This is safe to repeat, and returns when
 it is done. While the lead waits, as for a remote that is away, this waits too and says why. It
 exits 1 if the publication fails or is withdrawn.`,
-		Example: "  muster publish 42",
-		Args:    cli.Arguments("ID"),
-	}), o.run)
+		Example: `  muster publish 42 43
+  muster publish --batch nightly`,
+	}
+	batchFlag(cmd, &o.batch, "publish each approved task of the batch of this `NAME`")
+	return o.fleet.Command(o.workers.SandboxFlag(cmd), o.run)
 }
 
 func (o *publishOptions) run(ctx context.Context, c *client.Client, args []string) error {
-	command := messages.Command{Verb: messages.Publish, Task: args[0]}
+	command := about(messages.Command{Verb: messages.Publish, Batch: o.batch}, args)
 	return publisher{o.Streams, o.fleet, o.workers, o.watcher}.publish(ctx, c, command)
 }

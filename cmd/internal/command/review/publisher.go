@@ -3,6 +3,8 @@ package review
 import (
 	"context"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/muster/muster/cmd/internal/cli"
 	"github.com/muster/muster/cmd/internal/connect"
@@ -25,48 +27,68 @@ func (p publisher) approve(ctx context.Context, c *client.Client, command messag
 	if command.Publish {
 		return p.publish(ctx, c, command)
 	}
-	effect, err := c.Do(ctx, command)
+	approved, err := decide(ctx, c, p.Streams, command)
 	if err != nil {
 		return err
 	}
-	task := effect.Task
-	p.Print(task, func() {
+	return approved.report(p.Streams, func(task *messages.Task) {
 		p.Out.Printf("Task %s is approved, at tree %.10s. `%s` publishes it.\n",
 			task.ID, task.Tree, p.fleet.Hint("publish "+task.ID))
 	})
-	return nil
 }
 
-// publish sends a command that starts a publication, and reports how that ended.
+// publish sends a command that starts publications, and reports how they ended.
 func (p publisher) publish(ctx context.Context, c *client.Client, command messages.Command) error {
-	var task *messages.Task
-	id := command.Task
-	done := p.Err.Busy("Publishing task " + id)
-	err := p.workers.IfNeeded(ctx, c, func(own string) error {
+	var started tally
+	err := p.workers.IfNeeded(ctx, c, func(own string) (err error) {
 		command.Own = own
-		_, err := c.Do(ctx, command)
-		if err == nil {
-			task, err = p.watcher.WaitForPublication(ctx, c, id)
+		if started, err = decide(ctx, c, p.Streams, command); err != nil {
+			return err
 		}
-		return err
+		return p.await(ctx, c, started.tasks)
 	})
-	done()
 	if err != nil && ctx.Err() != nil {
-		return fmt.Errorf("stopped waiting, and task %s may still be published; "+
-			"`%s` finishes that, and never makes a second commit", id, p.fleet.Hint("publish "+id))
+		what, args := "task "+command.Task, command.Task+strings.Join(command.Tasks, " ")
+		if command.Task == "" {
+			what = "the tasks"
+		}
+		if command.Batch != "" {
+			args = "--batch " + command.Batch
+		}
+		return fmt.Errorf("stopped waiting, and %s may still be published; "+
+			"`%s` finishes that, and never makes a second commit", what, p.fleet.Hint("publish "+args))
 	} else if err != nil {
 		return err
 	}
-	switch task.State {
-	case messages.Shipped, messages.PROpen, messages.Merged, messages.Closed:
-		p.Print(task, func() {
-			p.Out.Printf("Task %s is %s: %s\n", id, display.Green.Of(task.State), display.Publication(task.Published))
-		})
-		return nil
-	default:
-		p.Print(task, func() {})
-		return p.notPublished(task)
+	for _, task := range started.tasks {
+		if !published(task) && !task.Publishing {
+			started.failures = append(started.failures, p.notPublished(task))
+		}
 	}
+	return started.report(p.Streams, func(task *messages.Task) {
+		if published(task) {
+			p.Out.Printf("Task %s is %s: %s\n", task.ID, display.Green.Of(task.State), display.Publication(task.Published))
+		} else if task.Publishing {
+			p.Out.Printf("Task %s is approved, and will be published later: %s.\n", task.ID, task.Reason)
+		}
+	})
+}
+
+// await puts in each task's place how its publication has ended.
+func (p publisher) await(ctx context.Context, c *client.Client, tasks []*messages.Task) (err error) {
+	for i, task := range tasks {
+		done := p.Err.Busy("Publishing task " + task.ID)
+		tasks[i], err = p.watcher.WaitForPublication(ctx, c, task.ID)
+		done()
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func published(t *messages.Task) bool {
+	return slices.Contains([]messages.State{messages.Shipped, messages.PROpen, messages.Merged, messages.Closed}, t.State)
 }
 
 // notPublished says why a publication failed or that it was withdrawn, and what may be done next.

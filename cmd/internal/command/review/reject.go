@@ -23,14 +23,14 @@ func Reject(streams *cli.Streams, fleet *connect.Fleet) *cobra.Command {
 	o := &rejectOptions{Streams: streams, fleet: fleet}
 	o.command.Verb = messages.Reject
 	cmd := &cobra.Command{
-		Use:   "reject ID",
+		Use:   "reject ID...",
 		Short: "Turn a task's change down, which uses one of its two attempts",
 		Long: `Turn a task's change down. That uses one attempt, as a failed check does. After two, the same
 text in the same project is refused until it is reworded or sent with --retry.
 A publication is withdrawn, unless its push has begun.`,
-		Example: `  muster reject 42
+		Example: `  muster reject 42 43
   muster reject 42 --infra`,
-		Args: cli.Arguments("ID"),
+		Args: cli.Arguments("ID..."),
 	}
 	cmd.Flags().BoolVar(&o.command.Infra, "infra", false, "the machine was at fault, not the agent: use no attempt")
 	cmd.Flags().BoolVar(&o.command.Keep, "keep", false,
@@ -41,6 +41,5 @@ A publication is withdrawn, unless its push has begun.`,
 }
 
 func (o *rejectOptions) run(ctx context.Context, c *client.Client, args []string) error {
-	o.command.Task = args[0]
-	return closeTask(ctx, c, o.Streams, o.command)
+	return closeTasks(ctx, c, o.Streams, about(o.command, args))
 }

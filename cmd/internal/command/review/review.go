@@ -181,7 +181,7 @@ func (o *reviewOptions) act(ctx context.Context, key byte, shown *messages.Task)
 		return err
 	case 'r':
 		command.Verb = messages.Reject
-		return closeTask(ctx, o.client, o.Streams, command)
+		return closeTasks(ctx, o.client, o.Streams, command)
 	default:
 		command.Verb, command.Publish = messages.Approve, key == 'p'
 		if why := shown.NeedsForce; why != "" {
