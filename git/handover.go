@@ -9,9 +9,10 @@ import (
 	"strings"
 )
 
-// config lets a run commit.
-const config = "[core]\n\trepositoryformatversion = 0\n\tbare = false\n\tlogallrefupdates = true\n" +
-	"[user]\n\tname = " + authorName + "\n\temail = " + authorEmail + "\n"
+// RunIdentity is the part of git's settings that lets a run commit.
+const RunIdentity = "[user]\n\tname = " + authorName + "\n\temail = " + authorEmail + "\n"
+
+const config = "[core]\n\trepositoryformatversion = 0\n\tbare = false\n\tlogallrefupdates = true\n" + RunIdentity
 
 var patternSyntax = regexp.MustCompile(`[\\*?\[ ]`)
 

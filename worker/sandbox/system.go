@@ -14,7 +14,8 @@ var (
 	system = strings.Fields(`/usr /bin /sbin /lib /lib32 /lib64 /libx32 /etc /opt
 		/nix/store /gnu/store /snap /home/linuxbrew/.linuxbrew /run/current-system/sw
 		/sys/devices/system /sys/fs/cgroup /sys/kernel/mm
-		/var/lib/ca-certificates /var/lib/dpkg /var/lib/gems /var/cache/fontconfig`)
+		/var/lib/ca-certificates /var/lib/dpkg /var/lib/gems /var/cache/fontconfig
+		/var/lib/texmf /var/lib/ghc /var/lib/aspell /var/lib/dictionaries-common /var/lib/ieee-data`)
 	// devices leaves out /dev/pts, which holds the user's terminals.
 	devices = strings.Fields(`/dev/null /dev/zero /dev/full /dev/random /dev/urandom /dev/tty`)
 	// resolvers and nameServices answer for hosts and users. They would carry a

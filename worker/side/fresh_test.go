@@ -174,6 +174,26 @@ func TestThePersonsToolchainsAndSettingsAreThereWithoutCredentials(t *testing.T)
 	Equal(t, len(Glob(t, home, ".cache/ms-playwright/*")), 1)
 }
 
+func TestACheckCanCommitInARepositoryOfItsOwn(t *testing.T) {
+	Slow(t)
+	home := t.TempDir()
+	write(t, home+"/.gitconfig", "[init]\r\n\tdefaultbranch = trunk\r\n[http]\r\n\textraHeader = private\r\n")
+	e := NewRig(t, WithEnv("HOME="+home)).Run(Scripted("1", nil,
+		"cd $TMPDIR; git init -q; git commit -q --allow-empty -m one; git log --format='%an %D'; git config http.extraHeader || :"))
+	Equal(t, e.Answer, "muster HEAD -> trunk")
+}
+
+func TestCertificatesThatThePersonsSettingsNameAreThere(t *testing.T) {
+	home := t.TempDir()
+	const certificate = "-----BEGIN CERTIFICATE-----\n"
+	write(t, home+"/certs/npm ca.pem", certificate)
+	write(t, home+"/certs/pip.pem", certificate)
+	write(t, home+"/certs/client.pem", certificate+"-----BEGIN PRIVATE KEY-----\n")
+	write(t, home+"/.npmrc", "cafile="+home+"/certs/npm ca.pem\r\ncert=\""+home+"/certs/client.pem\"\r\n")
+	write(t, home+"/.pip/pip.conf", "[global]\ncert = ~/certs/pip.pem\n")
+	Equal(t, newMachineRig(t, WithEnv("HOME="+home)).Run(Scripted("1", nil, "ls ~/certs")).Answer, "npm ca.pem\npip.pem")
+}
+
 func TestWhatTheBaseHoldsIsNoSecret(t *testing.T) {
 	Slow(t)
 	const long = "an-example-key-from-the-manual"

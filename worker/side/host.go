@@ -13,7 +13,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
-	"strings"
 	"sync"
 
 	"github.com/muster/muster/messages"
@@ -142,9 +141,7 @@ func (h *Host) bounds(at Place) runner.Bounds {
 func (h *Host) paths(configured []string) []string {
 	paths := slices.Clone(configured)
 	for i, path := range paths {
-		if rest, ok := strings.CutPrefix(path, "~"); ok {
-			paths[i] = filepath.Join(h.person.get("HOME"), rest)
-		}
+		paths[i] = h.person.expand(path)
 	}
 	return paths
 }

@@ -37,6 +37,10 @@ var (
 	proxySetting = regexp.MustCompile(`(?im)^\s*"?(https?|no)?[-_]?proxy"?[\s=:].*\n?`)
 	comment      = regexp.MustCompile(`(?m)^\s*[#;].*|(?s:<!--.*?-->)|\b(xmlns|xsi)[\w:]*="[^"]*"`)
 	mavenMirrors = regexp.MustCompile(`(?s)<mirrors>.*</mirrors>`)
+	// authoritySetting matches a line that names a file of certificates, as a company's registry needs.
+	authoritySetting = regexp.MustCompile(
+		`(?im)^\s*"?(?:cafile|(?:https)?cafilepath|cainfo|cert|ssl_verify|:ssl_ca_cert)"?[\s=:]+["']?([~/][^"'\r\n]*)`)
+	defaultBranch = regexp.MustCompile(`(?im)^\s*defaultBranch\s*=\s*"?[\w./-]+"?`)
 )
 
 func readText(name string) string {
@@ -47,13 +51,22 @@ func readText(name string) string {
 	return string(text)
 }
 
-// versions returns the person's choice of toolchains, by the names of the files in a command's home.
-func (p person) versions() map[string]string {
+// gitSettings are what tests that make a repository of their own rely on: someone to commit as, and the branch's name.
+func (p person) gitSettings() string {
+	if line := defaultBranch.FindString(readText(p.own(".gitconfig")) + readText(p.own(".config/git/config"))); line != "" {
+		return git.RunIdentity + "[init]\n" + line + "\n"
+	}
+	return git.RunIdentity
+}
+
+// basicFiles returns git's settings and the person's choice of toolchains, by their names in a command's home.
+func (p person) basicFiles() map[string]string {
 	goEnv := p.own(".config/go/env")
 	if runtime.GOOS == "darwin" {
 		goEnv = p.own("Library/Application Support/go/env")
 	}
 	return map[string]string{
+		".gitconfig":     p.gitSettings(),
 		".tool-versions": readText(p.own(".tool-versions")),
 		goSettings:       withoutLogins(readText(cmp.Or(p.get("GOENV"), goEnv))),
 	}
@@ -61,7 +74,7 @@ func (p person) versions() map[string]string {
 
 // machineFiles returns the person's settings without their credentials, by their paths on a machine.
 func (p person) machineFiles(home string) map[string]string {
-	settings := p.versions()
+	settings := p.basicFiles()
 	for _, name := range lineSettings {
 		lines := slices.Collect(strings.Lines(withoutLogins(readText(p.own(name)))))
 		settings[name] = strings.Join(slices.DeleteFunc(lines, sandbox.MayHoldCredential), "")
@@ -97,13 +110,32 @@ func (p person) registries() (addresses []string) {
 			addresses = append(addresses, addressesIn(value)...)
 		}
 	}
+	for _, text := range p.packageSettings() {
+		addresses = append(addresses, addressesIn(text)...)
+	}
+	return addresses
+}
+
+// packageSettings returns the texts that tell the person's package managers where to go.
+func (p person) packageSettings() (texts []string) {
 	for _, name := range slices.Concat(lineSettings, wholeSettings, []string{mavenSettings}) {
-		addresses = append(addresses, addressesIn(readText(p.own(name)))...)
+		texts = append(texts, readText(p.own(name)))
 	}
 	for _, name := range systemSettings {
-		addresses = append(addresses, addressesIn(readText(name))...)
+		texts = append(texts, readText(name))
 	}
-	return append(addresses, addressesIn(p.versions()[goSettings])...)
+	return append(texts, p.basicFiles()[goSettings])
+}
+
+// authorities returns the files of certificates that those settings name, unless they hold a key too.
+func (p person) authorities() (files []string) {
+	for _, found := range authoritySetting.FindAllStringSubmatch(strings.Join(p.packageSettings(), "\n"), -1) {
+		file := p.expand(strings.TrimSpace(found[1]))
+		if text := readText(file); strings.Contains(text, "CERTIFICATE-") && !strings.Contains(text, "PRIVATE KEY") {
+			files = append(files, file)
+		}
+	}
+	return files
 }
 
 // addressesIn returns those in a tool's settings, but for comments and proxies.
@@ -112,15 +144,15 @@ func addressesIn(settings string) []string {
 }
 
 // resetHome is for a home that is a plain folder. It clears the git settings that
-// an earlier run left there, and copies in the person's choice of toolchains.
+// an earlier run left there, and writes the basic files.
 func (p person) resetHome(home string) error {
 	root, err := os.OpenRoot(home) // follows no link out of it
 	if err != nil {
 		return err
 	}
 	defer root.Close()
-	files := p.versions()
-	files[".gitconfig"], files[".config/git"] = "", ""
+	files := p.basicFiles()
+	files[".config/git"] = ""
 	for name, text := range files {
 		if _, err := root.Lstat(name); !errors.Is(err, fs.ErrNotExist) && root.RemoveAll(name) != nil {
 			// A run made the home unusable; nothing in it is needed.

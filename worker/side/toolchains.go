@@ -17,6 +17,14 @@ type person []string
 
 func (p person) get(name string) string { return runner.Getenv(p, name) }
 
+// expand puts the person's home in place of a ~ that starts a path.
+func (p person) expand(path string) string {
+	if rest, ok := strings.CutPrefix(path, "~"); ok {
+		return filepath.Join(p.get("HOME"), rest)
+	}
+	return path
+}
+
 // own returns where the person has what is usually at that path under their home.
 func (p person) own(name string) string {
 	for usual, variable := range map[string]string{
@@ -52,12 +60,15 @@ var installed = map[string]string{
 // alsoInstalled are found only where the home has the person's own path, as on a machine.
 var alsoInstalled = strings.Fields(`.cache/node/corepack .cache/ms-playwright-go .cache/selenium .cache/node-gyp
 	.local/share/pnpm .m2/repository .m2/wrapper .gradle/jdks .gradle/wrapper
-	.gem/ruby .local/share/gem/ruby .rvm .goenv .nodenv .jenv .ghcup .opam`)
+	.gem/ruby .local/share/gem/ruby .rvm .goenv .nodenv .jenv .ghcup .opam
+	.stack/programs .luarocks/lib .luarocks/share .mix/archives .julia/juliaup Android/Sdk`)
 
 // toolVariables name further folders and files that toolchains read.
 var toolVariables = strings.Fields(`GOROOT JAVA_HOME DOTNET_ROOT GEM_HOME GEM_PATH ASDF_DIR COREPACK_HOME
 	LD_LIBRARY_PATH PKG_CONFIG_PATH CC CXX SSL_CERT_FILE SSL_CERT_DIR CURL_CA_BUNDLE REQUESTS_CA_BUNDLE
-	NODE_EXTRA_CA_CERTS GIT_SSL_CAINFO PIP_CERT CARGO_HTTP_CAINFO CHROME_BIN PUPPETEER_EXECUTABLE_PATH`)
+	NODE_EXTRA_CA_CERTS GIT_SSL_CAINFO PIP_CERT CARGO_HTTP_CAINFO CHROME_BIN PUPPETEER_EXECUTABLE_PATH
+	CHROME_PATH FIREFOX_BIN MAVEN_HOME M2_HOME GRADLE_HOME ANT_HOME ANDROID_HOME ANDROID_SDK_ROOT ANDROID_NDK_HOME
+	CPATH C_INCLUDE_PATH CPLUS_INCLUDE_PATH LIBRARY_PATH NIX_SSL_CERT_FILE`)
 
 // toolPaths returns where the person's toolchains are, beside the PATH.
 func (p person) toolPaths() (paths []string) {
@@ -73,7 +84,7 @@ func (p person) toolPaths() (paths []string) {
 	for _, name := range toolVariables {
 		paths = append(paths, filepath.SplitList(p.get(name))...)
 	}
-	return paths
+	return append(paths, p.authorities()...)
 }
 
 // installations returns the folders of the toolchains that are installed, by variable.

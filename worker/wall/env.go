@@ -31,7 +31,7 @@ func (w Wall) Point(env []string) []string {
 	for name := range strings.FieldsSeq("HTTP_PROXY HTTPS_PROXY http_proxy https_proxy YARN_HTTP_PROXY YARN_HTTPS_PROXY") {
 		env = append(env, fmt.Sprintf("%s=http://127.0.0.1:%d", name, Port))
 	}
-	own := strings.Join(direct(), ",") + ",.localhost"
+	own := strings.Join(direct(), ",") + ",.localhost,127.0.0.0/8"
 	java := fmt.Sprintf("-Dhttp.proxyHost=127.0.0.1 -Dhttp.proxyPort=%d -Dhttps.proxyHost=127.0.0.1 -Dhttps.proxyPort=%[1]d"+
 		" -Dhttp.nonProxyHosts=%s|[::1]|127.*|*.localhost", Port, strings.Join(direct(), "|"))
 	return append(env, "NO_PROXY="+own, "no_proxy="+own, "NODE_USE_ENV_PROXY=1",
