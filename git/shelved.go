@@ -72,7 +72,7 @@ func readTips(root *os.Root) (head string, tips []tip) {
 func (t *Worktree) shelves(ctx context.Context) (shelves []shelf, err error) {
 	root, err := t.openLent()
 	if err != nil {
-		return nil, nil //nolint:nilerr // the run has removed them
+		return nil, nil // the run has removed them
 	}
 	defer root.Close()
 	head, tips := readTips(root)

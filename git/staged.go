@@ -52,7 +52,7 @@ func readPlain(root *os.Root, name string) []byte {
 func (t *Worktree) staged(ctx context.Context) (map[string]bool, error) {
 	root, err := t.openLent()
 	if err != nil {
-		return nil, nil //nolint:nilerr // the files alone then say what the change is
+		return nil, nil // the files alone then say what the change is
 	}
 	defer root.Close()
 	theirs := readPlain(root, "index")

@@ -167,7 +167,7 @@ func (a *audit) checkStep(t *auditedTask, e *messages.Event) {
 		a.fail(e.Task, "run %d on %s ends with the result of %s", e.Run, e.Worker, e.Answer)
 	case e.Step < t.wantedFrom:
 	case e.Type == messages.VerifyFinished && e.Outcome == messages.OutcomeOK && e.Fault == "":
-		t.faulty = t.faulty || e.Status == messages.CheckFailed || e.Check.Tests != nil
+		t.faulty = t.faulty || e.Status == messages.CheckFailed || e.Tests != nil
 	case kind == messages.StepPrepare && phase == messages.Finished:
 		t.prepared = e.Settings
 	}

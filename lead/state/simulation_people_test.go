@@ -165,9 +165,10 @@ func (s *simulation) decideAny() {
 	} else if task.Approval != nil && s.oneIn(2) {
 		c.Verb = pick(s, messages.CheckAgain, messages.Pick, messages.Publish)
 	}
-	if c.Verb == messages.Rework {
+	switch c.Verb {
+	case messages.Rework:
 		s.reply(c)
-	} else if c.Verb == messages.Amend {
+	case messages.Amend:
 		c.Change = s.amendment()
 	}
 	c.Publish = c.Verb == messages.Approve && !s.oneIn(3)

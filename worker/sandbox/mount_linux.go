@@ -164,10 +164,10 @@ func (p Plan) layOut(top, bottom string, inLayer map[string]bool) error {
 		}
 		path := bottom + m.Target[len(top):]
 		err = cmp.Or(err, os.MkdirAll(filepath.Dir(path), 0o755))
-		switch {
-		case m.Kind == Link:
+		switch m.Kind {
+		case Link:
 			err, inLayer[m.Target] = cmp.Or(err, os.Symlink(m.Source, path)), true
-		case m.Kind == Text:
+		case Text:
 			err, inLayer[m.Target] = cmp.Or(err, os.WriteFile(path, []byte(m.Source), 0o644)), true
 		default:
 			err = cmp.Or(err, makePlace(path, m.Kind != ReadOnly && m.Kind != Writable || isFolder(m.Source)))

@@ -136,7 +136,7 @@ func findings(review *messages.Critique) []string {
 			rest = append(rest, row(text))
 		}
 	}
-	all := append(blocking, rest...)
+	all := slices.Concat(blocking, rest)
 	return slices.Insert(all[:min(len(all), maxFindings)], 0, "Reviewer: "+display.Count(len(all), "finding"))
 }
 

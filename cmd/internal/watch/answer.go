@@ -15,15 +15,17 @@ func (w *Watcher) takeAnswer(
 	ctx context.Context, c *client.Client, task *messages.Task, own string,
 ) (*messages.Task, error) {
 	keys, ok := w.streams.Keyboard(ctx)
-	if !ok || w.streams.JSON || ctx.Err() != nil {
+	stopped := func() bool { return ctx.Err() != nil } // the question then stays open
+	if !ok || w.streams.JSON || stopped() {
 		return nil, nil
 	}
 	w.streams.Out.Printf("\n%s\n", display.Bold.Of(string(task.Agent)+" asks"))
 	w.streams.Out.Block("  ", task.Question)
 	answer, err := keys.Line("Your answer? With none, the task waits for `" + w.fleet.Hint("reply "+task.ID) + "`.")
-	if ctx.Err() != nil {
-		return nil, nil // the question stays open
-	} else if err != nil || answer == "" {
+	if stopped() {
+		return nil, nil
+	}
+	if err != nil || answer == "" {
 		return nil, err
 	}
 	reply := messages.Command{Verb: messages.Rework, Task: task.ID, Feedback: answer, Key: rand.Text(), Own: own}

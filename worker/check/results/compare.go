@@ -196,7 +196,7 @@ func (c *Comparison) Hidden() string {
 	switch {
 	case len(failed) > 0:
 		return "the check exits with 0, though tests fail: " + strings.Join(c.Names(failed, 5), ", ")
-	case c.change.Unfinished && len(c.Gone) == 0 && !(c.base.Passed && c.base.Unfinished):
+	case c.change.Unfinished && len(c.Gone) == 0 && (!c.base.Passed || !c.base.Unfinished):
 		return "the check exits with 0, though its tests stopped before their end"
 	default:
 		return ""
