@@ -60,6 +60,10 @@ const (
 	PullMerged      EventType = "pull.merged"
 	PullClosed      EventType = "pull.closed"
 
+	ScheduleSet     EventType = "schedule.set"
+	ScheduleFired   EventType = "schedule.fired"
+	ScheduleSkipped EventType = "schedule.skipped"
+
 	DelegationRefused EventType = "delegation.refused"
 
 	WorkerJoined  EventType = "worker.joined"
@@ -108,7 +112,7 @@ type Event struct {
 	Request    *Request     `json:"request,omitempty"`      // task.accepted, task.refused
 	Choice     *Choice      `json:"choice,omitempty"`       // task.accepted, task.changed, task.escalated, task.switched; an assignment, if it differs
 	Hello      *Hello       `json:"hello,omitempty"`        // worker.joined, worker.changed
-	Digest     string       `json:"digest,omitempty"`       // config.loaded; base.checked: the project's CheckDigest
+	Digest     string       `json:"digest,omitempty"`       // config.loaded; schedule.*: its times; base.checked: the project's CheckDigest
 	Named      bool         `json:"named,omitempty"`        // base.checked, if its tests were told apart
 	Gate       string       `json:"gate,omitempty"`         // task.waiting, if it is held for other than a worker
 	Lost       bool         `json:"lost,omitempty"`         // verify.finished, if its worker vanished
@@ -120,7 +124,7 @@ type Event struct {
 	Read       *ReadRequest `json:"read,omitempty"`         // step.assigned, for a reading
 	Decision   *Decision    `json:"decision,omitempty"`     // review.*, task.escalated, verify.requested, publish.started, publish.failed
 	Raise      *Raise       `json:"raise,omitempty"`        // budget.raised
-	About      string       `json:"about,omitempty"`        // base.checked: the project and commit; hold.lifted: the task; fleet.restored: the epoch
+	About      string       `json:"about,omitempty"`        // base.checked: the project and commit; hold.lifted: the task; fleet.restored: the epoch; schedule.*: its name
 	Pin        *Pin         `json:"pin,omitempty"`          // channel.pinned, channel.unpinned
 }
 
@@ -180,6 +184,7 @@ type Request struct {
 	TextBlob string `json:"text_blob,omitempty"` // holds the whole of a text longer than MaxInlineText
 	TextSum  Sum    `json:"text_sum,omitempty"`
 	Revision string `json:"revision,omitempty"` // what its attempts count against
+	Schedule string `json:"schedule,omitempty"` // that made it
 	// A task that follows up a final one has that one's id, conversation and unpublished work.
 	Follows string  `json:"follows,omitempty"`
 	Earlier []Note  `json:"earlier,omitempty"`

@@ -48,6 +48,7 @@ func (s State) Final() bool {
 // Limits on what travels in events, in bytes. The rest is in the store.
 const (
 	MaxInlineText   = 8 << 10
+	MaxMadeText     = 128 << 10 // of a task that the lead makes itself, from a schedule or an issue
 	MaxAnswer       = 64 << 10
 	MaxReason       = 2 << 10
 	MaxOutput       = 4 << 10 // the end of a check's output

@@ -22,6 +22,7 @@ type Settings struct {
 	Limits         Limits
 	Tiers          []messages.Tier // that are admitted
 	Sources        map[string]Source
+	Schedules      map[string]Schedule
 	Prices         map[string]messages.Price
 	Retention      time.Duration // of finished tasks
 	Routing        Routing
@@ -93,6 +94,7 @@ func Defaults() *Settings {
 		},
 		Tiers:     []messages.Tier{messages.Owner, messages.Team},
 		Sources:   map[string]Source{},
+		Schedules: map[string]Schedule{},
 		Retention: 30 * 24 * time.Hour,
 		Routing:   DefaultRouting(),
 	}

@@ -24,6 +24,7 @@ func (l *loader) readSettings(root value) {
 		"retention":       into(&s.Retention, value.retention),
 		"admit":           into(&s.Tiers, all(tier)),
 		"sources":         section(s.Sources, readSource),
+		"schedules":       section(s.Schedules, l.readSchedule),
 		"routing":         into(&s.Routing, l.routingSetting),
 	})
 	for _, check := range l.references {

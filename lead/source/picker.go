@@ -49,6 +49,8 @@ func (p *picker) candidates(t todo.Target) ([]candidate, error) {
 	switch left, again := p.left[t]; {
 	case again:
 		return left, nil
+	case t.Issue > 0:
+		return nil, errors.New("an issue cannot be dispatched")
 	case t.Signal == todo.SignalDeps:
 		return []candidate{p.candidate(t, depsSignal(), nil)}, nil
 	case read.Error != "":

@@ -62,6 +62,7 @@ func (s *state) create(e *messages.Event) *Task {
 	t := &Task{Task: flow.New(e)}
 	t.Chosen = s.config
 	s.requests.accept(t)
+	s.schedules.accept(t)
 	s.money.accept(t, e.Time)
 	s.tasks.add(t)
 	s.money.adopt(t)
@@ -86,6 +87,8 @@ func (s *state) foldFleet(e *messages.Event) {
 		s.sources.fold(e)
 	case messages.BaseChecked, messages.HoldLifted:
 		s.projects.fold(e)
+	case messages.ScheduleSet, messages.ScheduleFired, messages.ScheduleSkipped:
+		s.schedules.fold(e)
 	case messages.FleetRestored:
 		s.fleet.enterEpoch(e.About)
 	case messages.BudgetRaised:

@@ -37,7 +37,7 @@ func (in *Intake) Submit(source string, request *messages.Request, stored time.T
 		// Keep only what tells the submitter which request it was: the rest may break any limit.
 		e.Type, e.Choice, e.Reason = messages.TaskRefused, nil, messages.Head(err.Error(), messages.MaxReason)
 		e.Key = messages.Head(e.Key, messages.MaxField)
-		e.Request = &messages.Request{Submission: messages.Submission{
+		e.Request = &messages.Request{Schedule: request.Schedule, Submission: messages.Submission{
 			Text: request.Text, Key: e.Key, ReplyTo: request.ReplyTo,
 			Channel: messages.Head(request.Channel, messages.MaxField), Sender: messages.Head(request.Sender, messages.MaxField),
 		}}

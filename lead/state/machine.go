@@ -47,10 +47,11 @@ type Output struct {
 func New(settings *policy.Settings, passing bool) *Machine {
 	s := newState(settings, passing)
 	rates, readings := new(policy.Rates), &Readings{state: s, answers: map[string]*answer{}, pulls: map[string]pullLook{}}
+	intake := &Intake{s, rates}
 	return &Machine{
-		Intake: &Intake{s, rates}, Commands: &Commands{s, rates}, Admin: &Admin{s}, Readings: readings,
+		Intake: intake, Commands: &Commands{s, rates}, Admin: &Admin{s}, Readings: readings,
 		Leases:    &Leases{state: s, updates: &updates{s, readings}, measuring: map[string]measurer{}},
-		Scheduler: &Scheduler{state: s, readings: readings},
+		Scheduler: &Scheduler{state: s, readings: readings, timetable: &timetable{state: s, intake: intake, readings: readings}},
 		Views:     &Views{s, readings}, Blobs: &Blobs{s}, Archive: &Archive{s}, Replies: &s.replies,
 		state: s,
 	}

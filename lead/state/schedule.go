@@ -18,8 +18,9 @@ const placementsPerTurn = 500
 // The Scheduler gives each due step to a worker.
 type Scheduler struct {
 	*state
-	readings *Readings
-	overdue  uint64 // tasks up to this number have been looked at for waiting too long
+	readings  *Readings
+	timetable *timetable
+	overdue   uint64 // tasks up to this number have been looked at for waiting too long
 }
 
 // Run routes what waits and assigns what can start. It reports whether it left work for another call.
@@ -29,6 +30,7 @@ func (s *Scheduler) Run() (more bool) {
 	if s.passing {
 		return false
 	}
+	s.timetable.tend()
 	more = router{s.state}.placeAll()
 	s.serveLines()
 	s.readings.tend()

@@ -18,19 +18,21 @@ type Ledger struct {
 	LastID uint64 `json:"last_id"`
 	Config string `json:"config"` // the digest of the files that tasks were routed by
 
-	Fleet    *Fleet           `json:"fleet"`
-	Money    *Money           `json:"money"`
-	Requests *Requests        `json:"requests"`
-	Sources  *Sources         `json:"sources"`
-	Projects *Projects        `json:"projects"`
-	Memory   *policy.Memory   `json:"memory"`
-	Replies  []messages.Reply `json:"replies,omitempty"` // not known to be sent
+	Fleet     *Fleet           `json:"fleet"`
+	Money     *Money           `json:"money"`
+	Requests  *Requests        `json:"requests"`
+	Sources   *Sources         `json:"sources"`
+	Projects  *Projects        `json:"projects"`
+	Schedules *Schedules       `json:"schedules,omitempty"`
+	Memory    *policy.Memory   `json:"memory"`
+	Replies   []messages.Reply `json:"replies,omitempty"` // not known to be sent
 }
 
 func (s *state) ledger() Ledger {
 	return Ledger{
 		Seq: s.seq, LastID: s.tasks.lastID, Config: s.config, Fleet: &s.fleet, Money: &s.money, Requests: &s.requests,
 		Sources: &s.sources, Projects: &s.projects, Memory: s.memory, Replies: s.replies.unsent,
+		Schedules: &s.schedules,
 	}
 }
 

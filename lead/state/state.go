@@ -13,16 +13,17 @@ type state struct {
 	seq    uint64 // of the last event
 	config string // the digest of the files that tasks were routed by
 
-	tasks    tasks
-	fleet    Fleet
-	queues   queues
-	money    Money
-	requests Requests
-	sources  Sources
-	projects Projects
-	replies  Replies
-	sweeps   map[string]bool // the tasks that may have blobs which nothing needs
-	memory   *policy.Memory
+	tasks     tasks
+	fleet     Fleet
+	queues    queues
+	money     Money
+	requests  Requests
+	sources   Sources
+	projects  Projects
+	schedules Schedules
+	replies   Replies
+	sweeps    map[string]bool // the tasks that may have blobs which nothing needs
+	memory    *policy.Memory
 
 	settings *policy.Settings
 	passing  bool
@@ -33,11 +34,12 @@ type state struct {
 func newState(settings *policy.Settings, passing bool) *state {
 	return &state{
 		tasks: newTasks(), fleet: Fleet{Workers: map[string]*Worker{}, settings: settings, passing: passing}, queues: newQueues(),
-		money:    Money{Batches: map[string]*Batch{}},
-		requests: Requests{Attempts: map[string]Tally{}, Origins: map[string]string{}},
-		sources:  Sources{Members: map[string]bool{}, Bridges: map[string]bool{}},
-		projects: Projects{Readings: map[int]*Reading{}},
-		sweeps:   map[string]bool{}, memory: policy.NewMemory(), settings: settings, passing: passing,
+		money:     Money{Batches: map[string]*Batch{}},
+		requests:  Requests{Attempts: map[string]Tally{}, Origins: map[string]string{}},
+		sources:   Sources{Members: map[string]bool{}, Bridges: map[string]bool{}},
+		projects:  Projects{Readings: map[int]*Reading{}},
+		schedules: Schedules{},
+		sweeps:    map[string]bool{}, memory: policy.NewMemory(), settings: settings, passing: passing,
 	}
 }
 

@@ -2,6 +2,7 @@ package todo
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -20,6 +21,8 @@ type Target struct {
 	Priority Priority
 	Tag      string
 	Signal   string
+	All      bool  // of the open items
+	Issue    int64 // of the forge
 }
 
 // ParseTarget reads a target. What follows the colon may be in any letter case.
@@ -27,6 +30,8 @@ func ParseTarget(text string) (Target, error) {
 	project, what, narrowed := strings.Cut(strings.TrimSpace(text), ":")
 	t, what := Target{Project: project}, strings.ToLower(what)
 	line, err := strconv.Atoi(what)
+	number, isIssue := strings.CutPrefix(what, "gh:")
+	issue, _ := strconv.ParseUint(strings.TrimPrefix(number, "#"), 10, 32)
 	switch {
 	case project == "":
 		return t, fmt.Errorf("the target %.80q names no project", text)
@@ -37,10 +42,15 @@ func ParseTarget(text string) (Target, error) {
 		t.Priority = Priority(what)
 	case len(what) > 1 && what[0] == '#':
 		t.Tag = what[1:]
+	case what == "all":
+		t.All = true
+	case isIssue && issue > 0 && issue < math.MaxInt32:
+		t.Issue = int64(issue)
 	case what == SignalCI || what == SignalDeps:
 		t.Signal = what
 	default:
-		return t, fmt.Errorf("%.80q is no target: after the colon, give a line number, critical, high, medium, low, #TAG, ci or deps", text)
+		const known = "a line number, critical, high, medium, low, all, #TAG, gh:N, ci or deps"
+		return t, fmt.Errorf("%.80q is no target: after the colon, give %s", text, known)
 	}
 	return t, nil
 }
@@ -54,6 +64,10 @@ func (t Target) String() string {
 		return t.Project
 	case t.Line > 0:
 		return t.Project + ":" + strconv.Itoa(t.Line)
+	case t.All:
+		return t.Project + ":all"
+	case t.Issue > 0:
+		return fmt.Sprintf("%s:gh:%d", t.Project, t.Issue)
 	case t.Tag != "":
 		return t.Project + ":#" + t.Tag
 	default:

@@ -27,6 +27,7 @@ func (t *Task) View() messages.Task {
 		Attachments: r.Attachments, Follows: r.Follows, Preset: t.Preset, Own: r.Own, Candidates: t.viewCandidates(),
 		Publishing: t.Goal.Aim == Publish, Published: t.Published, MayHaveLanded: t.Ending.MayHaveLanded || t.LetGo(),
 	}
+	v.Schedule = r.Schedule
 	v.Blocked, v.Sandbox, v.SetupFailure = t.Blocked, t.Sandbox, t.FailedSetup
 	if len(t.Copies.IDs) > 0 {
 		v.Answer = messages.Nullable("Ran as tasks " + strings.Join(t.Copies.IDs, ", ") + ".")

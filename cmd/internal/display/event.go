@@ -64,6 +64,10 @@ var wordings = map[messages.EventType]Span{
 	messages.PullMerged:      Green.Of("its pull request is merged"),
 	messages.PullClosed:      Yellow.Of("its pull request is closed without a merge"),
 
+	messages.ScheduleSet:     Plain.Of("a schedule has new times"),
+	messages.ScheduleFired:   Plain.Of("a schedule's time has come"),
+	messages.ScheduleSkipped: Yellow.Of("a schedule's time is passed over"),
+
 	messages.DelegationRefused: Yellow.Of("it stays on this worker"),
 
 	messages.WorkerJoined:  Plain.Of("it takes work"),
@@ -178,6 +182,8 @@ func detail(e *messages.Event, usual string) string {
 		return offer(e.Hello)
 	case e.Pin != nil:
 		return join(" to ", "channel "+e.Pin.Channel, strings.Join(e.Pin.Workers, ", "))
+	case strings.HasPrefix(string(e.Type), "schedule."):
+		return "schedule " + e.About
 	case e.Type == messages.HoldLifted:
 		return usual + " for task " + e.About
 	case e.Task == "" && e.Source != "":

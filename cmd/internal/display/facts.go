@@ -28,6 +28,7 @@ func facts(t *messages.Task) []fact {
 		fact{"Follows", Plain.Of(labelled("task", t.Follows))},
 		fact{"Project", Plain.Of(join(", ", project, labelled("tree", short(t.Tree))))},
 		fact{"Item", Plain.Of(item(t.Item))},
+		fact{"Schedule", Plain.Of(t.Schedule)},
 		fact{"Batch", Plain.Of(t.Batch)},
 		fact{"Agent", Plain.Of(join(", model ", string(t.Agent), string(t.Model)))},
 		fact{"Worker", Plain.Of(join(": ", string(t.Worker), t.Why))},

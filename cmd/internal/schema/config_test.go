@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"testing"
 
+	"github.com/muster/muster/lead/config"
 	"github.com/muster/muster/messages"
 	"github.com/muster/muster/policy"
 )
@@ -129,7 +130,7 @@ func (src source) reader(function string) *schema {
 		return scalar
 	case "projectName", "presetName", "agentName", "candidateName":
 		return types("string", "number")
-	case "variable", "branchPrefix", "webAddress", "size", "timeout", "retention":
+	case "variable", "branchPrefix", "webAddress", "size", "timeout", "retention", "filled", "zone", "target":
 		return types("string")
 	case "duration":
 		return &schema{AnyOf: []*schema{types("string"), {Const: new(any(0))}}}
@@ -159,6 +160,12 @@ func (src source) reader(function string) *schema {
 		return mapOf(src.table(function))
 	case "readRule":
 		return &schema{Types: []string{"array", "null"}, Items: src.table(function)}
+	case "readSchedule":
+		s := src.table(function)
+		for _, key := range config.SubmissionKeys() {
+			s.Properties[key], s.PropertyOrder = &schema{}, append(s.PropertyOrder, key)
+		}
+		return s
 	case "readMatch":
 		s := closed()
 		for key := range policy.Keys {

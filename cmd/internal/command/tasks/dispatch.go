@@ -42,6 +42,7 @@ func Dispatch(
   PROJECT        its top open item that is not in flight
   PROJECT:LINE   the item on that line
   PROJECT:high   the open items under that heading: critical, high, medium or low
+  PROJECT:all    every open item
   PROJECT:#TAG   the open items with that tag
   PROJECT:ci     the workflows that fail, with their logs
   PROJECT:deps   update what is outdated`,
