@@ -72,6 +72,8 @@ type Brief struct {
 	LeftOut *LeftOut `json:"left_out,omitempty"`
 	// Session is this agent's own from an earlier run on this worker, to resume if it can.
 	Session string `json:"session,omitempty"`
+	// Heard is how many of Notes that session was told in a run that was cut short.
+	Heard int `json:"heard,omitempty"`
 
 	// ThenCheck has the worker go on to StepCheck at once, if the run ends well with a change and no question.
 	ThenCheck bool `json:"then_check,omitempty"`

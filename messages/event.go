@@ -209,6 +209,7 @@ type Decision struct {
 	BudgetUSD   float64      `json:"budget_usd,omitempty"` // task.mending: what is left of the run budget
 	Own         string       `json:"own,omitempty"`        // the worker that the command brought
 	Secrets     bool         `json:"secrets,omitempty"`    // verify.requested: its setup gets the project's
+	Candidates  []string     `json:"candidates,omitempty"` // task.escalated: those of the next preset
 }
 
 // A Choice is what the configuration made of a request.

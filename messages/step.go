@@ -124,6 +124,7 @@ type Result struct {
 	Question string `json:"question,omitempty"`
 	Answer   string `json:"answer,omitempty"`
 	Session  string `json:"session,omitempty"`
+	Heard    bool   `json:"heard,omitempty"` // the model has answered, so the session holds the prompt
 	Base     string `json:"base,omitempty"`
 	Delegate string `json:"delegate,omitempty"` // the worker that the agent named
 	// FailedSetup says how a setup ended that the agent went on without.

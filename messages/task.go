@@ -196,7 +196,8 @@ type Run struct {
 	Session string   `json:"session,omitempty"`
 	LogSum  Sum      `json:"log_sum,omitempty"` // once its log is whole
 
-	Change *RunChange `json:"change,omitempty"`
+	Candidate string     `json:"candidate,omitempty"` // its name, if it is one of the task's Candidates
+	Change    *RunChange `json:"change,omitempty"`
 }
 
 // A RunChange is the change that one run left.

@@ -3,7 +3,6 @@ package messages
 import (
 	"cmp"
 	"fmt"
-	"slices"
 )
 
 // A Log is what one run wrote, with the check that followed it, or what a
@@ -38,11 +37,8 @@ func (t *Task) Logs() (logs []Log) {
 			continue
 		}
 		log := Log{
-			Kind: StepRun, Run: r.Number, Worker: r.Worker, Agent: r.Agent,
+			Kind: StepRun, Run: r.Number, Worker: r.Worker, Agent: r.Agent, Candidate: r.Candidate,
 			Blob: RunBlobs(t.ID, r.Number) + string(BlobLog), Sum: r.LogSum,
-		}
-		if i := slices.IndexFunc(t.Candidates, func(c Candidate) bool { return c.Run == r.Number }); i >= 0 {
-			log.Candidate = t.Candidates[i].Name
 		}
 		// The check that follows a run writes on after the run has its outcome.
 		writes := r.Number == t.Runs || r.Outcome == "" || log.Candidate != "" && r.Outcome == OutcomeOK

@@ -43,7 +43,17 @@ func (s *Settings) CheckCandidates(c messages.Choice, names []string) error {
 		_, isPreset := s.Presets[name]
 		if _, isAgent := s.Agents[name]; !isPreset && !isAgent || name == "" {
 			return Unknown("candidate", name, slices.Concat(sortedKeys(s.Presets), sortedKeys(s.Agents)))
+		} else if err := s.CheckSingle(name); err != nil {
+			return err
 		}
+	}
+	return nil
+}
+
+// CheckSingle refuses a preset that has candidates, where one agent is called for.
+func (s *Settings) CheckSingle(preset string) error {
+	if names := s.Presets[preset].Candidates; len(names) > 0 {
+		return fmt.Errorf("preset %s has candidates, and one agent is needed here: name one such as %s", preset, names[0])
 	}
 	return nil
 }

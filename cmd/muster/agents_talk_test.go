@@ -3,69 +3,75 @@ package main_test
 import (
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/muster/muster/messages"
 	"github.com/muster/muster/worker/agent/mockmodel"
 )
 
-// One task for each agent: it asks, is answered, is steered while in a tool, breaks the check and mends it.
+// skilledRepository has a skill where each agent looks for one, and a check whose output the stand-in obeys.
+const skilledRepository = `for home in .claude .agents; do
+	mkdir -p $home/skills/tidy
+	printf '%s\n' --- 'name: tidy' 'description: A skill of the team.' --- 'Tidy up.' >$home/skills/tidy/SKILL.md
+done
+cat >test.sh <<'END'
+! grep -q wrong state || { printf '\nMOCK-%s: echo fixed >state\n' SH; exit 1; }
+END
+git add .; git commit -qm 'Add a test and a skill'`
+
+// One task for each agent: it asks, is answered with a file, is steered while in a tool, breaks the check and mends it.
 func TestRealAgentsAskAreSteeredAndMend(t *testing.T) {
-	if os.Getenv("MUSTER_TEST_AGENTS") != "" && !testing.Short() {
-		if err := install(); err != nil {
-			t.Fatal(err)
-		}
-	}
-	mockmodel.Offline(t, func(t *testing.T, path string) {
+	withRealAgents(t, func(t *testing.T, path string) {
 		for _, agent := range messages.BuiltinAgents {
 			t.Run(agent, func(t *testing.T) {
 				model := mockmodel.Start(t)
-				u := newUser(t).with(append(model.BaseURLs(), "PATH="+path,
-					"ANTHROPIC_API_KEY=dummy-model-key", "OPENAI_API_KEY=dummy-model-key", "GEMINI_API_KEY=dummy-model-key")...)
-				// The stand-in does what the check's output says.
-				u.write("repo/test.sh", `! grep -q wrong state || { printf '\nMOCK-%s: echo fixed >state\n' SH; exit 1; }`)
-				u.sh("git add .; git commit -qm 'Add a test'")
+				u := newUser(t).with(append(model.BaseURLs(), "PATH="+path, "ANTHROPIC_API_KEY=dummy-model-key",
+					"OPENAI_API_KEY=dummy-model-key", "GEMINI_API_KEY=dummy-model-key")...)
+				u.sh(skilledRepository)
 				u.write("muster.yaml", "projects: {api: {repo: repo, verify: sh test.sh}}\n")
 				u.serve("lead")
 				u.worker("w1")
-				reaches := func(state messages.State) (task messages.Task) {
-					u.Helper()
-					u.muster("logs", "-f", "1")
-					u.eventually("the task to settle", func() bool { task = u.show("1"); return !task.State.Active() })
-					if task.State != state {
-						u.Fatalf("the task is %s\n%s", messages.Encode(task), u.muster("logs", "1"))
-					}
-					return task
-				}
-
-				u.muster("submit", "--agent", agent, "Name it.\nMOCK-SH: echo draft >notes; echo Which? >$MUSTER_OUT/question\n")
-				equal(u, "the question", reaches(messages.Asked).Question, "Which?")
-				u.muster("reply", "1", "This one.\nMOCK-SH: echo half >half-done; sleep 600\n")
-				u.eventually("the agent's tool", func() bool { return holdsFile(u.path("w1"), "half-done") })
-				u.muster("reply", "1", "Go north.\nMOCK-SH: echo wrong >state\n")
-				u.eventually("the mend", func() bool { return u.show("1").Runs == 4 || !u.show("1").State.Active() })
-				task := reaches(messages.Ready)
-
-				equal(u, "the verdict, runs and attempts", fmt.Sprint(task.Verify.Status, " ", task.Runs, task.Attempts), "passed 4 0")
-				u.contains(string(task.Answer), "prompts seen: 4") // It was one session.
-				u.contains(u.muster("diff", "1"), "+draft", "+half", "+fixed")
-				calls := model.Calls()
-				u.contains(calls[len(calls)-1].Body, "sh test.sh", "MUSTER_OUT/question")
-				if task.CostUSD == nil || *task.CostUSD <= 0 || *task.CostUSD > 0.2 {
-					u.Errorf("%d small calls cost %s", len(calls), messages.Encode(task.CostUSD))
-				}
+				converse(u, agent, model)
 			})
 		}
-	}, "MUSTER_TEST_BINARY="+filepath.Join(bin, "muster"))
+	})
+}
+
+func converse(u *user, agent string, model *mockmodel.Server) {
+	const ask = "Name it.\nMOCK-SH: echo draft >notes; echo Which? >$MUSTER_OUT/question\n"
+	equal(u, "the question", u.start("submit", "--agent", agent, ask, "--wait", "--json").task(1).Question, "Which?")
+
+	plan := u.write("plan.txt", "east\n")
+	u.muster("reply", "1", "--attach", plan, "This one.\nMOCK-SH: cp $MUSTER_IN/plan.txt half-done; sleep 600\n")
+	u.eventually("the agent's tool", func() bool { return holdsFile(u.path("w1"), "half-done") })
+
+	said := time.Now()
+	steer := u.start("reply", "1", "Go north.\nMOCK-SH: echo wrong >state\n", "--wait", "--json")
+	u.eventually("the model to hear of it", func() bool {
+		return slices.ContainsFunc(model.Calls(), func(c mockmodel.Call) bool { return strings.Contains(c.Body, "Go north") })
+	})
+	u.Logf("the reply reached the model after %s", time.Since(said).Round(time.Millisecond))
+
+	task := steer.task(0)
+	equal(u, "the runs and attempts", fmt.Sprint(task.Runs, task.Attempts), "4 0")
+	u.contains(string(task.Answer), "prompts seen: 4") // It was one session.
+	u.contains(u.muster("diff", "1"), "+draft", "+east", "+fixed")
+	equal(u, "the files of the change", task.Stat.Files, 3)
+	calls := model.Calls()
+	u.contains(calls[len(calls)-1].Body, "sh test.sh", "MUSTER_OUT/question", "/plan.txt", "A skill of the team")
+	if task.CostUSD == nil || *task.CostUSD <= 0 || *task.CostUSD > 0.2 {
+		u.Errorf("%d small calls cost %s", len(calls), messages.Encode(task.CostUSD))
+	}
 }
 
 // holdsFile reports whether a file of that name lies anywhere in the folder.
 func holdsFile(dir, name string) (found bool) {
 	_ = filepath.WalkDir(dir, func(path string, _ fs.DirEntry, _ error) error {
-		if found = strings.HasSuffix(path, "/"+name); found {
+		if found = filepath.Base(path) == name; found {
 			return fs.SkipAll
 		}
 		return nil // Runs come and go meanwhile.

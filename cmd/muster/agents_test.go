@@ -14,6 +14,17 @@ import (
 	"github.com/muster/muster/worker/sandbox/sandboxtest"
 )
 
+// withRealAgents is mockmodel.Offline with bin filled.
+func withRealAgents(t *testing.T, body func(t *testing.T, path string)) {
+	t.Helper()
+	if os.Getenv("MUSTER_TEST_AGENTS")+os.Getenv(builtVariable) != "" && !testing.Short() {
+		if err := install(); err != nil {
+			t.Fatal(err)
+		}
+	}
+	mockmodel.Offline(t, body, builtVariable+"="+filepath.Join(bin, "muster"))
+}
+
 // brokenSum makes a repository whose check fails.
 const brokenSum = `git init -q
 echo 'echo $((a - b))' >sum.sh
@@ -23,15 +34,8 @@ git add . && git -c user.name=test -c user.email=test@example.com commit -qm 'Ad
 func TestRealAgentsFixAFailingTest(t *testing.T) {
 	// It does nothing if it can see the key.
 	const fix = "env | grep -q 'dummy-model-ke[y]' || sed -i 's/a - b/a + b/' sum.sh"
-	// The offline copy of this test could fetch no module, so it is handed the binary.
-	muster := os.Getenv("MUSTER_TEST_BINARY")
-	if muster == "" && os.Getenv("MUSTER_TEST_AGENTS") != "" {
-		muster = filepath.Join(t.TempDir(), "muster")
-		if out, err := exec.CommandContext(t.Context(), "go", "build", "-o", muster, ".").CombinedOutput(); err != nil {
-			t.Fatalf("go build: %v\n%s", err, out)
-		}
-	}
-	mockmodel.Offline(t, func(t *testing.T, path string) {
+	muster := filepath.Join(bin, "muster")
+	withRealAgents(t, func(t *testing.T, path string) {
 		repo, home := t.TempDir(), t.TempDir()
 		env := append(mockmodel.Start(t).BaseURLs(), "PATH="+path, "HOME="+home, "MUSTER_DATA="+filepath.Join(home, "data"),
 			"ANTHROPIC_API_KEY=dummy-model-key", "OPENAI_API_KEY=dummy-model-key", sandboxtest.Setting())
@@ -87,7 +91,7 @@ func TestRealAgentsFixAFailingTest(t *testing.T) {
 				t.Errorf("the task is %s", messages.Encode(task))
 			}
 		})
-	}, "MUSTER_TEST_BINARY="+muster)
+	})
 }
 
 func TestDoctorSaysWhoCanSeeEachAgentsCredential(t *testing.T) {

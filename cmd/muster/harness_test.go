@@ -38,14 +38,28 @@ func TestMain(m *testing.M) {
 	os.Exit(code)
 }
 
+// builtVariable hands the program to a test's offline copy, which could fetch no module to build it.
+const builtVariable = "MUSTER_TEST_BINARY"
+
+func build() error {
+	if built := os.Getenv(builtVariable); built != "" {
+		return os.Symlink(built, filepath.Join(bin, "muster"))
+	}
+	args := []string{"build", "-buildvcs=false", "-o", filepath.Join(bin, "muster")}
+	info, _ := debug.ReadBuildInfo()
+	if slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		args = append(args, "-race")
+	}
+	if out, err := exec.CommandContext(context.Background(), "go", append(args, ".")...).CombinedOutput(); err != nil {
+		return fmt.Errorf("go build: %w\n%s", err, out)
+	}
+	return nil
+}
+
 // install fills bin, when the first test needs it.
 var install = sync.OnceValue(func() error {
-	build := []string{"build", "-buildvcs=false", "-o", filepath.Join(bin, "muster")}
-	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
-		build = append(build, "-race")
-	}
-	if out, err := exec.CommandContext(context.Background(), "go", append(build, ".")...).CombinedOutput(); err != nil {
-		return fmt.Errorf("go build: %w\n%s", err, out)
+	if err := build(); err != nil {
+		return err
 	}
 	for _, tool := range []string{"git", "sh", "cat", "sleep", "head", "wc"} {
 		path, err := exec.LookPath(tool)

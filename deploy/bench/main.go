@@ -46,6 +46,7 @@ var workloads = []workload{
 	{"task", (*bench).wholeTask},
 	{"check", (*bench).secondCheck},
 	{"verdict", (*bench).wholeVerdict},
+	{"candidates", (*bench).candidates},
 	{"fleet", (*bench).largeFleet},
 	{"alone", (*bench).noServer},
 	{"memory", (*bench).memory},
@@ -108,7 +109,7 @@ func (b *bench) install(ctx context.Context) error {
 	if err := errors.Join(os.Mkdir(bin, 0o700), os.Mkdir(home, 0o700)); err != nil {
 		return err
 	}
-	for _, program := range []string{"git", "go", "sh", "head", "yes"} {
+	for _, program := range []string{"git", "go", "sh", "head", "yes", "sleep"} {
 		path, err := exec.LookPath(program)
 		if err != nil {
 			return err

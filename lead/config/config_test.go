@@ -163,6 +163,8 @@ func TestMistakesNameTheirCause(t *testing.T) {
 		{"agents: {a: {command: [fix, {prompt}]}}", "put a placeholder in quotes"},
 		{"agents: {echo: {command: [fix]}}", "runs no `command`"},
 		{"presets: {a: {agent: nobody}}", `unknown agent "nobody"`},
+		{"presets: {a: {fallback: b}, b: {candidates: [claude]}}", "preset b has candidates"},
+		{"presets: {a: {candidates: [b]}, b: {candidates: [claude]}}", "preset b has candidates"},
 		{"presets: {a: {escalate: a}}", "escalates to itself"},
 		{"presets: {a: {escalate: b}, b: {escalate: c}, c: {escalate: b}}", "in a loop (b, c, b)"},
 		{"presets: {a: {mend: -1}}", "a number of rounds"},

@@ -19,7 +19,7 @@ func (l *loader) readPreset(name, v value) (p policy.Preset) {
 		"args":       into(&p.Args, value.arguments),
 		"mend":       into(&p.Mend, value.rounds),
 		"escalate":   into(&p.Escalate, l.presetName),
-		"fallback":   into(&p.Fallback, l.presetName),
+		"fallback":   into(&p.Fallback, l.singlePresetName),
 		"candidates": into(&p.Candidates, all(l.candidateName)),
 	})
 	switch {
@@ -60,5 +60,13 @@ func (v value) rounds() *int {
 func (l *loader) candidateName(v value) string {
 	return l.reference(v, func(s *policy.Settings) {
 		v.check(s.CheckCandidates(messages.Choice{Project: "any"}, []string{v.text}))
+	})
+}
+
+// singlePresetName reads a preset that stands for one agent, as a fallback and a reviewer do.
+func (l *loader) singlePresetName(v value) string {
+	return l.reference(v, func(s *policy.Settings) {
+		lookup(v, "preset", s.Presets)
+		v.check(s.CheckSingle(v.text))
 	})
 }

@@ -36,7 +36,7 @@ func (l *loader) readProject(name, v value) policy.Project {
 		"sockets":       into(&p.Sockets, all(value.workerPath)),
 		"network":       into(&p.Network, value.network),
 		"admit":         into(&p.Tiers, all(tier)),
-		"reviewer":      into(&p.Reviewer, l.presetName),
+		"reviewer":      into(&p.Reviewer, l.singlePresetName),
 	})
 	switch {
 	case p.Name == messages.NoProject:

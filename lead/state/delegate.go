@@ -46,7 +46,7 @@ func (s *state) delegate(by string, t *Task, to string) error {
 		return fmt.Errorf("it is %s", t.State())
 	case t.Request.FanOut && t.Request.Parent == "":
 		return errors.New("it is a fan-out; delegate one of its copies")
-	case len(t.Request.Candidates) > 0 && t.Race.Winner == 0:
+	case t.Race.Open:
 		return errors.New("its candidates are still at work")
 	case t.worker() == to:
 		return fmt.Errorf("worker %s holds it already", to)

@@ -68,15 +68,12 @@ func (r router) doWithoutAgent(t *Task, why string) bool {
 	if asked.NoAgent || !hasFallback && !asked.Optional || !routable(anyAgent) {
 		return false
 	}
-	due := t.next.Due
 	for range r.settings.Presets { // the configuration has no loop, and this has none either
 		choice, has := r.settings.Fallback(asked.Choice)
-		if asked.Choice = choice; !has || due.Kind != messages.StepRun {
+		if asked.Choice = choice; !has {
 			break
 		} else if routable(asked) {
-			switched := flow.Switch(choice, why)
-			switched.Candidate = due.Candidate
-			r.record(t, switched)
+			r.record(t, t.next.Due.Switch(choice, why))
 			return true
 		}
 	}

@@ -67,7 +67,9 @@ presets:
   cheap: {agent: codex, mend: 1, escalate: rare}
   rare: {agent: claude, mend: 1, escalate: strong, fallback: strong}
   strong: {agent: codex, model: %s}
-  critic: {agent: codex}
+  quick: {agent: codex, mend: 0, escalate: several}
+  several: {candidates: [quick, rare], mend: 1, escalate: strong}
+  critic: {agent: claude, fallback: strong}
 limits: {run_budget: %d, batch_budget: %d, daily_budget: %d}
 routing:
   allow_delegation: true
@@ -84,7 +86,7 @@ func (s *simulation) submitAny() {
 	submission := messages.Submission{
 		Text: fmt.Sprint(s.rand.IntN(200)), Key: fmt.Sprint(s.rand.IntN(400)),
 		Batch: batch, MaxParallel: len(batch) * 3 / 2,
-		Preset: pick(s, "", "cheap", "cheap", "rare"), Agent: pick(s, "", "", "echo"),
+		Preset: pick(s, "", "cheap", "cheap", "rare", "quick", "several"), Agent: pick(s, "", "", "echo"),
 		Project:  pick(s, "", "", "", "", messages.NoProject),
 		Priority: pick(s, messages.Priorities...), Tier: pick(s, "", "", messages.Team, messages.Guest),
 		Channel: pick(s, "", "a", "b"), RoomName: pick(s, "", "", "docs"), Target: pick(s, "", "", "", "w1", "w9"),

@@ -117,8 +117,13 @@ func (a *audit) checkTalk(t *auditedTask, e *messages.Event) {
 		}
 	case messages.TaskEscalated:
 		d.rounds = nil
+		a.seen["climbed to candidates"] += len(e.Decision.Candidates)
 	case messages.TaskReady, messages.TaskDone, messages.TaskAsked:
-		if d.owed && len(d.pending) > 0 {
+		// Candidates that ask are not chosen among, so a reply stays pending for those that have yet to act on it.
+		unheard := slices.ContainsFunc(d.pending, func(reply string) bool { return len(d.acted[reply]) == 0 })
+		if e.Type == messages.TaskAsked && len(d.pending) > 0 && !unheard {
+			a.seen["candidates asked"]++
+		} else if d.owed && len(d.pending) > 0 {
 			a.fail(e.Task, "event %d ends it, and no run has acted on %v", e.Seq, d.pending)
 		}
 	}

@@ -102,6 +102,7 @@ var mustOccur = []string{
 	"task.changed", "task.escalated", "task.fanned", "run.resumed", "run.charged", "task.waiting",
 	"a no withdrew a publication", "a no came too late", "closed as may have landed", "landed from a lost step",
 	"archived", "swept", "task.asked", "task.mending", "task.switched", "task.chosen", "step.skipped", "review.amended",
+	"climbed to candidates", "candidates asked",
 	"followed up", "a step of kind review", "a step of kind compare", "a reply while queued", "a reply while running",
 	"a reply while verifying", "a reply while asked", "a reply while ready", "a reply while failed", "a reply while done",
 }

@@ -15,6 +15,8 @@ const (
 	maxLosses = 3
 	// unsureTries is how often a step is tried whose fault may be a mistake in the settings.
 	unsureTries = 4
+	// optionalTries is how often a step is tried that a task can go on without: a review, or a candidate's check.
+	optionalTries = 3
 	// The pause after a fault doubles with each one in a row.
 	firstPause   = time.Second
 	LongestPause = 30 * time.Second
@@ -64,6 +66,19 @@ func (t *Task) due(kind messages.StepKind) Plan {
 	}
 	d.pauseAfter(t.tries(), 0)
 	return Plan{Due: d}
+}
+
+// dueAbout returns the plan of a step that looks at a run's change, best where that is warm.
+func (t *Task) dueAbout(kind messages.StepKind, run *Step, candidate int) Plan {
+	d := Due{Kind: kind, Run: run.Run, Candidate: candidate, Prefer: run.Worker, Basis: messages.ByLoad}
+	d.pauseAfter(t.tries(), candidate)
+	return Plan{Due: d}
+}
+
+// getsAnotherTry reports whether an accident has ended a review or a comparison that is worth trying again.
+func (t *Task) getsAnotherTry(step *Step) bool {
+	tries := t.countTries(func(s *Step) bool { return s.Kind == step.Kind && s.Run == step.Run })
+	return step.cutShort() && t.Goal.Own == "" && tries < optionalTries
 }
 
 // pauseAfter has the step wait if the last tries, or a candidate's, met faults.

@@ -16,6 +16,7 @@ func New(e *messages.Event) Task {
 	}
 	t.Choice = *e.Choice
 	t.pursue(Goal{Aim: Work})
+	t.startRace(e.Request.Candidates)
 	for _, note := range e.Request.Earlier {
 		t.Notes = append(t.Notes, Note{Note: note, Done: true})
 	}
@@ -71,6 +72,7 @@ func (t *Task) Apply(e *messages.Event) {
 		t.askAgent(e, d)
 		t.moveOn(e.Choice)
 		t.Prefer = t.boundWorker()
+		t.startRace(d.Candidates)
 	case messages.TaskMending:
 		t.climbOn(t.Climb.Mends + 1)
 		t.askAgent(e, d)
@@ -118,7 +120,10 @@ func (t *Task) applyEnding(e *messages.Event, state messages.State) {
 			t.useAttempt()
 		}
 	case messages.TaskAsked:
-		t.noteRun(messages.NoteQuestion, t.workRun().Question)
+		t.noteAnswer()
+		for _, question := range t.questions() {
+			t.Notes = append(t.Notes, Note{Note: question, Done: true})
+		}
 	case messages.ReviewRejected:
 		if !e.Decision.Infra {
 			t.useAttempt()
@@ -142,7 +147,7 @@ func (t *Task) useAttempt() { t.Attempts++ }
 func (t *Task) pursue(g Goal) {
 	g.Since = t.LastStep + 1
 	t.Goal, t.Ending.Reason = g, ""
-	if t.racing() {
+	if t.Race.Open = t.Race.Open && g.Aim == Work; t.Race.Open {
 		t.Race.Skipped = nil
 	}
 }
@@ -153,22 +158,20 @@ func (t *Task) end(state messages.State, reason string) {
 
 // askAgent adds to the conversation, and so calls for another run.
 func (t *Task) askAgent(e *messages.Event, d *messages.Decision) {
-	t.noteRun(messages.NoteResult, t.Answer)
+	t.noteAnswer()
 	note := messages.Note{Kind: d.Note, By: e.By, Time: e.Time, Text: d.Feedback, Attachments: d.Attachments, Key: d.Key}
 	t.Notes, t.Approval = append(t.Notes, Note{Note: note}), nil
 	t.pursue(Goal{Aim: Work, Own: d.Own, Budget: policy.FromUSD(d.BudgetUSD)})
 }
 
-// noteRun adds to the conversation what the latest run said, unless it has that.
-func (t *Task) noteRun(kind messages.NoteKind, text string) {
-	if last := t.lastNote(kind); text != "" && (last < 0 || t.Notes[last].Text != text || kind == messages.NoteQuestion) {
-		t.Notes = append(t.Notes, Note{Note: t.agentSays(kind, text), Done: true})
+// noteAnswer adds to the conversation what the latest run said, unless it has that.
+func (t *Task) noteAnswer() {
+	if last := t.lastNote(messages.NoteResult); t.Answer == "" || last >= 0 && t.Notes[last].Text == t.Answer {
+		return
 	}
-}
-
-func (t *Task) agentSays(kind messages.NoteKind, text string) messages.Note {
 	run := t.latest(func(s *Step) bool { return s.Kind == messages.StepRun && s.Outcome != "" && !t.Race.lost(s) })
-	return messages.Note{Kind: kind, By: cmp.Or(run, &Step{}).Agent, Time: t.Updated, Text: text}
+	said := messages.Note{Kind: messages.NoteResult, By: cmp.Or(run, &Step{}).Agent, Time: t.Updated, Text: t.Answer}
+	t.Notes = append(t.Notes, Note{Note: said, Done: true})
 }
 
 // preferLastWorker sends the next run to the agent's own session, if there is one.
@@ -202,15 +205,21 @@ func (t *Task) makeCurrent(run int) {
 		t.Current, t.Answer = run, c.Answer
 	}
 	if made != nil && made.Candidate > 0 {
-		t.Race.Winner, t.Answer, t.LeftOut, t.MovedOn = made.Candidate, made.Answer, made.LeftOut, true
+		if t.Race.Winner == 0 {
+			t.Race.Preset = t.Choice.Preset
+		}
+		t.Race.Winner, t.Answer, t.LeftOut, t.MovedOn = made.Candidate, made.Answer, t.leftOut(made), true
 		t.Choice.Agent, t.Choice.Model, t.Choice.Preset = made.Agent, made.Model, made.Preset
 	}
 }
 
 // choose has a run that has finished serve the goal: the best candidate's, or the best of a climb.
 func (t *Task) choose(e *messages.Event) {
-	if t.racing() {
+	if t.Race.Open = false; e.Candidate > 0 {
 		t.Race.Chosen, t.Race.Why = e.Run, e.Reason
+		if work := t.candidateChange(e.Candidate, e.Run); work != nil { // an earlier run's, if this one failed
+			t.Current = work.Run
+		}
 		t.makeCurrent(e.Run)
 	} else { // the ladder goes on from the preset that it has reached
 		best := t.changeOf(e.Run)
@@ -222,11 +231,15 @@ func (t *Task) choose(e *messages.Event) {
 	t.pursue(Goal{Aim: Work, Own: t.Goal.Own, Ran: e.Run})
 }
 
-// fallBack has another preset take over from the task's, or from one candidate's.
+// fallBack has another preset take over from the task's, from its reviewer, or from one candidate's.
 func (t *Task) fallBack(e *messages.Event) {
+	if e.Kind == messages.StepReview {
+		t.changeOf(e.Run).Reviewer = e.Choice.Preset
+		return
+	}
 	if e.Candidate > 0 {
 		if t.Race.Fallbacks == nil {
-			t.Race.Fallbacks = make([]string, len(t.Request.Candidates))
+			t.Race.Fallbacks = make([]string, len(t.Race.Names))
 		}
 		t.Race.Fallbacks[e.Candidate-1] = e.Choice.Preset
 		return

@@ -77,6 +77,7 @@ func (t *Task) finish(s *Step, e *messages.Event) {
 		}
 	case r.Stale:
 		t.subject(s).Stale = true
+	case s.Kind == messages.StepReview && t.getsAnotherTry(s):
 	case s.Kind == messages.StepReview:
 		t.subject(s).Review = &messages.Critique{Findings: append([]messages.Finding{}, r.Findings...)}
 		if r.Outcome != messages.OutcomeOK {
@@ -96,7 +97,11 @@ func (t *Task) finish(s *Step, e *messages.Event) {
 // successor returns a run's new change, with what it inherits from the one that the run went on from.
 func (t *Task) successor(run *Step, made *messages.Change) Change {
 	c := Change{Change: *made, Answer: cmp.Or(run.Answer, t.Answer), LeftOut: t.leftOut(run)}
-	if from := t.subject(run); from != nil { // published entries are in the file by now
+	from := t.subject(run)
+	if from == nil && run.Candidate > 0 {
+		from = t.candidateChange(run.Candidate, run.Run-1)
+	}
+	if from != nil { // published entries are in the file by now
 		c.Changelog, c.Stale = from.Changelog, from.Stale && from.Base == made.Base
 		c.CommitMessage = from.CommitMessage
 	}
@@ -109,13 +114,17 @@ func (t *Task) leftOut(run *Step) *messages.LeftOut {
 		return t.LeftOut
 	}
 	known := t.latest(func(s *Step) bool {
-		return s.Kind == messages.StepRun && s.Candidate == run.Candidate && (s.Outcome == messages.OutcomeOK || s.LeftOut != nil)
+		tells := s.Outcome == messages.OutcomeOK || s.LeftOut != nil
+		return s.Kind == messages.StepRun && s.Candidate == run.Candidate && s.Run <= run.Run && tells
 	})
-	return cmp.Or(known, run).LeftOut
+	if known == nil {
+		return t.LeftOut
+	}
+	return known.LeftOut
 }
 
 func (t *Task) finishRun(s *Step, r *messages.Result) {
-	s.Session, s.Base, s.Question = r.Session, r.Base, r.Question
+	s.Session, s.Heard, s.Base, s.Question = r.Session, r.Heard, r.Base, r.Question
 	if s.Candidate > 0 {
 		s.Answer = r.Answer
 	} else {
@@ -134,7 +143,9 @@ func (t *Task) finishRun(s *Step, r *messages.Result) {
 		t.keep(s, t.successor(s, r.Change))
 	case r.Change == nil && ok: // a run that was cut short says nothing about the work so far
 		t.Changes = slices.DeleteFunc(t.Changes, func(c Change) bool { return c.Run == s.Run })
-		t.Current = t.PublishedRun
+		if s.Candidate == 0 {
+			t.Current = t.PublishedRun
+		}
 	}
 	if c := t.subject(s); c == nil {
 		s.Flags = r.Flags

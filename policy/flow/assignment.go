@@ -56,6 +56,8 @@ func (t *Task) brief(run *Step, from *Change) messages.Brief {
 	if len(t.Changes) == 0 {
 		b.Item = r.Item
 	}
+	session, heard := t.session(run, from)
+	b.Session = session
 	size, actedOn := 0, 0
 	if run.Candidate > 0 { // notes are closed only once one is chosen
 		finished := func(s *Step) bool {
@@ -69,7 +71,7 @@ func (t *Task) brief(run *Step, from *Change) messages.Brief {
 		case note.Done, i < actedOn:
 			b.Earlier = slices.Insert(b.Earlier, 0, note.Note)
 		default:
-			b.Notes = slices.Insert(b.Notes, 0, note.Note)
+			b.Notes, b.Heard = slices.Insert(b.Notes, 0, note.Note), b.Heard+one(i < heard)
 		}
 	}
 	b.Attachments = t.attachments()
@@ -77,15 +79,24 @@ func (t *Task) brief(run *Step, from *Change) messages.Brief {
 		made := t.RunStep(from.Run)
 		b.Interrupted = made != nil && made.cutShort()
 	}
-	// A session is of use only if it is the latest, and nobody has picked other work than its own.
+	return b
+}
+
+// session returns the one that a run may resume, and how many of the task's notes it has been told.
+// A session is of use only if it is the latest, and nobody has picked other work than its own.
+func (t *Task) session(run *Step, from *Change) (name string, heard int) {
 	before := t.latest(func(s *Step) bool {
 		mine := s.Candidate == run.Candidate || run.Candidate == 0 && !t.Race.lost(s)
-		return s.Kind == messages.StepRun && s != run && s.Outcome != messages.OutcomeNotStarted && mine
+		idle := s.Outcome == messages.OutcomeNotStarted || s.cutShort() && s.Session == "" && t.changeOf(s.Run) == nil
+		return s.Kind == messages.StepRun && s != run && mine && !idle
 	})
-	if before != nil && before.Worker == run.Worker && before.Agent == run.Agent && cmp.Or(t.changeOf(before.Run), from) == from {
-		b.Session = before.Session
+	if before == nil || before.Worker != run.Worker || before.Agent != run.Agent {
+		return "", 0
+	} else if before.Session == "" || cmp.Or(t.changeOf(before.Run), from) != from {
+		return "", 0
 	}
-	return b
+	told := t.latest(func(s *Step) bool { return s.Session == before.Session && s.Heard })
+	return before.Session, cmp.Or(told, &Step{}).Notes
 }
 
 func (t *Task) publication(s *Step, c *Change) *messages.Publication {

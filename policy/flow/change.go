@@ -17,6 +17,8 @@ type Change struct {
 	Verdict   *Verdict           `json:"verdict,omitempty"`
 	Review    *messages.Critique `json:"review,omitempty"`
 	Votes     *int               `json:"votes,omitempty"` // how many other candidates' new tests it passes
+	// Reviewer is the fallback that has taken over from the project's, if any.
+	Reviewer string `json:"reviewer,omitempty"`
 	// CommitMessage is the agent's draft.
 	CommitMessage string `json:"commit_message,omitempty"`
 	// LeftOut is the work that it lacks.
@@ -176,7 +178,7 @@ func (t *Task) subject(s *Step) *Change {
 	case s.Candidate == 0:
 		return t.unpublished()
 	case s.Kind == messages.StepRun:
-		return t.candidateChange(s.Candidate)
+		return t.candidateChange(s.Candidate, s.Run)
 	default:
 		return t.changeOf(s.Run)
 	}

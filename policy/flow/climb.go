@@ -26,7 +26,7 @@ const leastBudget policy.Money = 10_000
 // climb says what muster does by itself about a change that has its verdict. With no plan, the change goes to a person.
 func climb(t *Task, s *policy.Settings) Plan {
 	c, best := t.Change(), t.changeOf(t.Climb.Best)
-	if p := review(t, s, c); p.exists() {
+	if p := review(t, s, c, 0); p.exists() {
 		return p
 	}
 	if t.Climb.Mends == 0 || progress(c, t.changeOf(t.Climb.From)) {
@@ -41,15 +41,31 @@ func climb(t *Task, s *policy.Settings) Plan {
 }
 
 // review has the project's reviewer read a green change, once. Its failure blocks nothing.
-func review(t *Task, s *policy.Settings, c *Change) Plan {
+func review(t *Task, s *policy.Settings, c *Change, candidate int) Plan {
 	choice, has := s.Reviewer(t.Choice)
 	if !has || !c.green() || c.Review != nil {
 		return Plan{}
 	}
-	made := t.RunStep(c.Run)
-	return Plan{Due: Due{
-		Kind: messages.StepReview, Choice: &choice, Run: c.Run, Optional: true, Prefer: made.Worker, Basis: messages.ByLoad,
-	}}
+	if c.Reviewer != "" {
+		choice = s.Candidate(choice, c.Reviewer)
+	}
+	p := t.dueAbout(messages.StepReview, t.RunStep(c.Run), candidate)
+	p.Due.Choice, p.Due.Optional = &choice, true
+	return p
+}
+
+// rung returns the task's choice with the presets whose `mend` and `escalate` hold. Those of
+// a preset that names candidates come before the winner's own.
+func (t *Task) rung(s *policy.Settings) (mends, escalates messages.Choice) {
+	mends, escalates = t.Choice, t.Choice
+	named := s.Presets[t.Race.Preset]
+	if len(named.Candidates) > 0 && named.Mend != nil {
+		mends.Preset = t.Race.Preset
+	}
+	if len(named.Candidates) > 0 && named.Escalate != "" {
+		escalates.Preset = t.Race.Preset
+	}
+	return mends, escalates
 }
 
 // compareWork orders two changes of one climb, the better first.
@@ -74,7 +90,7 @@ func (t *Task) climbOn(mends int) {
 }
 
 func (t *Task) moveOn(to *messages.Choice) {
-	t.Choice, t.MovedOn = *to, true
+	t.Choice, t.MovedOn, t.Race.Preset = *to, true, ""
 	if !slices.Contains(t.Climb.Presets, to.Preset) {
 		t.Climb.Presets = append(t.Climb.Presets, to.Preset)
 	}
@@ -89,7 +105,7 @@ func backToBest(t *Task, why string) Plan {
 // mend gives the same agent another round, with what is left of its first run's budget.
 func mend(t *Task, s *policy.Settings, c *Change) Plan {
 	run := t.workRun()
-	if t.Climb.Stalled || t.Climb.Mends >= s.Mends(t.Choice.Preset, run.Agent) {
+	if rung, _ := t.rung(s); t.Climb.Stalled || t.Climb.Mends >= s.Mends(rung.Preset, run.Agent) {
 		return Plan{}
 	}
 	d := &messages.Decision{Note: messages.NoteFailedCheck, Own: t.Goal.Own}
@@ -138,7 +154,8 @@ func (g *Goal) keepBudget(before Goal) {
 
 // escalate gives the next preset of the ladder a go at a change that is not good enough.
 func escalate(t *Task, s *policy.Settings, c *Change) Plan {
-	choice, has := s.Escalation(t.Choice)
+	_, rung := t.rung(s)
+	choice, has := s.Escalation(rung)
 	var reason string
 	switch grade := c.grade(); {
 	case !has, slices.Contains(t.Climb.Presets, choice.Preset), c.status() == messages.NoCheck, c.status() == messages.Unable:
@@ -152,6 +169,9 @@ func escalate(t *Task, s *policy.Settings, c *Change) Plan {
 	}
 	return record(messages.Event{
 		Type: messages.TaskEscalated, Choice: &choice, Reason: reason + ", so preset " + choice.Preset + " goes on",
-		Decision: &messages.Decision{Note: messages.NoteFailedCheck, Feedback: c.problems(), Own: t.Goal.Own},
+		Decision: &messages.Decision{
+			Note: messages.NoteFailedCheck, Feedback: c.problems(), Own: t.Goal.Own,
+			Candidates: s.Presets[choice.Preset].Candidates,
+		},
 	})
 }

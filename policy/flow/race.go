@@ -8,9 +8,14 @@ import (
 	"github.com/muster/muster/policy"
 )
 
-// A Race is the state of a task's candidates. They work at once until one is
-// chosen, and from then on the task is that candidate's like any other.
+// A Race is the state of a task's latest candidates, which its request or a rung of its ladder
+// names. They work at once until one is chosen, and from then on the task is that candidate's.
 type Race struct {
+	Names []string `json:"names,omitempty"`
+	Open  bool     `json:"open,omitempty"` // neither muster nor a person has chosen
+	// Preset is the task's as they were chosen among, until the task moves on from the winner's.
+	Preset string `json:"preset,omitempty"`
+
 	Winner  int    `json:"winner,omitempty"` // the candidate whose work goes on, from 1
 	Chosen  int    `json:"chosen,omitempty"` // the run that muster ranked first
 	Why     string `json:"why,omitempty"`
@@ -28,8 +33,17 @@ type Skip struct {
 // lost reports whether the step is that of a candidate other than the winner.
 func (r *Race) lost(s *Step) bool { return r.Winner > 0 && s.Candidate > 0 && s.Candidate != r.Winner }
 
-func (t *Task) racing() bool {
-	return t.Goal.Aim == Work && len(t.Request.Candidates) > 0 && t.Race.Winner == 0
+func (t *Task) racing() bool { return t.Goal.Aim == Work && t.Race.Open }
+
+// startRace has candidates, if any are named, go on from the current change.
+func (t *Task) startRace(names []string) {
+	if len(names) == 0 {
+		return
+	}
+	for i := range t.Steps { // those of an earlier race are now runs like any other
+		t.Steps[i].Candidate = 0
+	}
+	t.Race = Race{Names: names, Open: true}
 }
 
 func (t *Task) raceState() messages.State {
@@ -56,8 +70,10 @@ type contender struct {
 
 func (c *contender) finished() bool { return c.run != nil && c.run.Outcome == messages.OutcomeOK }
 
+func (c *contender) asks() bool { return c.finished() && c.run.Question != "" }
+
 func (t *Task) contenders() []contender {
-	all := make([]contender, len(t.Request.Candidates))
+	all := make([]contender, len(t.Race.Names))
 	for i := range all {
 		all[i].number = i + 1
 	}
@@ -78,13 +94,14 @@ func (t *Task) contenders() []contender {
 	return all
 }
 
-// candidateChange returns the latest work of a candidate, or nil.
-func (t *Task) candidateChange(candidate int) *Change {
+// candidateChange returns a candidate's work as of a run, which may be none.
+func (t *Task) candidateChange(candidate, upTo int) *Change {
 	run := t.latest(func(s *Step) bool {
-		return s.Kind == messages.StepRun && s.Candidate == candidate && (s.Outcome == messages.OutcomeOK || t.changeOf(s.Run) != nil)
+		tells := s.Outcome == messages.OutcomeOK || t.changeOf(s.Run) != nil
+		return s.Kind == messages.StepRun && s.Candidate == candidate && s.Run <= upTo && tells
 	})
 	if run == nil {
-		return nil
+		return t.unpublished()
 	}
 	return t.changeOf(run.Run)
 }
@@ -116,15 +133,38 @@ func race(t *Task, s *policy.Settings) Plan {
 	if p := raceCompare(t, all); p.exists() || t.Busy() {
 		return p
 	}
-	first := &all[0]
-	if first.finished() {
-		return record(messages.Event{Type: messages.TaskChosen, Run: first.run.Run, Candidate: first.number, Reason: whyFirst(all)})
+	return raceEnd(t, all)
+}
+
+// raceEnd chooses the first. If that one asks, nobody is chosen yet, and the answer goes to them all.
+func raceEnd(t *Task, ranked []contender) Plan {
+	first := &ranked[0]
+	chosen := func(why string) messages.Event {
+		return messages.Event{Type: messages.TaskChosen, Run: first.run.Run, Candidate: first.number, Reason: why}
 	}
-	failed := ending(t, messages.TaskFailed, "no candidate finished; "+t.Request.Candidates[first.number-1]+": "+first.whyOut())
-	if first.run == nil {
-		return record(failed)
+	none := "no candidate finished; " + t.Race.Names[first.number-1] + ": " + first.whyOut()
+	switch {
+	case first.asks():
+		return record(ending(t, messages.TaskAsked, ""))
+	case first.finished():
+		return record(chosen(whyFirst(ranked)))
+	case t.Climb.Best > 0:
+		return backToBest(t, none)
+	case first.run == nil:
+		return record(ending(t, messages.TaskFailed, none))
+	default:
+		return record(chosen("none finished"), ending(t, messages.TaskFailed, none))
 	}
-	return record(messages.Event{Type: messages.TaskChosen, Run: first.run.Run, Candidate: first.number, Reason: "none finished"}, failed)
+}
+
+// questions returns what the goal's runs have asked: one, or several candidates.
+func (t *Task) questions() (notes []messages.Note) {
+	for _, s := range t.tries() {
+		if s.Question != "" && !slices.ContainsFunc(notes, func(n messages.Note) bool { return n.Text == s.Question }) {
+			notes = append(notes, messages.Note{Kind: messages.NoteQuestion, By: s.Agent, Time: t.Updated, Text: s.Question})
+		}
+	}
+	return notes
 }
 
 func (t *Task) tried(kind messages.StepKind, candidate int) int {
@@ -139,13 +179,16 @@ func raceRun(t *Task, s *policy.Settings, all []contender) (p Plan) {
 		if c.skipped != "" || c.run != nil && !t.runsAgain(c, others) {
 			continue
 		}
-		name := t.Request.Candidates[i]
+		name := t.Race.Names[i]
 		if t.Race.Fallbacks != nil {
 			name = cmp.Or(t.Race.Fallbacks[i], name)
 		}
 		d := Due{
 			Kind: messages.StepRun, Choice: new(s.Candidate(t.Choice, name)), Candidate: c.number,
-			Optional: slices.ContainsFunc(others, func(o contender) bool { return o.skipped == "" && (o.run == nil || o.busy || o.finished()) }),
+			Prefer: t.boundWorker(), Basis: t.PreferBasis,
+			Optional: slices.ContainsFunc(others, func(o contender) bool {
+				return o.skipped == "" && (o.run == nil || o.busy || o.finished())
+			}),
 		}
 		last := t.latest(func(s *Step) bool { return s.Kind == messages.StepRun && s.Candidate == c.number })
 		if last != nil && t.Withdrawn(last) {
@@ -177,21 +220,16 @@ func (t *Task) runsAgain(c *contender, others []contender) bool {
 	}
 }
 
-// raceChecks is how often a candidate's check is tried. After that, it ranks as unjudged.
-const raceChecks = 3
-
 func raceVerdict(t *Task, s *policy.Settings, c *contender) Plan {
-	if c.busy || c.change == nil || c.run.Question != "" {
+	if c.busy || c.change == nil || c.asks() {
 		return Plan{}
 	}
 	var p Plan
 	if t.counts(c.change.Verdict, s) {
-		p = review(t, s, c.change)
-	} else if t.tried(messages.StepCheck, c.number) < raceChecks {
-		p.Due = Due{Kind: messages.StepCheck, Run: c.run.Run, Prefer: c.run.Worker, Basis: messages.ByLoad}
-		p.Due.pauseAfter(t.tries(), c.number)
+		p = review(t, s, c.change, c.number)
+	} else if t.tried(messages.StepCheck, c.number) < optionalTries {
+		p = t.dueAbout(messages.StepCheck, c.run, c.number)
 	}
-	p.Due.Candidate = c.number
 	return p
 }
 
@@ -201,8 +239,9 @@ func raceCompare(t *Task, ranked []contender) Plan {
 		return c.change == nil || c.change.grade() > gradeForced || compareVerdicts(c, ranked[0]) != 0
 	})
 	for _, c := range tied {
-		if len(tied) > 1 && t.tried(messages.StepCompare, c.number) == 0 {
-			return Plan{Due: Due{Kind: messages.StepCompare, Candidate: c.number, Run: c.run.Run, Prefer: c.run.Worker, Basis: messages.ByLoad}}
+		last := t.latest(func(s *Step) bool { return s.Kind == messages.StepCompare && s.Candidate == c.number })
+		if len(tied) > 1 && (last == nil || t.Withdrawn(last) || t.getsAnotherTry(last)) {
+			return t.dueAbout(messages.StepCompare, c.run, c.number)
 		}
 	}
 	return Plan{}
@@ -213,6 +252,8 @@ func (c *contender) whyOut() string {
 	switch {
 	case c.run == nil:
 		return c.skipped
+	case c.asks():
+		return messages.Head("it asked: "+c.run.Question, messages.MaxField)
 	case c.run.Outcome == "" || c.change != nil:
 		return ""
 	case c.finished():

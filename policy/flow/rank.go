@@ -16,6 +16,7 @@ var criteria = []struct {
 	{"it has the best verdict and flags", func(c *contender) int { return int(c.change.grade()) }},
 	{"it leaves the fewest tests failing", func(c *contender) int { return c.change.harm() }},
 	{"it passes the new tests of the most other candidates", func(c *contender) int { return -c.votes() }},
+	{"it has a question", func(c *contender) int { return one(!c.asks()) }},
 	{"its tests fail without its change", func(c *contender) int {
 		return one(c.proof() == messages.PassesWithoutChange) - one(c.proof() == messages.FailsWithoutChange)
 	}},
@@ -83,7 +84,7 @@ func whyFirst(ranked []contender) string {
 
 // viewCandidates returns the table of a task's candidates.
 func (t *Task) viewCandidates() (table []messages.Candidate) {
-	if len(t.Request.Candidates) == 0 {
+	if len(t.Race.Names) == 0 {
 		return nil
 	}
 	all := t.contenders()
@@ -93,7 +94,7 @@ func (t *Task) viewCandidates() (table []messages.Candidate) {
 	}
 	for i, c := range all {
 		row := messages.Candidate{
-			Name: t.Request.Candidates[c.number-1], Proof: c.proof(), Findings: len(c.change.findings()), Reason: c.whyOut(),
+			Name: t.Race.Names[c.number-1], Proof: c.proof(), Findings: len(c.change.findings()), Reason: c.whyOut(),
 		}
 		if c.run != nil {
 			row.Agent, row.Model, row.Run = c.run.Agent, c.run.Model, c.run.Run

@@ -32,6 +32,7 @@ var update = flag.Bool("update", false, "rewrite the expected output in testdata
 //	VERB WORD... [: TEXT]    a person's command; see (*scenario).command
 //	delegate WORKER
 //	skip                     the due step can have no worker
+//	switch                   it can have none, but its preset's fallback can
 //	show                     the task's changes, attempts and actions
 //	blobs NAME...            those of them that are no longer needed
 func TestScenarios(t *testing.T) {
@@ -121,6 +122,8 @@ func (s *scenario) do(line string) {
 		s.apply(messages.Event{Type: messages.TaskDelegated, Worker: words[0]})
 	case "skip":
 		s.record([]messages.Event{flow.GiveUp(s.task, s.settings(), "no worker has its agent")})
+	case "switch":
+		s.fallBack()
 	case "show":
 		s.show()
 		return
@@ -137,6 +140,12 @@ func (s *scenario) do(line string) {
 	if s.task != nil && name != "take" {
 		s.advance()
 	}
+}
+
+func (s *scenario) fallBack() {
+	due := flow.Next(s.task, s.settings()).Due
+	choice, _ := s.settings().Fallback(*cmp.Or(due.Choice, &s.task.Choice))
+	s.record([]messages.Event{due.Switch(choice, "no worker has its agent")})
 }
 
 func (s *scenario) configure(yaml string) {
@@ -236,11 +245,12 @@ func (s *scenario) describe(step *flow.Step) {
 			parts = append(parts, fmt.Sprintf(format, args...))
 		}
 	}
-	add(a.Kind == messages.StepRun && step.Model != "", "by model %s", step.Model)
+	add(step.Model != "", "by model %s", step.Model)
 	add(a.From != nil, "from %s", cmp.Or(a.From, &messages.Change{}).Tree)
 	add(len(a.Others) > 0, "against %d others", len(a.Others))
 	add(a.LeftOut != nil, "offered what run %d left out", cmp.Or(a.LeftOut, &messages.LeftOut{}).Run)
 	add(a.Interrupted, "unfinished")
+	add(a.Session != "", "in session %s, which has heard %d", a.Session, a.Heard)
 	add(a.Move, "moved onto the branch")
 	add(a.PullBranch != "", "on %s", a.PullBranch)
 	for _, note := range a.Earlier {
@@ -268,7 +278,7 @@ func change(tree string, run int) *messages.Change {
 
 // result reads an outcome, a status, "fault" or "unsure", "stale", tree=TREE, flag=NAME, "pull", cost=USD,
 // "ask", "blocking", votes=N, and counts of tests: broken=N, gone=N, and failing=N with fixed=N; or
-// tests=WORDS. "left" stands for work that is left out.
+// tests=WORDS. A run may have session=NAME, and "heard" once its model has answered. "left" stands for work that is left out.
 func (s *scenario) result(step *flow.Step, words []string) messages.Event {
 	project := s.settings().Projects[s.task.Choice.Project]
 	r := &messages.Result{Outcome: messages.OutcomeOK, Settings: project.CheckDigest(), CostUSD: new(0.0)}
@@ -305,7 +315,11 @@ func (s *scenario) result(step *flow.Step, words []string) messages.Event {
 			usd, _ := strconv.ParseFloat(value, 64)
 			r.CostUSD = &usd
 		case "ask":
-			r.Question = "Which name?"
+			r.Question = "Which " + cmp.Or(value, "name") + "?"
+		case "session":
+			r.Session = value
+		case "heard":
+			r.Heard = true
 		case "blocking":
 			r.Findings = []messages.Finding{{Path: "main.go", Line: 1, Text: "no shortcuts", Blocking: true}}
 		case "votes":
@@ -382,6 +396,9 @@ func (s *scenario) show() {
 	}
 	for _, c := range v.Candidates {
 		s.say("%s", strings.TrimSpace(fmt.Sprintf("%d. %s (run %d) %s", c.Rank, c.Name, c.Run, c.Reason)))
+	}
+	if v.Question != "" {
+		s.say("asks %q", v.Question)
 	}
 	line := fmt.Sprintf("attempts %d, actions %v", v.Attempts, flow.Actions(s.task, s.settings(), flow.Operator("ann")))
 	if v.Approval != nil {

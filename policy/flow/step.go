@@ -38,6 +38,7 @@ type Step struct {
 	Unreserved bool              `json:"unreserved,omitempty"` // it is charged what it reports all the same
 	CostUSD    *float64          `json:"cost_usd,omitempty"`
 	Session    string            `json:"session,omitempty"`
+	Heard      bool              `json:"heard,omitempty"` // its session has had its prompt
 	Base       string            `json:"base,omitempty"`
 	Notes      int               `json:"notes,omitempty"` // how many the task had when it was assigned
 	Question   string            `json:"question,omitempty"`

@@ -39,12 +39,21 @@ func (t *Task) View() messages.Task {
 		v.Approval = new(t.Approval.Approval)
 	}
 	if v.State == messages.Asked {
-		v.Question = t.Notes[t.lastNote(messages.NoteQuestion)].Text
+		v.Question = t.openQuestions()
 	}
 	v.Conversation = t.conversation()
 	t.viewSteps(&v)
 	t.viewChange(&v)
 	return v
+}
+
+// openQuestions returns the questions that the conversation ends with.
+func (t *Task) openQuestions() string {
+	var texts []string
+	for i := len(t.Notes) - 1; i >= 0 && t.Notes[i].Kind == messages.NoteQuestion; i-- {
+		texts = slices.Insert(texts, 0, t.Notes[i].Text)
+	}
+	return messages.Head(strings.Join(texts, "\n\n"), messages.MaxQuestion+len("…"))
 }
 
 // conversation gives the latest notes whole, and the start of those that are past the limit.
@@ -121,6 +130,9 @@ func (t *Task) viewRun(s *Step) messages.Run {
 	run := messages.Run{
 		Number: s.Run, Worker: s.Worker, Agent: s.Agent, Model: s.Model, Preset: s.Preset, By: s.By, Outcome: s.Outcome,
 		CostUSD: s.CostUSD, Seconds: s.Seconds, Session: s.Session, LogSum: s.LogSum,
+	}
+	if s.Candidate > 0 {
+		run.Candidate = t.Race.Names[s.Candidate-1]
 	}
 	if c := t.changeOf(s.Run); c != nil {
 		run.Change = &messages.RunChange{

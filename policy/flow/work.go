@@ -15,7 +15,7 @@ func work(t *Task, s *policy.Settings) Plan {
 	switch {
 	case run == nil || run.Outcome != messages.OutcomeOK:
 		return towardRun(t, s)
-	case run.Question != "":
+	case run.Question != "" && t.Goal.Ran == 0:
 		return record(ending(t, messages.TaskAsked, ""))
 	case t.unpublished() != nil:
 		return judge(t, s)
@@ -88,6 +88,15 @@ func runFailed(t *Task, s *policy.Settings, why string) Plan {
 func Switch(to messages.Choice, why string) messages.Event {
 	reason := messages.Head("preset "+to.Preset+" takes over: "+why, messages.MaxReason)
 	return messages.Event{Type: messages.TaskSwitched, Choice: &to, Reason: reason}
+}
+
+// Switch returns the event by which a fallback takes over the step that is due.
+func (d *Due) Switch(to messages.Choice, why string) messages.Event {
+	e := Switch(to, why)
+	if e.Candidate = d.Candidate; d.Kind == messages.StepReview {
+		e.Kind, e.Run = d.Kind, d.Run
+	}
+	return e
 }
 
 // reconsider applies settings that were edited since the task was accepted, before a run starts.

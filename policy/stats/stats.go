@@ -75,7 +75,7 @@ func counts(t *messages.Task) bool {
 
 func (table *Table) rowOf(t *messages.Task) *Row {
 	r := &Row{Project: string(t.Project), Preset: t.Preset}
-	for _, c := range t.Candidates {
+	for _, c := range firstCandidates(t) {
 		r.Candidates = append(r.Candidates, c.Name)
 	}
 	slices.Sort(r.Candidates)
@@ -90,8 +90,16 @@ func (table *Table) rowOf(t *messages.Task) *Row {
 	return table.rows[k]
 }
 
+// firstCandidates returns those that a task began with, and none that its ladder led to.
+func firstCandidates(t *messages.Task) []messages.Candidate {
+	if t.History[0].Candidate == "" {
+		return nil
+	}
+	return t.Candidates
+}
+
 func firstChange(t *messages.Task) *messages.RunChange {
-	if len(t.Candidates) > 0 {
+	if len(firstCandidates(t)) > 0 {
 		if first := t.Candidates[0]; first.Rank == 1 && first.Run > 0 {
 			return t.ChangeOf(first.Run)
 		}

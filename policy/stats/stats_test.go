@@ -28,12 +28,14 @@ func TestWhatIsCountedAndHow(t *testing.T) {
 	cheated.History[0].Change.Flags, cheated.CostUSD = cheated.Flags, nil
 	raced := task(messages.PROpen, "", red, green) // a draft, which nobody has approved
 	raced.Candidates = []messages.Candidate{{Name: "b", Run: 2, Rank: 1}, {Name: "a", Run: 1, Rank: 2}}
+	raced.History[0].Candidate, raced.History[1].Candidate = "a", "b"
+	climbed := task(messages.Ready, "cheap", red, green)
+	climbed.Candidates, climbed.History[1].Candidate = raced.Candidates[:1], "b"
 
 	var table Table
 	for _, t := range []*messages.Task{
 		task(messages.Merged, "cheap", unchecked, green), // it asked first
-		task(messages.Ready, "cheap", red, green),
-		amended, cheated, raced,
+		climbed, amended, cheated, raced,
 		task(messages.Running, "cheap", red), task(messages.Asked, "cheap", unchecked),
 		task(messages.Done, "cheap", unchecked), task(messages.Refused, "cheap"),
 	} {

@@ -50,6 +50,7 @@ type Result struct {
 	Answer        string    // what to tell the person who asked
 	CostUSD       *float64  // nil when unknown
 	Session       string    // the agent's own name for the conversation
+	Heard         bool      // the model has answered, so the session holds the prompt
 	Delegate      string    // the worker that the agent wants the task to go to
 	Changelog     string    // the entries that the agent drafted
 	CommitMessage string    // that it drafted

@@ -50,6 +50,7 @@ func (l *launch) resumeOrStart(ctx context.Context, a adapter) (*stream, error) 
 	if b, ok := l.resumable(); ok {
 		began := time.Now()
 		s := &stream{log: l.Log, model: l.Model, before: b.Total, resumed: true}
+		s.result.Session = l.Session // it outlasts a stop that comes before the agent names it
 		c := l.command(slices.Concat(l.args, a.resume(l.Session)), l.env)
 		c.Stdin = strings.NewReader(l.ResumePrompt)
 		err := l.follow(ctx, a, s, c)
@@ -109,6 +110,7 @@ func (l *launch) conclude(ctx context.Context, a adapter, s *stream) Result {
 		s.refuse(calls.Refused())
 	}
 	r := s.result
+	r.Heard = s.worked
 	switch r.Outcome {
 	case messages.OutcomeRateLimited, messages.OutcomeUnavailable:
 		r.RetryAt = cmp.Or(r.RetryAt, calls.RetryAt)

@@ -74,3 +74,17 @@ func attached(in inbound) []string {
 	return []string{"These files are attached, in the read-only folder $MUSTER_IN. They are not in the repository:\n" +
 		list.String()}
 }
+
+// openQuestions tells a candidate what the answer is to, since another may have asked.
+func openQuestions(a *messages.Assignment, notes []messages.Note) (asked []string) {
+	if a.Candidate == 0 || len(notes) == 0 || notes[0].Kind != messages.NoteAnswer {
+		return nil
+	}
+	for _, note := range slices.Backward(a.Earlier) {
+		if note.Kind != messages.NoteQuestion {
+			break
+		}
+		asked = slices.Insert(asked, 0, "The question, yours or another agent's:\n\n"+quoted(note.Text))
+	}
+	return asked
+}

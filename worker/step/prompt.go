@@ -50,9 +50,14 @@ var (
 
 // prompts returns what to tell a fresh session, and one that already knows the task.
 func prompts(a *messages.Assignment, text string, b briefing) (fresh, resumed string) {
-	var news []string
+	fresh = strings.Join(append([]string{background(text, a.Earlier, b.in.files)}, news(a, a.Notes, b)...), "\n\n")
+	return fresh, strings.Join(append(news(a, a.Notes[min(a.Heard, len(a.Notes)):], b), "Finish the task."), "\n\n")
+}
+
+// news says why there is another run, what the agent finds, and what the notes ask of it.
+func news(a *messages.Assignment, notes []messages.Note, b briefing) (news []string) {
 	said := map[messages.NoteKind]bool{}
-	for _, note := range a.Notes {
+	for _, note := range notes {
 		if reasons[note.Kind] != "" && !said[note.Kind] {
 			news, said[note.Kind] = append(news, reasons[note.Kind]), true
 		}
@@ -62,7 +67,8 @@ func prompts(a *messages.Assignment, text string, b briefing) (fresh, resumed st
 		news = append(news, "Some of the earlier work is not in the files: "+flag.Detail+". It is kept as a patch in "+
 			"$MUSTER_OUT/"+leftOutFile+". Bring back what the task needs, if a commit can hold it.")
 	}
-	for _, note := range a.Notes {
+	news = append(news, openQuestions(a, notes)...)
+	for _, note := range notes {
 		if text := noteText(note, b.in.files); text != "" {
 			heading := cmp.Or(headings[note.Kind], cmp.Or(retold[note.Kind], string(note.Kind))+":")
 			news = append(news, heading+"\n\n"+text)
@@ -79,8 +85,7 @@ func prompts(a *messages.Assignment, text string, b briefing) (fresh, resumed st
 			"write its entries, in that file's style and for the whole task, to $MUSTER_OUT/changelog.md ("+
 			filepath.Join(b.out, "changelog.md")+").")
 	}
-	fresh = strings.Join(append([]string{background(text, a.Earlier, b.in.files)}, news...), "\n\n")
-	return fresh, strings.Join(append(news, "Finish the task."), "\n\n")
+	return news
 }
 
 // workSoFar says what the agent finds in the worktree.

@@ -33,6 +33,26 @@ func TestResumedSessionIsToldOnlyTheNewsAndAllOfIt(t *testing.T) {
 	}
 }
 
+func TestASessionIsNotToldAReplyTwice(t *testing.T) {
+	a := &messages.Assignment{Brief: messages.Brief{Heard: 1, Notes: []messages.Note{
+		{Kind: messages.NoteAnswer, Text: "Lighthouse"}, {Kind: messages.NoteAddition, Text: "Go north"},
+	}}}
+	fresh, resumed := prompts(a, "the prompt", briefing{})
+	if !strings.Contains(fresh, "Lighthouse") || strings.Contains(resumed, "answer") || !strings.Contains(resumed, "north") {
+		t.Errorf("the answer belongs in the first prompt alone:\n%s\n\n%s", fresh, resumed)
+	}
+}
+
+func TestACandidateIsToldWhatTheAnswerIsTo(t *testing.T) {
+	a := &messages.Assignment{Candidate: 2, Brief: messages.Brief{
+		Earlier: []messages.Note{{Kind: messages.NoteQuestion, By: "codex", Text: "Which name?"}},
+		Notes:   []messages.Note{{Kind: messages.NoteAnswer, Text: "Lighthouse"}},
+	}}
+	if _, resumed := prompts(a, "the prompt", briefing{}); !strings.Contains(resumed, "Which name?") {
+		t.Errorf("the question is missing from:\n%s", resumed)
+	}
+}
+
 func TestOnlyAFreshSessionIsToldTheConversation(t *testing.T) {
 	a := &messages.Assignment{Brief: messages.Brief{
 		Earlier: []messages.Note{{Kind: messages.NoteQuestion, By: "codex", Text: "Which name?"}},

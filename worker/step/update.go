@@ -34,6 +34,7 @@ func ran(id messages.StepID, r agent.Result) messages.Update {
 			Question:  messages.Head(r.Question, messages.MaxQuestion),
 			Answer:    messages.Head(r.Answer, messages.MaxAnswer),
 			Session:   messages.Head(r.Session, maxName),
+			Heard:     r.Heard,
 			Delegate:  messages.Head(r.Delegate, maxName),
 			Changelog: messages.Head(r.Changelog, messages.MaxChangelog),
 

@@ -31,8 +31,8 @@ func speaker(n messages.Note) string {
 // conversation prints all that people and agents said. Of a program's output, it prints the start.
 func (p *Printer) conversation(t *messages.Task) {
 	notes := t.Conversation
-	if n := len(notes); n > 0 && t.Question != "" && notes[n-1].Kind == messages.NoteQuestion {
-		notes = notes[:n-1] // it has a section of its own
+	for t.Question != "" && len(notes) > 0 && notes[len(notes)-1].Kind == messages.NoteQuestion {
+		notes = notes[:len(notes)-1] // it has a section of its own
 	}
 	if len(notes) == 0 {
 		return

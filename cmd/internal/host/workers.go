@@ -38,13 +38,13 @@ func (w *Workers) IfNeeded(ctx context.Context, c *client.Client, do func(own st
 		return cli.WithAdvice(err,
 			"Only an operator's command can bring a worker of its own: ask one to start a worker, or to run this.")
 	}
-	return w.Bring(ctx, c, 1, func(_ context.Context, own string) error { return do(own) })
+	return w.Bring(ctx, c, func(_ context.Context, own string) error { return do(own) })
 }
 
 // Bring runs a worker that takes only what is addressed to it by name, for
 // as long as beside runs.
 func (w *Workers) Bring(
-	ctx context.Context, c *client.Client, slots int, beside func(ctx context.Context, own string) error,
+	ctx context.Context, c *client.Client, beside func(ctx context.Context, own string) error,
 ) error {
 	dir, err := w.fleet.Dir()
 	if err != nil {
@@ -55,7 +55,8 @@ func (w *Workers) Bring(
 		return err
 	}
 	defer own.Release()
-	o := worker.Options{Name: own.Name, Dir: own.Dir, Slots: slots, Own: true, Log: w.streams.Logger(zerolog.ErrorLevel)}
+	o := worker.Options{Name: own.Name, Dir: own.Dir, Own: true, Log: w.streams.Logger(zerolog.ErrorLevel)}
+	o.Slots = messages.MaxCandidates // it serves one task, which has no more steps at once
 	if err := w.Contain(&o, dir); err != nil {
 		return err
 	}

@@ -76,7 +76,7 @@ func (o *runOptions) runTask(ctx context.Context, c *client.Client, s *messages.
 		return err
 	}
 	var task *messages.Task
-	err = o.workers.Bring(ctx, c, max(1, len(s.Candidates)), func(ctx context.Context, own string) error {
+	err = o.workers.Bring(ctx, c, func(ctx context.Context, own string) error {
 		s.Own.Worker = own
 		id, err := o.start(c, s)
 		if err == nil {

@@ -63,20 +63,20 @@ func (p planner) addWork(s *messages.Submission, choice messages.Choice) error {
 		return err
 	}
 	var first messages.Choice
-	for i, name := range s.Candidates {
-		candidate, err := p.add(p.settings.Candidate(choice, name))
-		if err != nil {
-			return fmt.Errorf("candidate %s: %w", name, err)
-		}
-		s.Candidates[i], first.Agent = cmp.Or(candidate.Preset, candidate.Agent), cmp.Or(first.Agent, candidate.Agent)
-	}
 	var err error
-	if len(s.Candidates) == 0 {
-		if first, err = p.add(choice); err != nil {
-			return err
-		}
-	} else if p.lacks(choice.Preset) && !p.reviews(choice) {
+	if s.Candidates, first.Agent, err = p.addCandidates(choice, s.Candidates); err != nil {
+		return err
+	}
+	switch named := len(p.settings.Presets[choice.Preset].Candidates) > 0; {
+	case len(s.Candidates) == 0:
+		first, err = p.addAgent(choice)
+	case named: // its `mend` and `escalate` hold for the winner
+		first.Preset, err = choice.Preset, p.addRung(choice, messages.Preset{Candidates: s.Candidates})
+	case p.lacks(choice.Preset) && !p.reviews(choice):
 		first.Preset = choice.Preset // it only names the task: the plan stands in for its agent
+	}
+	if err != nil {
+		return err
 	}
 	plan, err := p.settings.Plan(first)
 	if err != nil {
@@ -115,8 +115,36 @@ func (p planner) addReviewer(choice messages.Choice) {
 	}
 }
 
-// add adds a choice with its ladder and its fallbacks, and returns the one that runs in its place.
-func (p planner) add(wanted messages.Choice) (messages.Choice, error) {
+// addCandidates returns the names that run in their place, and the first one's agent.
+func (p planner) addCandidates(of messages.Choice, wanted []string) (names []string, agent string, err error) {
+	for _, name := range wanted {
+		candidate, err := p.addAgent(p.settings.Candidate(of, name))
+		if err != nil {
+			return nil, "", fmt.Errorf("candidate %s: %w", name, err)
+		}
+		names, agent = append(names, cmp.Or(candidate.Preset, candidate.Agent)), cmp.Or(agent, candidate.Agent)
+	}
+	return names, agent, nil
+}
+
+// addStronger adds a rung of a ladder, which may have candidates, and returns the preset that runs in its place.
+func (p planner) addStronger(wanted messages.Choice) (preset string, err error) {
+	names := p.settings.Presets[wanted.Preset].Candidates
+	if len(names) == 0 {
+		choice, err := p.addAgent(wanted)
+		return choice.Preset, err
+	} else if !p.lacks(wanted.Preset) {
+		return wanted.Preset, nil
+	}
+	p.own.Presets[wanted.Preset] = messages.Preset{} // a candidate may escalate to it
+	if names, _, err = p.addCandidates(wanted, names); err != nil {
+		return "", err
+	}
+	return wanted.Preset, p.addRung(wanted, messages.Preset{Candidates: names})
+}
+
+// addAgent adds a choice with its ladder and its fallbacks, and returns the one that runs in its place.
+func (p planner) addAgent(wanted messages.Choice) (messages.Choice, error) {
 	choice, plan, err := p.usable(wanted)
 	if err != nil {
 		return choice, err
@@ -125,27 +153,30 @@ func (p planner) add(wanted messages.Choice) (messages.Choice, error) {
 	if choice.Preset == "" || !p.lacks(choice.Preset) {
 		return choice, nil
 	}
-	preset := messages.Preset{
-		Agent: choice.Agent, Model: plan.Model, Args: plan.Args, Mend: p.settings.Presets[choice.Preset].Mend,
-	}
+	return choice, p.addRung(choice, messages.Preset{Agent: choice.Agent, Model: plan.Model, Args: plan.Args})
+}
+
+// addRung adds the preset of a choice, with its rounds and the presets that it leads to.
+func (p planner) addRung(choice messages.Choice, preset messages.Preset) error {
+	preset.Mend = p.settings.Presets[choice.Preset].Mend
 	p.own.Presets[choice.Preset] = preset // a fallback may lead back to it
 	if stronger, has := p.settings.Escalation(choice); has {
-		next, err := p.add(stronger)
+		next, err := p.addStronger(stronger)
 		if err != nil {
-			return choice, fmt.Errorf("preset %s escalates to %s: %w", choice.Preset, stronger.Preset, err)
-		} else if next.Preset != choice.Preset {
-			preset.Escalate = next.Preset
+			return fmt.Errorf("preset %s escalates to %s: %w", choice.Preset, stronger.Preset, err)
+		} else if next != choice.Preset {
+			preset.Escalate = next
 		}
 	}
 	if fallback, has := p.settings.Fallback(choice); has {
-		if next, err := p.add(fallback); err != nil {
+		if next, err := p.addAgent(fallback); err != nil {
 			p.note("the fallback "+fallback.Preset+" is left out", err)
 		} else if next.Preset != choice.Preset {
 			preset.Fallback = next.Preset
 		}
 	}
 	p.own.Presets[choice.Preset] = preset
-	return choice, nil
+	return nil
 }
 
 // usable returns the choice with its agent named or, if this machine lacks that, the first fallback that it has.
