@@ -87,6 +87,7 @@ func TestEveryRoleAgainstEveryAction(t *testing.T) {
 	actions := []struct{ does, subject, who string }{
 		{"ask", "muster.submit.{}", "member bridge"},
 		{"ask", "muster.review.{}", "bridge"},
+		{"ask", "muster.attach.{}", "member bridge"},
 		{"ask", "muster.projects.{}", "member bridge"},
 		{"ask", "muster.query.{}", "member"},
 		{"ask", "muster.command.{}", "member"},

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/nats-io/nats.go"
+
 	"github.com/muster/muster/lead"
 	"github.com/muster/muster/messages"
 	"github.com/muster/muster/messages/client"
@@ -88,6 +90,37 @@ func TestATaskMayNameOnlyWholeUploadsOfItsSource(t *testing.T) {
 	other.check(lead.Restore(f.ctx, other.operator.Conn(), &backup))
 	other.startLead()
 	other.check(other.operator.ReadBlob(f.ctx, file.Blob, file.Sum, io.Discard))
+}
+
+func TestAStockClientAttachesAFileInParts(t *testing.T) {
+	f := newFleet(slow(t))
+	f.startLead()
+	ann, content := f.connect("member.ann"), bytes.Repeat([]byte("0123456789abcdef"), messages.MaxChunk/8+1)
+	var file messages.Uploaded
+	send := func(from, to int) (refusal string) {
+		part := &nats.Msg{Subject: "muster.attach.ann", Data: content[from:to]}
+		if from > 0 {
+			part.Header = nats.Header{"Muster-Blob": {file.Blob}, "Muster-Offset": {fmt.Sprint(from)}}
+		}
+		answer := must(ann.Conn().RequestMsgWithContext(f.ctx, part))(f)
+		if answer.Header.Get("Muster-Error") != "" {
+			return string(answer.Data)
+		}
+		f.check(messages.Decode(answer.Data, &file))
+		return ""
+	}
+	const first = 2 * messages.MaxChunk
+	if refusal := send(0, first) + send(first, len(content)) + send(first, len(content)); refusal != "" {
+		t.Fatal(refusal)
+	}
+	if refusal := send(1, 2); !strings.Contains(refusal, "multiple of") {
+		t.Errorf("a part at byte 1 gets %q", refusal)
+	}
+	files := []messages.Attachment{{Name: "a.png", Blob: file.Blob, Sum: file.Sum}}
+	task := f.ask(ann, messages.Submission{Text: "look", Attachments: files})
+	if len(task.Attachments) != 1 || task.State == messages.Refused || file.Sum != messages.SumOf(content) {
+		t.Errorf("the task is %s", messages.Encode(task))
+	}
 }
 
 func TestWhatAFollowUpNeedsLastsAsLongAsItDoes(t *testing.T) {

@@ -55,6 +55,12 @@ type Attachment struct {
 	Sum  Sum    `json:"sum"`
 }
 
+// An Uploaded is what the lead has of a file that is sent on SubjectAttach. With a name, it is an Attachment.
+type Uploaded struct {
+	Blob string `json:"blob"`
+	Sum  Sum    `json:"sum"`
+}
+
 // CheckAttachments reports the first that no message may have.
 func CheckAttachments(files []Attachment) error {
 	if len(files) > MaxAttachments {

@@ -34,11 +34,12 @@ type Grant struct {
 // Grants is the table of access. An operator has no row, and may do anything.
 var Grants = map[Role]Grant{
 	RoleMember: {Events: true, Sends: []Subject{
-		SubjectSubmit, SubjectUpload, SubjectQuery, SubjectCommand, SubjectGet, SubjectHistory, SubjectProjects,
+		SubjectSubmit, SubjectUpload, SubjectAttach, SubjectQuery, SubjectCommand, SubjectGet, SubjectHistory,
+		SubjectProjects,
 	}},
 	RoleWorker: {Sends: []Subject{SubjectReport, SubjectPut, SubjectFetch, SubjectHandOn, SubjectBase}, Hears: []Subject{SubjectAssign}},
 	RoleBridge: {
-		Sends: []Subject{SubjectSubmit, SubjectUpload, SubjectReview, SubjectProjects},
+		Sends: []Subject{SubjectSubmit, SubjectUpload, SubjectAttach, SubjectReview, SubjectProjects},
 		Hears: []Subject{SubjectReply}, Replies: true,
 	},
 	RoleObserver: {Sends: []Subject{SubjectHistory}, Events: true},

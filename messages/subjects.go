@@ -24,6 +24,7 @@ const (
 	SubjectReport   Subject = "muster.report"   // a worker's Report, answered with a Receipt
 	SubjectPut      Subject = "muster.put"      // a Chunk from a worker
 	SubjectUpload   Subject = "muster.upload"   // a Chunk of a source's upload
+	SubjectAttach   Subject = "muster.attach"   // a file's plain bytes, from a stock client; answered with an Uploaded
 	SubjectGet      Subject = "muster.get"      // a ChunkQuery, answered with a Chunk
 	SubjectFetch    Subject = "muster.fetch"    // the same from a worker, about a task of which it holds a step
 	SubjectHandOn   Subject = "muster.handon"   // a worker's Command to delegate a task that it holds

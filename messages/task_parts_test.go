@@ -37,9 +37,9 @@ func TestTheCurrentChangeNeedsNoHistory(t *testing.T) {
 func TestCandidatesWriteAtOnceAndAnAmendedRunHasNoLog(t *testing.T) {
 	task := Task{
 		ID: "7", State: Running, Runs: 4,
-		Candidates: []Candidate{{Name: "a", Run: 1}, {Name: "b", Run: 2}, {Name: "c", Run: 3}},
 		History: []Run{
-			{Number: 1}, {Number: 2, Outcome: OutcomeOK}, {Number: 3, Outcome: OutcomeLost}, {Number: 4, By: "ann"},
+			{Number: 1, Candidate: "a"}, {Number: 2, Candidate: "b", Outcome: OutcomeOK},
+			{Number: 3, Candidate: "c", Outcome: OutcomeLost}, {Number: 4, By: "ann"},
 		},
 		Rechecks: []Recheck{{Step: 5, Kind: StepReview, After: 3}},
 	}

@@ -75,6 +75,7 @@ func handlers(o Options) map[messages.Subject]handler {
 	return map[messages.Subject]handler{
 		messages.SubjectPut:      blobs.put,
 		messages.SubjectUpload:   blobs.upload,
+		messages.SubjectAttach:   blobs.attach,
 		messages.SubjectGet:      decoded(blobs.get),
 		messages.SubjectFetch:    decoded(blobs.fetch),
 		messages.SubjectQuery:    decoded(queries.query),

@@ -34,6 +34,13 @@ func (b *blobs) upload(ctx context.Context, source string, msg *nats.Msg) (*nats
 	return &nats.Msg{}, b.uploads.Put(ctx, source, messages.ReadChunk(msg.Header, msg.Data))
 }
 
+// attach stores a file, or a later part of one, as it is.
+func (b *blobs) attach(ctx context.Context, source string, msg *nats.Msg) (*nats.Msg, error) {
+	part := messages.ReadChunk(msg.Header, nil)
+	file, err := b.uploads.PutPlain(ctx, source, part.Blob, part.Offset, msg.Data)
+	return &nats.Msg{Data: messages.Encode(file)}, err
+}
+
 // fetch gives a worker a chunk of a blob of a task of which it holds a step.
 func (b *blobs) fetch(ctx context.Context, worker string, query *messages.ChunkQuery) (messages.Chunk, error) {
 	if err := b.allow(ctx, (*state.Blobs).MayFetch, worker, query.Blob); err != nil {

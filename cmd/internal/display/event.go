@@ -122,16 +122,28 @@ func (p *Printer) Event(e *messages.Event) {
 		Bold.Of(cmp.Or(e.Task, "-")), cmp.Or(e.Worker, "-"), told.Text)
 }
 
+// Story prints an event as a line of its task's own story, which has those candidates.
+func (p *Printer) Story(e *messages.Event, candidates []string) {
+	var who string
+	if e.Candidate > 0 && e.Candidate <= len(candidates) {
+		who = candidates[e.Candidate-1]
+	}
+	told := tellOf(e, who)
+	p.Printf("  %-16s %-3s %s\n", told.Style.Of(e.Type), e.Worker, told.Text)
+}
+
 // tell says what an event means.
 func tell(e *messages.Event) Span {
+	return tellOf(e, when(e.Candidate > 0, fmt.Sprint("candidate ", e.Candidate)))
+}
+
+// tellOf is tell with a name for the event's candidate, if it has one.
+func tellOf(e *messages.Event, candidate string) Span {
 	wording := wordings[e.Type]
 	if e.Result != nil && e.Fault != "" {
 		wording.Style = Yellow
 	}
-	text := cmp.Or(join("; ", detail(e, wording.Text), e.Reason), wording.Text)
-	if e.Candidate > 0 {
-		text = fmt.Sprintf("candidate %d: %s", e.Candidate, text)
-	}
+	text := join(": ", candidate, cmp.Or(join("; ", detail(e, wording.Text), e.Reason), wording.Text))
 	if !strings.HasPrefix(e.Reason, e.By+" ") {
 		text = join(", ", text, labelled("by", e.By))
 	}
@@ -171,6 +183,8 @@ func detail(e *messages.Event, usual string) string {
 		return fmt.Sprintf("the change of run %d is current", e.Run)
 	case e.Type == messages.VerifyRequested && e.Decision != nil:
 		return usual + when(e.Decision.Move, ", on the branch as it is now")
+	case e.Decision != nil && e.Decision.Note == messages.NoteAnswer:
+		return "the answer: " + decision(e.Decision)
 	case e.Decision != nil:
 		return decision(e.Decision)
 	case e.Reserved > 0:

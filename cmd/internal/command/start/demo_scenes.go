@@ -71,26 +71,26 @@ func play(ctx context.Context, c *client.Client, scene demo.Scene, story *displa
 		}
 		switch e.Type {
 		case messages.TaskReady, messages.TaskDone, messages.TaskFailed, messages.TaskRefused:
-			story.Event(e)
+			story.Story(e, scene.Task.Candidates)
 			return rests
 		case messages.TaskAsked:
-			story.Event(e)
+			story.Story(e, scene.Task.Candidates)
 			_, err := c.Do(ctx, messages.Command{Verb: messages.Rework, Task: id, Feedback: scene.Answer})
 			return err
 		case messages.TaskRouted:
 			if !placed && len(scene.Task.Candidates) == 0 {
-				story.Event(e)
+				story.Story(e, scene.Task.Candidates)
 			}
 			placed = true
 		case messages.VerifyFinished:
-			story.Event(e)
+			story.Story(e, scene.Task.Candidates)
 			if e.Check != nil && e.Status == messages.CheckFailed {
 				output := strings.TrimSpace(e.Output)
-				story.Printf("    %s\n", display.Red.Of(output[strings.LastIndexByte(output, '\n')+1:]))
+				story.Printf("%23s%s\n", "", display.Red.Of(output[strings.LastIndexByte(output, '\n')+1:]))
 			}
 		case messages.TaskAccepted, messages.RunFinished, messages.TaskMending, messages.ReviewRework,
 			messages.StepFinished, messages.TaskChosen:
-			story.Event(e)
+			story.Story(e, scene.Task.Candidates)
 		default: // the next event says as much
 		}
 		return nil
