@@ -121,6 +121,7 @@ func (t *Task) applyEnding(e *messages.Event, state messages.State) {
 		}
 	case messages.TaskAsked:
 		t.noteAnswer()
+		t.Answer = "" // what it said as it asked is no result
 		for _, question := range t.questions() {
 			t.Notes = append(t.Notes, Note{Note: question, Done: true})
 		}
