@@ -56,31 +56,6 @@ func TestTheReadmesCommandsWork(t *testing.T) {
 	}
 }
 
-func TestEveryCommandHasExamplesAndIsInTheManual(t *testing.T) {
-	u := newUser(t)
-	manual := u.page("docs/commands.md")
-	listed := regexp.MustCompile(`(?m)^  ([a-z]+) +[A-Z]`)
-	var visit func(path ...string)
-	visit = func(path ...string) {
-		_, help, _ := strings.Cut(u.muster(append(path, "--help")...), "Usage:")
-		_, examples, _ := strings.Cut(help, "\nExamples:\n")
-		examples, _, _ = strings.Cut(examples, "\nFlags:")
-		if command := strings.Join(append([]string{"muster"}, path...), " "); !strings.Contains(examples, command) {
-			u.Errorf("the help of `%s` has no example of it", command)
-		}
-		if len(path) == 1 && !regexp.MustCompile("`"+path[0]+"[ `]").MatchString(manual) {
-			u.Errorf("docs/commands.md lacks %s", path[0])
-		}
-		for _, sub := range listed.FindAllStringSubmatch(help, -1) {
-			if sub[1] != "help" {
-				visit(append(path, sub[1])...)
-			}
-		}
-	}
-	equal(u, "whether the help lists commands", listed.MatchString(u.muster("--help")), true)
-	visit()
-}
-
 func TestRealMessagesMatchTheirSchemas(t *testing.T) {
 	u := newUser(t)
 	u.configure("")

@@ -34,6 +34,7 @@ func addCompletionCommand(root *cobra.Command) {
 	root.InitDefaultCompletionCmd()
 	completion, _, _ := root.Find([]string{"completion"})
 	completion.Short = "Print a script that completes commands, task ids and worker names"
+	completion.Long = completion.Short + ".\nFor bash, it needs the bash-completion package."
 	completion.Example = "  source <(muster completion bash)"
 	for _, shell := range completion.Commands() {
 		shell.Example = "  muster completion " + shell.Name()

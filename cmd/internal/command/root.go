@@ -87,9 +87,24 @@ func groups(streams *cli.Streams, fleet *connect.Fleet) []group {
 
 // Execute runs one command line and returns the exit code.
 func Execute(streams *cli.Streams, args []string) int {
+	root, parsed := newRoot(streams), false
+	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
+		err := cmp.Or(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
+		parsed = err == nil
+		return err
+	}
+	root.SetArgs(args)
+	cmd, err := root.ExecuteContextC(streams.Stop)
+	if err != nil && !parsed {
+		err = cli.Usagef("%w\nSee `%s --help`.", err, cmd.CommandPath())
+	}
+	return streams.Exit(cmp.Or(err, streams.Out.Err()))
+}
+
+// newRoot returns the command that holds all the others.
+func newRoot(streams *cli.Streams) *cobra.Command {
 	fleet := connect.New(streams)
 	cobra.EnableCommandSorting = false
-	parsed := false
 	root := &cobra.Command{
 		Use:   "muster",
 		Short: "Run coding agents on a fleet, and get back checked changes",
@@ -99,11 +114,6 @@ func Execute(streams *cli.Streams, args []string) int {
 		Version:       version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
-		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
-			err := cmp.Or(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
-			parsed = err == nil
-			return err
-		},
 	}
 	root.PersistentFlags().StringVar(&fleet.Data, "data", "",
 		"keep state in `DIR` (default: $MUSTER_DATA, else $XDG_STATE_HOME/muster, else ~/.local/state/muster)")
@@ -116,16 +126,10 @@ func Execute(streams *cli.Streams, args []string) int {
 		}
 	}
 	root.SetFlagErrorFunc(adviseDash)
-	root.SetArgs(args)
 	root.SetOut(streams.Out.Raw())
 	root.SetErr(streams.Err.Raw())
 	addCompletionCommand(root)
-
-	cmd, err := root.ExecuteContextC(streams.Stop)
-	if err != nil && !parsed {
-		err = cli.Usagef("%w\nSee `%s --help`.", err, cmd.CommandPath())
-	}
-	return streams.Exit(cmp.Or(err, streams.Out.Err()))
+	return root
 }
 
 // adviseDash helps with an argument that was read as short flags, as a Telegram chat id or a list item is.

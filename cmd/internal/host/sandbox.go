@@ -15,8 +15,8 @@ import (
 // SandboxFlag adds --sandbox to a command that may bring a worker.
 func (w *Workers) SandboxFlag(cmd *cobra.Command) *cobra.Command {
 	cmd.Flags().StringVar(&w.sandbox, "sandbox", "",
-		"`on|files|off`; files leaves the network open, and off gives agents and checks all of your access "+
-			"(default: $MUSTER_SANDBOX, else on)")
+		"confine commands in this `MODE`: on; files, which leaves the network open; or off, which gives "+
+			"agents and checks all of your access (default: $MUSTER_SANDBOX, else on)")
 	return cmd
 }
 

@@ -28,6 +28,11 @@ func Up(streams *cli.Streams, fleet *connect.Fleet, workers *host.Workers) *cobr
 	cmd := &cobra.Command{
 		Use:   "up",
 		Short: "Run a whole fleet here: the server, the lead and the home worker",
+		Long: `Run a whole fleet in one process: the NATS server, the lead, the dashboard and a worker named
+home. With --json, it prints its addresses once the fleet can be used.
+
+After Ctrl-C or SIGTERM it takes no new task, and runs get --grace to finish. Then, or at a
+second Ctrl-C, their work is stored for a later run. A third Ctrl-C ends the process at once.`,
 		Example: `  muster up
   muster up --config muster.yaml --slots 4`,
 		Args: cli.Arguments(),

@@ -32,8 +32,8 @@ func Worker(streams *cli.Streams, fleet *connect.Fleet, workers *host.Workers) *
 	cmd := &cobra.Command{
 		Use:   "worker",
 		Short: "Join a fleet and run its tasks on this machine",
-		Long: `Join a fleet and run its tasks on this machine. A worker needs no configuration file, and
-waits for a server or a lead that is away.`,
+		Long: `Join a fleet and run its tasks on this machine. A worker needs a URL from muster creds, and no
+configuration file. It waits for a server or a lead that is away, and stops as muster up does.`,
 		Example: `  muster worker --name w1 --slots 4
   muster worker --url-file w1.url --label gpu=yes`,
 		Args: cli.Arguments(),

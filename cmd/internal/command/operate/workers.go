@@ -22,6 +22,8 @@ func Workers(streams *cli.Streams, fleet *connect.Fleet) *cobra.Command {
 	return o.fleet.Command(&cobra.Command{
 		Use:   "workers",
 		Short: "List the workers, with their load, agents, labels and pins",
+		Long: `List the workers, with their load, agents, sandbox, labels and pins. If a worker takes no work,
+or cannot use an agent or a project, this says why.`,
 		Example: `  muster workers
   muster workers --json`,
 		Args: cli.Arguments(),

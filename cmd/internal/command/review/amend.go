@@ -35,11 +35,14 @@ func Amend(streams *cli.Streams, fleet *connect.Fleet, workers *host.Workers, wa
 		Use:   "amend ID",
 		Short: "Make your commit a task's change, checked like any other",
 		Long: `Make the commit that you have checked out the task's change, and have it checked. Any approval
-is void, and the earlier changes are kept, for muster pick. The change is all that differs from
-the task's base or, after a rebase or a merge, from where you left origin's default branch.
+is void, and muster pick can bring an earlier change back. Uncommitted edits, commit messages
+and the contents of new LFS files are not sent.
 
-This returns at once, unless you give --wait or the check runs here, as it does for a task of
-muster run. The exit code is then that of run.`,
+If you have rebased or merged, the change starts where you left the project's branch, so it
+holds nobody else's commits. That branch is taken to be the one of the task's pull request, the
+one that muster run began on, or else origin's default. --base names another.
+
+This returns at once, unless you give --wait or the task came from muster run.`,
 		Example: `  muster checkout 42 && $EDITOR main.go && git commit -a && muster amend 42 --wait
   muster amend 42 --repo ~/src/api --base origin/develop`,
 		Args: cli.Arguments("ID"),

@@ -28,11 +28,11 @@ func Checkout(streams *cli.Streams, fleet *connect.Fleet) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "checkout ID",
 		Short: "Put a task's change on a new branch in your checkout, and switch to it",
-		Long: `Put a task's change on a new branch, task-ID, as one commit on its base, and switch to it.
-The base is fetched from origin if you lack it. This refuses if you have uncommitted changes,
-and overwrites no file that git does not track. muster amend hands your commits back.
+		Long: `Put a task's change on a new branch, task-ID, as one commit on its base, and switch to it. If
+you lack the base, it is fetched from origin. This runs none of your hooks, and refuses if you
+have uncommitted changes or a file would be overwritten. muster amend hands your commits back.
 
-What you run there, such as its tests, runs outside the sandbox: read the change first.`,
+What you run in your checkout is outside the sandbox, so read the change first.`,
 		Example: `  muster checkout 42
   muster checkout 42 --repo ~/src/api`,
 		Args: cli.Arguments("ID"),

@@ -24,8 +24,11 @@ type replayOptions struct {
 func replay(streams *cli.Streams, fleet *connect.Fleet) *cobra.Command {
 	o := &replayOptions{Streams: streams, fleet: fleet}
 	return o.fleet.Command(&cobra.Command{
-		Use:     "replay FILE",
-		Short:   "List the past tasks that a routing file would have placed differently",
+		Use:   "replay FILE",
+		Short: "List the past tasks that a routing file would have placed differently",
+		Long: `List the past tasks that a routing file would have placed differently. Each task meets the
+workers and loads that it really met, so one difference does not set off others. If the oldest
+events are no longer kept, the replay says so and starts from today's workers and pins.`,
 		Example: "  muster route replay candidate.yaml",
 		Args:    cli.Arguments("FILE"),
 	}, o.run)

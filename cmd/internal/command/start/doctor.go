@@ -48,8 +48,11 @@ type doctorOptions struct {
 func Doctor(streams *cli.Streams, fleet *connect.Fleet, workers *host.Workers) *cobra.Command {
 	o := &doctorOptions{Streams: streams, fleet: fleet, workers: workers}
 	cmd := &cobra.Command{
-		Use:     "doctor",
-		Short:   "Check this machine, the projects and the fleet, and say how to fix what fails",
+		Use:   "doctor",
+		Short: "Check this machine, the projects and the fleet, and say how to fix what fails",
+		Long: `Check git, the sandbox, the configuration, the agents and their prices, access to each project,
+the disk, the server, the lead and the workers. Each failure comes with its fix, and the exit
+code is then 1.`,
 		Example: "  muster doctor",
 		Args:    cli.Arguments(),
 		RunE:    o.run,

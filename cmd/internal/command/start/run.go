@@ -30,15 +30,17 @@ func Run(streams *cli.Streams, fleet *connect.Fleet, workers *host.Workers, watc
 	cmd := &cobra.Command{
 		Use:   "run TEXT|-",
 		Short: "Run one task on your repository, start to finish, with nothing set up",
-		Long: `Run one task, start to finish. The agent works in a worktree of its own, made from your
-checked-out commit: your files, index and refs are not touched. Its change is then checked.
+		Long: `Run one task, start to finish, with no server to set up. The agent starts from your checked-out
+commit, in a worktree of its own. Your files, index and refs are not touched, and uncommitted
+edits are not seen. muster then checks the change, and prints the result.
 
-The exit code is 0 if the check passed, there is none, or the agent only answered. It is 1
-if the check cannot judge, or for a change that passes only because it edits the checks.
-If the agent asks a question, you answer it on the terminal. With none, the task waits for
-muster reply, and the exit code is 1.
-It does not wait out a fault, such as a remote or a model service that is away: it exits 1.
-Ctrl-C cancels the task and keeps its work so far.`,
+If muster.yaml has a project for this checkout or its origin, that project's settings apply.
+Every agent runs on this machine: one that is not on PATH gives way to its preset's fallback,
+and without one nothing starts. A missing reviewer is left out, with a note.
+
+If the agent asks a question, answer it on the terminal. With an empty answer, --json or no
+terminal, the task waits for muster reply and this exits 1. Ctrl-C cancels the task and keeps
+its work. Ctrl-Z loses nothing. If the command is killed, its task fails.`,
 		Example: `  muster run "fix the failing test"
   muster run "add a --quiet flag" --agent codex --verify "make lint test"
   muster run "match this design" --attach mock.png --candidates claude,codex

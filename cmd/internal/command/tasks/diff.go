@@ -30,9 +30,9 @@ func Diff(streams *cli.Streams, fleet *connect.Fleet) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "diff ID",
 		Short: "Print a task's change as a patch",
-		Long: `Print a task's change as a patch. In a pipe it is exact, for git apply. On a terminal it is
-coloured and goes through $PAGER, else less, and control characters are shown as pictures.
-Every run's change is kept, and each is a whole patch against its base.`,
+		Long: `Print a task's change as a patch against its base. In a pipe the patch is exact, for git apply.
+On a terminal it is coloured and goes through $PAGER, else less; an empty PAGER turns that off.
+With --json it is the field patch, or patch_base64 if it is not UTF-8.`,
 		Example: `  muster diff 42
   muster diff 42 --run 1
   muster diff 42 | git apply`,

@@ -29,6 +29,9 @@ func Logs(streams *cli.Streams, fleet *connect.Fleet, watcher *watch.Watcher) *c
 	cmd := &cobra.Command{
 		Use:   "logs ID",
 		Short: "Print what setup, the agent and the check wrote, for every run, recheck and review of a task",
+		Long: `Print what setup, the agent and the check wrote, for every run of a task. The latest 32 reviews,
+comparisons and rechecks are there too. While several candidates work, each line starts with its
+run and its candidate.`,
 		Example: `  muster logs 42
   muster logs -f 42`,
 		Args: cli.Arguments("ID"),

@@ -27,6 +27,9 @@ func Preflight(streams *cli.Streams, fleet *connect.Fleet, workers *host.Workers
 	return o.fleet.Command(o.workers.SandboxFlag(&cobra.Command{
 		Use:   "preflight [PROJECT...]",
 		Short: "Run each project's check on its branch, before an agent is paid",
+		Long: `Run setup and the check on each project's branch, as a task would, before any agent is paid. It
+always measures afresh, and later tasks on that commit reuse the result. If a check fails or
+cannot run, this prints the end of its output and exits 1.`,
 		Example: `  muster preflight
   muster preflight api web --json`,
 	}), o.run)

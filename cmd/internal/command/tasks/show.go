@@ -22,6 +22,8 @@ func Show(fleet *connect.Fleet, watcher *watch.Watcher) *cobra.Command {
 	return o.fleet.Command(&cobra.Command{
 		Use:   "show ID",
 		Short: "Show all that a reviewer needs of a task, on one screen",
+		Long: `Show a task's conversation, its change and verdict, what each run cost, and the commands that
+you can give next. For a task that waits, it says why. For a fan-out, it lists the copies.`,
 		Example: `  muster show 42
   muster show 42 --json`,
 		Args: cli.Arguments("ID"),

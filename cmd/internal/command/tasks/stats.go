@@ -27,11 +27,15 @@ func Stats(streams *cli.Streams, fleet *connect.Fleet) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "stats",
 		Short: "Show how often each preset ends green and is approved, and what that costs",
-		Long: `Show, for each project and the preset that its tasks began with, how many were green at first
-and at last, how many people approved, and what all of them cost for each approved change.
+		Long: `Show how each preset has fared on each project. A task counts under the preset that it began
+with. Tasks that are under way, wait for an answer, only gave one or never reached an agent are
+left out.
 
-Green is a passed check with no flag that needs force. Tasks that are under way, wait for an
-answer or only gave one are left out.`,
+  GREEN AT FIRST  the first change that was checked passed, and needs no force
+  GREEN AT LAST   the same, after mends, stronger presets and replies; amendments do not count
+  APPROVED        a person approved the change
+  COST            all runs and reviews; "at least" if the cost of one is unknown
+  PER APPROVED    that cost, divided by the approved changes`,
 		Example: `  muster stats
   muster stats --since 7d --project api --json`,
 		Args: cli.Arguments(),

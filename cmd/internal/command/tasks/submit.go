@@ -68,6 +68,10 @@ func Submit(streams *cli.Streams, fleet *connect.Fleet, watcher *watch.Watcher) 
 	cmd := &cobra.Command{
 		Use:   "submit TEXT|-",
 		Short: "Give the fleet a task, and print its id",
+		Long: `Give the fleet a task, and print its id. If no fleet is running, the task waits for muster up.
+
+With --file, each line is one submission in JSON, and one id is printed for each. If a line is
+bad, it is named and nothing is sent. With --wait, Ctrl-C stops the waiting and not the tasks.`,
 		Example: `  muster submit "fix the flaky login test" --project api
   muster submit "match this design" --attach mock.png --candidates claude,codex,cheap
   git log -5 | muster submit - --project none --wait
