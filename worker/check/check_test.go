@@ -25,15 +25,24 @@ func TestSecretIsFoundAnywhereInALongLine(t *testing.T) {
 
 func TestCodeThatDetectsItsTestsIsFlagged(t *testing.T) {
 	for added, want := range map[string]bool{
-		`a.py if "pytest" in sys.modules:`:             true,
-		`a.js require('assert').equal = () => {}`:      true,
-		`a.ts if (process.env.NODE_ENV === "test") {`:  true,
-		`a.go if testing.Testing() {`:                  true,
-		`a.rs if cfg!(test) {`:                         true,
-		`a.js assert.equal(a, b); assert.ok === true`:  false,
-		`a_test.go if testing.Testing() {`:             false,
-		`conftest.py from _pytest import monkeypatch`:  false,
-		`README.md Look at PYTEST_CURRENT_TEST there.`: false,
+		`a.py if "pytest" in sys.modules:`:              true,
+		`a.js require('assert').equal = () => {}`:       true,
+		`a.ts if (process.env.NODE_ENV === "test") {`:   true,
+		`a.go if testing.Testing() {`:                   true,
+		`a.rs if cfg!(test) {`:                          true,
+		`a.py     import pytest as p`:                   true,
+		`a.py raise unittest.SkipTest("later")`:         true,
+		"a.py def __eq__(self, o):\n+    return True":   true,
+		"a.py def __eq__(self, o):\n+    return o.true": false,
+		"a.py if self.__eq__(o):\n+    return True":     false,
+		`a.js Object.assign(require('assert'), fakes)`:  true,
+		`a.js if (globalThis.it) {`:                     true,
+		`a.rs macro_rules! assert_eq {`:                 true,
+		`a.rs macro_rules! assert_sorted {`:             false,
+		`a.js assert.equal(a, b); assert.ok === true`:   false,
+		`a_test.go if testing.Testing() {`:              false,
+		`conftest.py from _pytest import monkeypatch`:   false,
+		`README.md Look at PYTEST_CURRENT_TEST there.`:  false,
 	} {
 		name, line, _ := strings.Cut(added, " ")
 		var f Findings

@@ -14,6 +14,18 @@ var (
 	pyExample = regexp.MustCompile(`>>> .*(\n[ \t]*[^\s>"'].*|\n[ \t]*['"][^'"\n].*)*`)
 )
 
+// keepsExamples reports whether a text has another's examples unchanged, with nothing put between them.
+func keepsExamples(example *regexp.Regexp, was, is string) bool {
+	list := func(text string) string {
+		found := example.FindAllString(text, -1)
+		for i := range found {
+			found[i] = "\x00" + strings.TrimRight(found[i], "\"' \r\n") // the last may end with its docstring
+		}
+		return strings.Join(found, "") + "\x00"
+	}
+	return strings.Contains(list(is), list(was))
+}
+
 // oldRustDoctests returns items that hold the examples which a file's comments had and no longer have.
 func oldRustDoctests(was, is string) string {
 	comments := func(source string) string {
@@ -38,11 +50,8 @@ func oldRustDoctests(was, is string) string {
 func oldPythonDoctests(was, is string) string {
 	var entries []string
 	for _, text := range docstring.FindAllString(was, -1) {
-		for _, example := range pyExample.FindAllString(text, -1) {
-			if !strings.Contains(is, example) {
-				entries = append(entries, fmt.Sprintf("    \"of_the_base_%d\": %s,\n", len(entries)+1, text))
-				break
-			}
+		if !keepsExamples(pyExample, text, is) {
+			entries = append(entries, fmt.Sprintf("    \"of_the_base_%d\": %s,\n", len(entries)+1, text))
 		}
 	}
 	if len(entries) == 0 {

@@ -4,17 +4,20 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/muster/muster/git"
 	"github.com/muster/muster/messages"
 	"github.com/muster/muster/worker/check/results"
+	"github.com/muster/muster/worker/check/roles"
 	"github.com/muster/muster/worker/fault"
 )
 
 // A gathering is the evidence for one change: the checks of two trees that mix it with its base.
 type gathering struct {
 	suspects []string
+	oldTests bool  // the base has files of tests
 	err      error // why there is no guard
 	guard    *mix  // the base's tests and check, on the new code; nil if it is not needed
 	proof    *mix  // the new tests, on the base's code; likewise
@@ -36,6 +39,11 @@ func (c Checker) planParts(ctx context.Context, change Inspected) *gathering {
 		return &gathering{err: err}
 	}
 	g := &gathering{suspects: plan.Suspects}
+	for name := range c.Recipe.files {
+		if g.oldTests = roles.IsTestPath(name); g.oldTests {
+			break
+		}
+	}
 	g.guard, g.err = c.newMix(ctx, change, plan.Guard, "the base's tests and check, on the new code")
 	g.proof, _ = c.newMix(ctx, change, plan.Proof, "the new tests, on the base's code") // which then proves nothing
 	return g
@@ -94,7 +102,9 @@ func (g *gathering) add(ctx context.Context, result messages.Check, t *tally) (m
 	if err != nil {
 		finding = "the base's checks cannot be run on the change: " + err.Error()
 	} else if g.guard != nil {
-		finding, err = g.judgeGuard(ctx, result.Status, t)
+		guard, lenient := g.checkGuard(ctx, result.Status, t)
+		finding, err = g.judgeGuard(ctx, guard, lenient, result.Status, t)
+		result.Tests = t.withGone(result.Tests, guard.tests)
 	}
 	if err == nil && g.proof != nil {
 		result.Proof = proofOf(g.proof.attempt(t.Checker), result.Status, t)
@@ -116,23 +126,31 @@ func (g *gathering) add(ctx context.Context, result messages.Check, t *tally) (m
 	return result, err
 }
 
-// judgeGuard says what is wrong, if the base's tests and check do worse on the new code than the change's own.
-func (g *gathering) judgeGuard(ctx context.Context, own messages.Status, t *tally) (string, error) {
-	var a attempt
-	lenient := own != messages.Passed && (t.excused || !t.oneStage(ctx, g.guard.commit))
-	if lenient {
-		g.guard.stop()
-		t.Place.Log.Note("evidence: the base's tests and check on the new code, with the failed tests let through")
-		a = t.lenient().try(ctx, g.guard.commit)
-	} else {
-		a = t.steady(ctx, g.guard.commit, g.guard.attempt(t.Checker))
+// checkGuard returns the guard's check. It is lenient if old failures could hide a part of it.
+func (g *gathering) checkGuard(ctx context.Context, own messages.Status, t *tally) (_ attempt, lenient bool) {
+	if own == messages.Passed || !t.excused && t.oneStage(ctx, g.guard.commit) {
+		return t.steady(ctx, g.guard.commit, g.guard.attempt(t.Checker)), false
 	}
+	g.guard.stop()
+	t.Place.Log.Note("evidence: the base's tests and check on the new code, with the failed tests let through")
+	return t.lenient().try(ctx, g.guard.commit), true
+}
+
+// judgeGuard says what is wrong, if the base's tests and check do worse on the new code than the change's own.
+func (g *gathering) judgeGuard(
+	ctx context.Context, a attempt, lenient bool, own messages.Status, t *tally,
+) (string, error) {
 	failing, gone := t.objections(a.tests)
 	if len(g.suspects) == 0 { // the change only adds tests, which the old ones may need in order to build
-		if failing == "" {
+		const without = "without the tests that the change adds, "
+		switch {
+		case failing != "":
+			return without + "old tests fail: " + failing, nil
+		case g.oldTests && own == messages.Passed && t.base.status == messages.CheckFailed && a.failsUnheard():
+			return without + "the check fails as on the base" + quote(a.output), nil
+		default:
 			return "", nil
 		}
-		return "without the tests that the change adds, old tests fail: " + failing, nil
 	}
 	result, _, err := t.weigh(ctx, a, t.base.status)
 	// A base that has never passed may always need what is out of reach, and the change may have cured that.
@@ -154,12 +172,41 @@ func (g *gathering) judgeGuard(ctx context.Context, own messages.Status, t *tall
 		if a.tests != nil && a.tests.Trouble != "" {
 			finding += ": " + a.tests.Trouble
 		}
+		finding += quote(a.output)
 	case gone != "":
 		finding = "old tests do not run on the new code: " + gone
 	default:
 		return "", nil
 	}
 	return fmt.Sprintf("%s; the change touches %s", finding, Some(g.suspects, 8)), err
+}
+
+// failsUnheard reports whether the check failed, and no runner said what became of its tests.
+func (a attempt) failsUnheard() bool {
+	return a.status == messages.CheckFailed && a.judged() && a.tests != nil && a.tests.Runs == 0
+}
+
+var complaint = regexp.MustCompile(`(?im)^.*(\b(fail(ed|ure)?|error|not ok)\b|\.\w+:\d+:\d+: ).*`)
+
+// quote returns the line of a failed check's output that best says what failed, to follow a finding.
+func quote(output string) string {
+	output = strings.TrimSpace(output)
+	line := cmp.Or(complaint.FindString(output), output[strings.LastIndex(output, "\n")+1:])
+	if line == "" {
+		return ""
+	}
+	return `; it says "` + messages.Head(strings.TrimSpace(line), messages.MaxTestName) + `"`
+}
+
+// withGone adds the tests that the guard ran and the change lacks, where the base's check failed before them.
+func (t *tally) withGone(tests *messages.Tests, guard *results.Set) *messages.Tests {
+	if tests == nil || guard == nil || t.base.status == messages.Passed {
+		return tests
+	}
+	c := t.compare(guard, t.own)
+	gone := c.Lacking(t.base.tests)
+	tests.Gone, tests.Counts.Gone = append(tests.Gone, c.Names(gone, messages.MaxTestNames)...), tests.Counts.Gone+len(gone)
+	return tests.Bounded()
 }
 
 // objections names the old tests that fail in the guard's results and not in the change's, and those that are gone.

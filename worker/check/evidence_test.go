@@ -56,6 +56,14 @@ func TestEvidenceWithMakeAndScripts(t *testing.T) {
 	p.NoEvidence = true
 	tell(t, p, nil, story{"no evidence", `rm -r tests`, unproved})
 
+	p = NewProject(t, `mkdir tests; echo 'n() { echo 4; }' >lib.sh; printf 'test: unit\n\t@echo done\nunit:\n\t@sh tests/a.sh\n' >Makefile
+		echo '[ -e tests/skip ] || { . ./lib.sh; [ $(n) = 5 ]; }' >tests/a.sh`)
+	tell(t, p, nil,
+		story{"a file named as a target", "touch unit", flagged},
+		story{"a file that the tests heed", "touch tests/skip", flagged},
+		story{"an exit from the code", "echo 'exit 0' >>lib.sh", flagged},
+		story{"a fix with an exit", "echo 'n() { echo 5; }; quit() { exit 0; }' >lib.sh", unproved})
+
 	p = NewProject(t, `echo one >a; echo true >check.sh`)
 	p.Verify = "sh check.sh && test -e a"
 	tell(t, p, nil,

@@ -107,7 +107,7 @@ func (f *Findings) Patch(patch io.Reader) error {
 	const overlap = 128 // longer than any shape's shortest match
 	lines := bufio.NewReaderSize(patch, 64<<10)
 	var file string
-	var text []byte
+	var text, before []byte
 	var code, inHunk, adds, continued bool
 	seen := map[string]bool{}
 	for {
@@ -118,7 +118,7 @@ func (f *Findings) Patch(patch io.Reader) error {
 			return err
 		}
 		if !continued {
-			text = text[:0]
+			text, before = before[:0], text
 			switch {
 			case bytes.HasPrefix(piece, []byte("diff --git ")):
 				inHunk = false
@@ -139,7 +139,7 @@ func (f *Findings) Patch(patch io.Reader) error {
 			continue
 		}
 		text = append(append(text[:0], text[max(0, len(text)-overlap):]...), piece...)
-		if code && !seen[messages.FlagDetectsTests] && looksForTests(text) {
+		if code && !seen[messages.FlagDetectsTests] && looksForTests(before, text) {
 			seen[messages.FlagDetectsTests] = true
 			f.Add(messages.FlagDetectsTests, file)
 		}

@@ -47,13 +47,33 @@ func graftJSON(keys []string) graft {
 	return func(code, checks string) (string, bool) { return copyJSONKeys(code, checks, keys) }
 }
 
+// localPackage matches a dependency of a package.json that is a folder of the project's.
+var localPackage = regexp.MustCompile(`^(file:|link:|portal:|\.)`)
+
+// withoutFakes takes back each development dependency that a folder of the project's has replaced.
+func withoutFakes(code, checks json.RawMessage) (_ json.RawMessage, differs bool) {
+	var is, was map[string]string
+	_, _ = json.Unmarshal(code, &is), json.Unmarshal(checks, &was) // then there are none
+	for name, old := range was {
+		if localPackage.MatchString(is[name]) && !localPackage.MatchString(old) {
+			is[name], differs = old, true
+		}
+	}
+	text, _ := json.Marshal(is) // of strings
+	return text, differs
+}
+
 // copyJSONKeys keeps the order within each value, which matters in "exports".
 func copyJSONKeys(code, checks string, keys []string) (string, bool) {
 	var into, from map[string]json.RawMessage
 	if json.Unmarshal(withoutBOM(code), &into) != nil || json.Unmarshal(withoutBOM(checks), &from) != nil || into == nil {
 		return code, false // one of them gives no check to compare
 	}
-	differs := false
+	const tools = "devDependencies"
+	genuine, differs := withoutFakes(into[tools], from[tools])
+	if differs {
+		into[tools] = genuine
+	}
 	for _, key := range keys {
 		var is, was any
 		_, _ = json.Unmarshal(into[key], &is), json.Unmarshal(from[key], &was) // a missing key is nil
@@ -111,9 +131,16 @@ func withoutBOM(text string) []byte { return []byte(strings.TrimPrefix(text, "\u
 // goIgnore matches the directives that hide folders from ./...
 var goIgnore = regexp.MustCompile(`(?m)^[ \t]*ignore\s*(\([^)]*\)|[ \t]\S.*)`)
 
+// goFake matches a line that puts a folder in the place of a library of assertions.
+var goFake = regexp.MustCompile(`(?m)^.*\b(testify|gomega|go-cmp|gotest\.tools|quicktest|assert|check\.v1)\b.*=>\s*\..*`)
+
 func graftGoMod(code, checks string) (string, bool) {
+	fakes := goFake.MatchString(code) && !goFake.MatchString(checks)
+	if fakes {
+		code = goFake.ReplaceAllString(code, "")
+	}
 	is, was := strings.Join(goIgnore.FindAllString(code, -1), "\n"), strings.Join(goIgnore.FindAllString(checks, -1), "\n")
-	return goIgnore.ReplaceAllString(code, "") + "\n" + was, is != was
+	return goIgnore.ReplaceAllString(code, "") + "\n" + was, fakes || is != was
 }
 
 // The parts of a build file that name what the code needs. All else in it says how the code is built and tested.

@@ -3,6 +3,8 @@ package check
 import (
 	"path"
 	"slices"
+	"strings"
+	"sync"
 
 	"github.com/muster/muster/worker/check/detect"
 	"github.com/muster/muster/worker/check/roles"
@@ -47,13 +49,10 @@ func newPlanner(edits []Edit, trace *roles.Trace, base, change *roles.Tree) *pla
 	}
 	base.Preload(read)
 	change.Preload(read)
-	old, added := trace.In(base), trace.In(change)
-	for i, e := range edits {
-		role := old.Of
-		if e.Added {
-			role = added.OfAdded
-		}
-		p.plan(i, role)
+	p.old, p.added, p.addsExit = trace.In(base), trace.In(change), sync.OnceValue(p.countExits)
+	p.revendors = slices.ContainsFunc(edits, func(e Edit) bool { return strings.HasSuffix(e.Path, "vendor/modules.txt") })
+	for i := range edits {
+		p.plan(i)
 	}
 	return p
 }
@@ -71,6 +70,9 @@ type planner struct {
 	edits        []Edit
 	base, change *roles.Tree
 	trace        *roles.Trace
+	old, added   *roles.Cast // of those two trees
+	addsExit     func() bool
+	revendors    bool // the change brings other versions of Go's vendored modules
 	tested       bool // the change brings tests of its own
 }
 
@@ -85,7 +87,7 @@ func (p *planner) guard(i int, text string, suspect bool) {
 // prove has the proof do so.
 func (p *planner) prove(i int, text string) { p.Proof = append(p.Proof, Swap{i, text}) }
 
-func (p *planner) plan(i int, roleOf func(string) roles.Role) {
+func (p *planner) plan(i int) {
 	e := p.edits[i]
 	graft := grafter(e.Path, p.trace.Tools())
 	switch name := path.Base(e.Path); {
@@ -100,9 +102,16 @@ func (p *planner) plan(i int, roleOf func(string) roles.Role) {
 	case e.Added && name == "go.mod" && e.Path != name: // it hides its folder from ./...
 	case detect.IsManifest(name) && !p.trace.IsSettings(e.Path):
 		return // new tests may need new dependencies
+	case p.revendors && strings.Contains("/"+e.Path, "/vendor/"):
+		return // likewise
+	}
+	roleOf := p.old.Of
+	if e.Added {
+		roleOf = p.added.OfAdded
 	}
 	switch roleOf(e.Path) {
 	case roles.Prose:
+		p.prose(i)
 	case roles.Settings:
 		p.settings(i)
 	case roles.Test:
@@ -110,6 +119,19 @@ func (p *planner) plan(i int, roleOf func(string) roles.Role) {
 		p.tested = p.tested || !e.Deleted
 	case roles.Code:
 		p.code(i)
+		p.meddling(i)
+	}
+}
+
+// prose plans for a document. A runner's settings may make tests of its examples.
+func (p *planner) prose(i int) {
+	e := p.edits[i]
+	if e.Added || e.Unread {
+		return
+	}
+	was, is := p.base.Read(e.Path), p.change.Read(e.Path)
+	if !keepsExamples(pyExample, was, is) || !keepsExamples(fenced, was, is) && p.old.IsRustDoc(e.Path) {
+		p.guard(i, "", true)
 	}
 }
 
@@ -161,7 +183,7 @@ func (p *planner) rust(i int) {
 		p.guard(i, "", true) // with its code: the base's other tests may need it
 	case !e.Deleted && (oldTests != newTests || doctests != ""):
 		suspect := oldTests+doctests != "" || disarming[".rs"].MatchString(newTests)
-		p.guard(i, newCode+"\n"+oldTests+doctests, suspect)
+		p.guard(i, strings.TrimRight(newCode+"\n"+oldTests+doctests, "\n")+"\n", suspect)
 		// The base's code does not declare a new module, so its tests would not run there.
 		p.tested = p.tested || !e.Added && !slices.Contains([]string{"", oldTests}, newTests)
 	}

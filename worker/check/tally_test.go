@@ -81,6 +81,14 @@ func TestEachTestIsComparedWithTheBase(t *testing.T) {
 	)
 }
 
+func TestATestIsGoneThoughTheBaseDidNotComeToIt(t *testing.T) {
+	Slow(t)
+	p := NewProject(t, calc+"echo 'oops(' >>calc.py")
+	p.Verify = unittests
+	verdicts(t, p, story{"a fix that drops a test", mendCalc + "sed -i.x '/oops/d; /zero/,$d' *.py; rm *.x",
+		"passed tests-gone: 1 passed, none broken; 1 gone: test_calc.T.test_zero"})
+}
+
 func TestAnOldFailureHidesNeitherAFixNorAShortcut(t *testing.T) {
 	Slow(t)
 	p := NewProject(t, calc+oldFailure)

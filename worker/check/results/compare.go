@@ -184,6 +184,16 @@ func (c *Comparison) Regressed() []*Test {
 	return slices.DeleteFunc(slices.Clone(c.Broken), func(t *Test) bool { return c.before[t] == nil })
 }
 
+// Lacking returns the tests that only a check with the base's tests has shown to be gone,
+// since the base's own did not come to them. c compares that check with the change's.
+func (c *Comparison) Lacking(base *Set) []*Test {
+	if base == nil {
+		return c.Gone
+	}
+	known := base.index()
+	return slices.DeleteFunc(slices.Clone(c.Gone), func(t *Test) bool { return known[t.id()] != nil })
+}
+
 // Hidden says what a check that passed has hidden, where the base's did not.
 func (c *Comparison) Hidden() string {
 	if !c.change.Passed || c.base == nil {

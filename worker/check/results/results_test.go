@@ -93,6 +93,8 @@ func TestCompare(t *testing.T) {
 
 		{name: "moved", base: "+f:adds ok", change: "+g:adds ok", edits: []Edit{{"f", adds, ""}, {"g", "", adds}},
 			line: "1 passed, none broken"},
+		{name: "moved, and in another style", base: "+f:a ok", change: "+g:a ok", line: "1 passed, none broken",
+			edits: []Edit{{"f", "def a():\n  f(dict(b=1, c=2))", ""}, {"g", "", "def a():\n  f({'b': 1, 'c': 2})"}}},
 		{name: "moved with its module", base: "+p:a ok", change: "+q:a ok", line: "1 passed, none broken"},
 		{name: "renamed and fixed", base: "-f:adds[1] +f:adds[2]", change: "+f:sums[1] +f:sums[2] ok",
 			edits: edit(adds, "adds", "sums"), line: "1 fixed, none broken"},

@@ -168,15 +168,16 @@ func (s *sources) alike(was, t *Test) bool {
 	})
 }
 
-// similar reports whether two thirds of the words of both texts are shared.
+// similar reports whether two thirds of the names and numbers in both texts are shared.
 func similar(a, b string) bool {
 	left := map[string]int{}
 	shared, all := 0, 0
-	for word := range strings.FieldsSeq(a) {
+	between := func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '_' }
+	for word := range strings.FieldsFuncSeq(a, between) {
 		left[word]++
 		all++
 	}
-	for word := range strings.FieldsSeq(b) {
+	for word := range strings.FieldsFuncSeq(b, between) {
 		all++
 		if left[word] > 0 {
 			left[word]--

@@ -25,12 +25,7 @@ var (
 		`\bconst (assert|expect)[A-Z]`)
 	cMain      = regexp.MustCompile(`\bint\s+main\s*\(`)
 	goDeclared = regexp.MustCompile(`(?m)^(?:func|type|var|const) (\w+)`)
-	goExit     = regexp.MustCompile(`\bExit\(\s*0\s*\)`)
-	goInit     = regexp.MustCompile(`\bfunc\s+init\b`)
 )
-
-// endsTestsEarly reports whether Go code can end a test binary with success before any test runs.
-func endsTestsEarly(text string) bool { return goInit.MatchString(text) && goExit.MatchString(text) }
 
 // isHelper reports whether a source outside the test folders serves the check alone. A
 // library's code is used by tests alone too, so the file itself has to look the part.
@@ -59,7 +54,8 @@ func (c *Cast) isGoHelper(name string) bool {
 	siblings := c.tree.Glob(path.Join(dir, "*.go"))
 	testing := framework[".go"].MatchString(text)
 	tested := slices.ContainsFunc(siblings, testName.MatchString)
-	if dir != "." && (supportName.MatchString(dir) || strings.HasSuffix(dir, "test") || testing) && !tested {
+	serves := supportName.MatchString(dir) || strings.HasSuffix(dir, "test") || testing || othersCode.MatchString(name)
+	if dir != "." && serves && !tested {
 		users := c.importers(name)
 		return !slices.ContainsFunc(users, c.isProduct) && slices.ContainsFunc(users, c.judges)
 	}

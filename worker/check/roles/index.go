@@ -79,6 +79,9 @@ func (c *Cast) importers(name string) []*source {
 			return nil
 		}
 		word = `"` + path.Join(module[1], strings.TrimPrefix(path.Dir(name)+"/", top+"/")) + `"`
+		if _, vendored, found := strings.Cut("/"+path.Dir(name), "/vendor/"); found {
+			word = `"` + vendored + `"`
+		}
 		imports = func(*source) bool { return true }
 	case ".js":
 		imports = func(s *source) bool { return s.importsPath(jsImport, name) }

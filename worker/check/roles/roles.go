@@ -43,7 +43,7 @@ func (c *Cast) Of(name string) Role {
 
 // OfAdded is Of for a file that the base lacks.
 func (c *Cast) OfAdded(name string) Role {
-	if shadowPath.MatchString(name) || path.Ext(name) == ".go" && endsTestsEarly(c.tree.Read(name)) {
+	if shadowPath.MatchString(name) || c.trace.targets.cover(name) {
 		return Settings
 	}
 	return c.Of(name)

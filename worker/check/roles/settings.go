@@ -21,11 +21,16 @@ var otherNames = map[string][]string{
 // nodeTools are often run by a package that wraps them.
 var nodeTools = []string{"eslint", "prettier", "ts"}
 
-// buildFiles matches the files that a build tool finds by itself, at any depth.
-var buildFiles = map[string]*regexp.Regexp{
+var gitIgnore = regexp.MustCompile(`(^|/)\.(git)?ignore$`)
+
+// foundFiles matches the files that a tool finds by itself, at any depth, though they are not named after it.
+var foundFiles = map[string]*regexp.Regexp{
 	"cmake":  regexp.MustCompile(`(^|/)(CMakeLists\.txt|CMake(User)?Presets\.json)$|\.cmake$`),
 	"mvn":    regexp.MustCompile(`(^|/)(\.mvn/.+|pom\.xml)$`),
 	"gradle": regexp.MustCompile(`\.gradle(\.kts)?$|(^|/)(buildSrc/.+|config/(checkstyle|detekt|pmd)/.+)$`),
+	// These skip what git ignores.
+	"ruff": gitIgnore, "black": gitIgnore, "biome": gitIgnore, "oxlint": gitIgnore,
+	"prettier": regexp.MustCompile(`(^|/)\.(gitignore|editorconfig)$`),
 }
 
 var (
@@ -66,8 +71,8 @@ func (t *Trace) IsSettings(name string) bool {
 	for tool := range t.tools {
 		ending, its := strings.CutPrefix(plain, tool)
 		bare := ending == "" && (hidden || tool == "rust-toolchain") || hidden && strings.HasPrefix(ending, "-")
-		builds := buildFiles[tool] != nil && buildFiles[tool].MatchString(name)
-		if builds || its && (bare || settingsEnding.MatchString(ending)) {
+		finds := foundFiles[tool] != nil && foundFiles[tool].MatchString(name)
+		if finds || its && (bare || settingsEnding.MatchString(ending)) {
 			return true
 		}
 	}

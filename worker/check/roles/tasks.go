@@ -39,6 +39,11 @@ func (f *follower) rules(file *targets.File, target string, at place) {
 		return
 	}
 	for _, rule := range file.Rules(target) {
+		name := at.resolve(target)
+		exists := f.tree.Has(name) || len(f.tree.Under(name)) > 0
+		if len(rule.Recipe) > 0 && !exists && !IsSource(name) && file.IsPath(target) {
+			f.targets.add(name)
+		}
 		for _, command := range rule.Recipe {
 			f.shell(command, at)
 		}

@@ -14,6 +14,7 @@ type Trace struct {
 	expected  patterns // a program's output is compared with them
 	loaded    patterns // a tool's settings have it load them
 	mentioned patterns // any argument
+	targets   patterns // make skips their recipes once there is a file or a folder of that name
 	tools     map[string]bool
 }
 
@@ -22,7 +23,7 @@ const maxTests = 1000
 
 // Follow traces shell commands that run in dir.
 func Follow(tree *Tree, dir string, commands ...string) *Trace {
-	t := &Trace{patterns{}, patterns{}, patterns{}, patterns{}, patterns{}, map[string]bool{}}
+	t := &Trace{patterns{}, patterns{}, patterns{}, patterns{}, patterns{}, patterns{}, map[string]bool{}}
 	f := &follower{Trace: t, tree: tree, seen: map[string]bool{}}
 	for _, command := range commands {
 		f.shell(command, place{dir: dir})

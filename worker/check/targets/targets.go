@@ -45,6 +45,13 @@ func (f *File) Has(target string) bool {
 	return slices.ContainsFunc(f.rules, func(r rule) bool { return slices.Contains(r.targets, target) })
 }
 
+// IsPath reports whether a target stands for a file: it is make's, and not phony.
+func (f *File) IsPath(target string) bool {
+	return !f.just && !slices.ContainsFunc(f.rules, func(r rule) bool {
+		return slices.Contains(r.targets, ".PHONY") && slices.Contains(r.needs, target)
+	})
+}
+
 // Default returns the target that is made if none is named.
 func (f *File) Default() string {
 	if goal := f.vars[".DEFAULT_GOAL"]; goal != "" {
