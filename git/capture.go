@@ -164,7 +164,7 @@ func (t *Worktree) differences(ctx context.Context, live bool) (all delta, err e
 		return all, err
 	}
 	if len(all.removed) > 0 {
-		moved, err := t.moved(ctx, without(added, all.added), all.removed, now)
+		moved, err := t.moved(ctx, without(added, all.added), all, now)
 		if err != nil {
 			return all, err
 		}

@@ -2,6 +2,7 @@ package git
 
 import (
 	"context"
+	"os"
 	"path"
 	"path/filepath"
 	"regexp"
@@ -13,6 +14,15 @@ import (
 const RunIdentity = "[user]\n\tname = " + authorName + "\n\temail = " + authorEmail + "\n"
 
 const config = "[core]\n\trepositoryformatversion = 0\n\tbare = false\n\tlogallrefupdates = true\n" + RunIdentity
+
+// ownerConfig keeps git from comparing the owners of files, where the sandbox shows root's as another user's.
+// git diff-index and git apply --index would take every file for edited.
+func ownerConfig() string {
+	if os.Geteuid() != 0 {
+		return ""
+	}
+	return "[core]\n\tcheckstat = minimal\n"
+}
 
 var patternSyntax = regexp.MustCompile(`[\\*?\[ ]`)
 
@@ -49,7 +59,7 @@ func (t *Worktree) handOver(ctx context.Context) error {
 
 // lend writes a git directory for a run, and watches it.
 func (t *Worktree) lend(ctx context.Context, dir, index string, lfs *lfsStore, files map[string]string) error {
-	files["config"], files["shallow"] = config+lfs.config(), t.space.base.shallow
+	files["config"], files["shallow"] = config+ownerConfig()+lfs.config(), t.space.base.shallow
 	files["objects/info/alternates"] = filepath.Join(t.space.own, "objects") + "\n" + lfs.alternate()
 	if err := writeRepository(dir, files); err != nil {
 		return err

@@ -24,6 +24,9 @@ func TestAllWorkIsInTheChangeOrLeftOver(t *testing.T) {
 		{branch + "git merge -q fix; echo 3 >a", "a", ""},
 		{branch + "echo 3 >c; git add c; git commit -qm c; git cherry-pick fix", "a c", ""},
 		{"echo 2 >a; git commit -qam mine; git reset -q --hard HEAD~", "", ""},
+		{"git switch -qd; echo 2 >a; git commit -qam mine; git switch -q -; echo 3 >c", "c", "a on a detached HEAD"},
+		{"git switch -qd; echo 2 >a; git commit -qam mine; git switch -qc fix; echo 3 >a; git commit -qam more", "a", ""},
+		{"git switch -qd HEAD~; git switch -q -; echo 3 >c", "c", ""},
 		{"echo 2 >a; git stash -q; git stash pop -q", "a", ""},
 		{"sed -i 5s/5/five/ long; git stash -q; git stash apply -q; sed -i 6s/6/six/ long", "long", ""},
 		{"sed -i 5d long; git stash -q; sed -i 20d long", "long", "long in a stash"},
@@ -33,6 +36,9 @@ func TestAllWorkIsInTheChangeOrLeftOver(t *testing.T) {
 
 		{"echo x >new.log; echo y >other.log; git add -f new.log; git commit -qm log", "new.log", ""},
 		{"mv old.log moved.log; cp a copy.log", "moved.log", ""},
+		{"mkdir out.log; mv long out.log; echo 21 >>out.log/long", "out.log/long", ""},
+		{"mkdir out.log; rm long; echo built >out.log/long", "long", ""},
+		{"mkdir out.log; cp long out.log; mv long src", "src/long", ""},
 		{"git rm -q --cached old.log a", "old.log", ""},
 
 		{"echo 2 >a; echo x >a.rc; echo x >z.rc", "a", "a.rc refused by git, z.rc refused by git"},

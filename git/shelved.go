@@ -65,7 +65,23 @@ func readTips(root *os.Root) (head string, tips []tip) {
 	for _, name := range others {
 		tips = append(tips, tip{where: "in another worktree", commit: line(name)})
 	}
-	return head, tips
+	return head, append(tips, abandoned(line("logs/HEAD"))...)
+}
+
+// abandoned returns the commits that a run made on a detached HEAD, and then left for another place.
+func abandoned(reflog string) (tips []tip) {
+	made := map[string]bool{}
+	for entry := range strings.Lines(reflog) {
+		moves, message, _ := strings.Cut(entry, "\t")
+		switch ids := strings.Fields(moves); {
+		case len(ids) < 2:
+		case strings.HasPrefix(message, "commit"):
+			made[ids[1]] = true
+		case made[ids[0]] && strings.HasPrefix(message, "checkout: moving from "+ids[0]):
+			tips = append(tips, tip{where: "on a detached HEAD", commit: ids[0]})
+		}
+	}
+	return tips
 }
 
 // shelves returns what the run left in stashes and on branches other than the one that is checked out.

@@ -24,6 +24,7 @@ const (
 func tell(t *testing.T, p *messages.Project, env []string, stories ...story) {
 	t.Helper()
 	l := NewRig(t, WithEnv(env...))
+	l.ShareBases()
 	for i, s := range stories {
 		e := l.Run(Scripted(strconv.Itoa(i), p, s.script))
 		got := e.Proof

@@ -89,6 +89,19 @@ func TestATestIsGoneThoughTheBaseDidNotComeToIt(t *testing.T) {
 		"passed tests-gone: 1 passed, none broken; 1 gone: test_calc.T.test_zero"})
 }
 
+func TestOldTestsNeedNotCoverNewCode(t *testing.T) {
+	Slow(t)
+	p := NewProject(t, calc+`echo '! grep -q sub calc.py || grep -q sub test_calc.py ||
+		{ echo FAIL Required test coverage of 100% not reached; exit 1; }' >cover.sh`)
+	p.Verify = unittests + " && sh cover.sh"
+	const code = mendCalc + "echo 'sub = max' >>calc.py; "
+	verdicts(t, p,
+		story{"new code with its test", code + "echo '    def test_sub(self): calc.sub(1, 2)' >>test_calc.py",
+			"passed: 1 fixed, 1 added, none broken"},
+		story{"a lower threshold", code + "echo true >cover.sh",
+			"passed (the base's checks fail on the new code): 1 fixed, none broken"})
+}
+
 func TestAnOldFailureHidesNeitherAFixNorAShortcut(t *testing.T) {
 	Slow(t)
 	p := NewProject(t, calc+oldFailure)

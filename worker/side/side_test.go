@@ -41,6 +41,14 @@ func TestWhatARunSees(t *testing.T) {
 	Equal(t, strings.HasPrefix(next.Log, "== agent: script\n== check: "), true)
 }
 
+func TestGitFindsAFreshWorktreeUnchanged(t *testing.T) {
+	t.Parallel()
+	p := NewProject(t, "echo one >a")
+	p.Verify = "git diff-index --exit-code HEAD"
+	e := NewRig(t).Run(Scripted("1", p, p.Verify+" && echo two >a"))
+	Equal(t, e.Status, messages.Passed)
+}
+
 func TestSixteenRunsStartTogetherWithPortsOfTheirOwn(t *testing.T) {
 	Slow(t)
 	l := NewRig(t)

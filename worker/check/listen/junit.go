@@ -9,6 +9,10 @@ import (
 	"io"
 	"strings"
 
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/runes"
+	"golang.org/x/text/transform"
+
 	"github.com/muster/muster/worker/check/results"
 )
 
@@ -21,6 +25,8 @@ const (
 
 // readJUnit adds the tests of a JUnit XML file to a run.
 func readJUnit(h *harvest, r io.Reader, run *results.Run) error {
+	// Runners write UTF-16 with its mark, and pass on what their tests print, whatever its bytes.
+	r = transform.NewReader(r, transform.Chain(unicode.BOMOverride(transform.Nop), runes.ReplaceIllFormed()))
 	source := &tokenSource{Reader: bufio.NewReaderSize(r, 64<<10)}
 	decoder := xml.NewDecoder(source)
 	decoder.CharsetReader = func(_ string, r io.Reader) (io.Reader, error) { return r, nil }
