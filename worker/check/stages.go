@@ -9,6 +9,7 @@ import (
 
 	"mvdan.cc/sh/v3/syntax"
 
+	"github.com/muster/muster/worker/check/roles"
 	"github.com/muster/muster/worker/check/targets"
 )
 
@@ -31,8 +32,10 @@ var (
 	runnerCall = regexp.MustCompile(
 		`^(go test|pytest|python[\d.]* (-\w+ )*-m (pytest|unittest)|` +
 			`node --test|jest|vitest|mocha|ctest|cargo test)( |$)`)
-	// guarding matches how a script ends, or skips a command, after another has failed.
-	guarding = regexp.MustCompile(`(?m)\bset +-\w*e|errexit|^#!.* -\w*e|\|\| *(\{ *)?exit|^[ \t]*([^\s\[#]\S*) .*&&`)
+	// errExit matches how a script has itself end at the first failure.
+	errExit = regexp.MustCompile(`(?m)\bset +-\w*e|errexit|^#!.* -\w*e`)
+	// plainCall matches a command that is no stage of a check.
+	plainCall = regexp.MustCompile(`^(cd|test|mkdir|\[\[?) `)
 )
 
 // stagesOf follows a command that starts in dir, through make, package.json and shell scripts.
@@ -112,16 +115,38 @@ func onlyScript(tree targets.Tree, dir string, args []string) string {
 
 // scriptStages looks into a program that is a shell script of the project's.
 func scriptStages(tree targets.Tree, dir string, words []string) stages {
-	if shell := path.Base(words[0]); shell == "sh" || shell == "bash" {
+	shell := path.Base(words[0]) == "sh" || path.Base(words[0]) == "bash"
+	if shell {
 		words = words[1:]
 	}
 	if len(words) == 0 || strings.HasPrefix(words[0], "-") {
 		return several
 	}
-	for _, found := range guarding.FindAllStringSubmatch(tree.Read(path.Join(dir, words[0])), -1) {
-		if !slices.Contains([]string{"cd", "test", "mkdir"}, found[2]) {
-			return several
-		}
+	script := tree.Read(path.Join(dir, words[0]))
+	if !shell && !roles.IsShell(words[0], script) {
+		return oneProgram
+	}
+	file, err := syntax.NewParser().Parse(strings.NewReader(script), "")
+	if err != nil || errExit.MatchString(script) || skips(file, script) {
+		return several
 	}
 	return oneProgram
+}
+
+// skips reports whether a script may leave a command out after another has failed: by && or an early exit.
+func skips(file *syntax.File, script string) (found bool) {
+	for i, statement := range file.Stmts {
+		syntax.Walk(statement, func(node syntax.Node) bool {
+			switch n := node.(type) {
+			case *syntax.BinaryCmd:
+				found = found || n.Op == syntax.AndStmt && !plainCall.MatchString(script[n.X.Pos().Offset():])
+			case *syntax.CallExpr:
+				_, chooses := statement.Cmd.(*syntax.IfClause)
+				last := i == len(file.Stmts)-1 && (n == statement.Cmd || chooses)
+				found = found || !last && len(n.Args) > 0 && n.Args[0].Lit() == "exit"
+			}
+			return !found
+		})
+	}
+	return found
 }

@@ -3,9 +3,12 @@
 const { begin, test } = require('./record.cjs');
 
 /**
- * @typedef {{type?: string, title: string, file?: string, titlePath: () => string[]}} Runnable
+ * @typedef {{type?: string, title: string, file?: string, parent?: Runnable, titlePath?: () => string[]}} Runnable
  * @typedef {NodeJS.EventEmitter & {total: number, failures: number}} Runner
  */
+
+/** Mocha has titlePath only since version 4. @param {Runnable} part @returns {string[]} */
+const titles = (part) => part.titlePath?.() ?? (part.parent ? [...titles(part.parent), part.title] : []);
 
 /** @param {Runner} runner */
 function watch(runner) {
@@ -16,7 +19,7 @@ function watch(runner) {
   const record = (result) => (/** @type {Runnable} */ runnable, /** @type {Error | undefined} */ error) => write(() => {
     if (runnable.type === 'hook' || !runnable.file) return [{ trouble: `${runnable.title} failed` }];
     ran++;
-    return [test(runnable.file, runnable.titlePath(), result, String(error?.stack ?? error ?? ''))];
+    return [test(runnable.file, titles(runnable), result, String(error?.stack ?? error ?? ''))];
   });
   runner.on('pass', record('passed')).on('fail', record('failed')).on('pending', record('skipped'));
   runner.once('end', () => write(() => [{ end: true, failed: runner.failures > 0, partial: ran < runner.total }]));
