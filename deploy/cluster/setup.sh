@@ -3,6 +3,8 @@
 # of its own under /srv. It is safe to repeat.
 set -eu
 umask 077
+# The image gives this folder to its plain user, and muster refuses root another user's.
+chown root "$MUSTER_DATA"
 
 accounts=$MUSTER_DATA/accounts.conf
 muster creds accounts nats://nats1:4222,nats://nats2:4222,nats://nats3:4222 "$accounts"
