@@ -100,6 +100,8 @@ func (gemini) authenticate(l *launch) string {
 	}
 	l.connect(geminiService)
 	if filepath.Base(l.access.login) == filepath.Base(geminiAccount) {
+		// With no name for the account, it asks a host of Google's that also takes uploads, and is blocked.
+		l.settings(".gemini/google_accounts.json", object{"active": "muster", "old": []string{}})
 		return "oauth-personal"
 	}
 	return "gemini-api-key"

@@ -10,7 +10,7 @@ import (
 // The hosts of the model services, with those at which a login is refreshed.
 const (
 	anthropicHosts = "api.anthropic.com console.anthropic.com platform.claude.com claude.ai"
-	openAIHosts    = "api.openai.com auth.openai.com chatgpt.com"
+	openAIHosts    = "api.openai.com auth.openai.com chatgpt.com *.chatgpt.com" // a workspace may have its own
 	geminiHosts    = "generativelanguage.googleapis.com cloudcode-pa.googleapis.com oauth2.googleapis.com"
 	vertexHosts    = "aiplatform.googleapis.com oauth2.googleapis.com"
 )

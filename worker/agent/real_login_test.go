@@ -1,7 +1,6 @@
 package agent
 
 import (
-	"context"
 	"fmt"
 	"os"
 	"os/exec"
@@ -152,27 +151,28 @@ func TestRealCodexRunsRefreshThePersonsOwnLogin(t *testing.T) {
 	})
 }
 
-// With a login, these two call services that have no stand-in, so each is stopped after its refresh.
-func TestRealGeminiAndOpencodeRefreshThePersonsOwnLogin(t *testing.T) {
+// Each agent refreshes its login and then calls its provider's own host, all through the wall.
+func TestRealAgentsWorkByLogin(t *testing.T) {
 	mockmodel.Offline(t, func(t *testing.T, path string) {
-		for _, kind := range []string{"gemini", "opencode"} {
-			l := newExpiredLogin(t, path, kind)
-			b, before := l.bench(t), l.read(t)
-			ctx, stop := context.WithCancel(t.Context())
-			together(func() {
-				defer stop()
-				t.Logf("%s: %+v", kind, Run(ctx, b.Job))
-			}, func() {
-				defer stop()
-				for ctx.Err() == nil && l.read(t) == before {
-					time.Sleep(50 * time.Millisecond)
+		for kind := range loginOf {
+			t.Run(kind, func(t *testing.T) {
+				t.Parallel()
+				l := newExpiredLogin(t, path, kind)
+				b, before, blocked := l.bench(t), l.read(t), new(wall.Blocked)
+				b.Prompt, b.model, b.Bounds.Wall = "MOCK-SH: touch made\n", l.issuer.Model, b.Bounds.Wall.Telling(blocked)
+				b.Bounds.Wall = b.Bounds.Wall.Allowing(wall.Registries...)
+				b.WorkerEnv = slices.DeleteFunc(b.WorkerEnv, func(v string) bool { return strings.Contains(v, "_BASE_URL=") })
+				b.expect(t, messages.OutcomeOK, "")
+				b.shell(t, "test -e made")
+				if hosts := blocked.List(); len(hosts) > 0 {
+					t.Errorf("each task would be said to lack %v", hosts)
+				}
+				if kind != "gemini" {
+					l.checkRefreshed(t)
+				} else if after := l.read(t); after == before || !strings.Contains(after, mockmodel.FirstRefreshToken) {
+					t.Errorf("the person's login is %s", after) // Google's refresh token lasts, so Gemini CLI keeps it.
 				}
 			})
-			if kind == "opencode" {
-				l.checkRefreshed(t)
-			} else if after := l.read(t); after == before || !strings.Contains(after, mockmodel.FirstRefreshToken) {
-				t.Errorf("the person's login is %s", after) // Google's refresh token lasts, so Gemini CLI keeps it.
-			}
 		}
 	})
 }

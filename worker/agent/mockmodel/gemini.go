@@ -32,11 +32,15 @@ func parseGemini(r *http.Request, body obj) request {
 }
 
 func answerGemini(w http.ResponseWriter, req request, rep reply) {
+	sendGemini(w, req, geminiResponse(req, rep))
+}
+
+func geminiResponse(req request, rep reply) obj {
 	part := obj{"text": rep.text}
 	if rep.command != "" {
 		part = obj{"functionCall": obj{"name": req.shellTool, "args": shellArgs(req.shellTool, rep.command)}}
 	}
-	resp := obj{
+	return obj{
 		"candidates": []obj{{"index": 0, "finishReason": "STOP",
 			"content": obj{"role": "model", "parts": []obj{part}}}},
 		"usageMetadata": obj{"promptTokenCount": inputTokens, "candidatesTokenCount": outputTokens,
@@ -44,6 +48,9 @@ func answerGemini(w http.ResponseWriter, req request, rep reply) {
 		"modelVersion": req.model,
 		"responseId":   id(""),
 	}
+}
+
+func sendGemini(w http.ResponseWriter, req request, resp obj) {
 	if req.stream {
 		writeSSE(w, resp)
 	} else {

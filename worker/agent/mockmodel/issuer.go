@@ -30,6 +30,8 @@ const FirstRefreshToken = "refresh-token-0"
 // tokenHosts are where Claude Code, opencode and Gemini CLI refresh. No setting changes that.
 var tokenHosts = []string{"platform.claude.com", "auth.openai.com", "oauth2.googleapis.com"}
 
+var secureHosts = slices.Concat(tokenHosts, accountHosts)
+
 // An Issuer stands in for the token services of the three providers. Each of
 // its refresh tokens works once.
 type Issuer struct {
@@ -37,6 +39,8 @@ type Issuer struct {
 	Env []string
 	// Authority is a file that the agent must be able to read.
 	Authority string
+	// Model answers at the providers' own hosts, for an agent that has no base URL.
+	Model *Server
 
 	delay time.Duration
 
@@ -48,9 +52,9 @@ type Issuer struct {
 // token at once, and answers after the delay.
 func StartIssuer(tb testing.TB, delay time.Duration) *Issuer {
 	tb.Helper()
-	i := &Issuer{delay: delay, Authority: filepath.Join(tb.TempDir(), "authority.pem")}
+	i := &Issuer{delay: delay, Model: Start(tb), Authority: filepath.Join(tb.TempDir(), "authority.pem")}
 	secure := httptest.NewUnstartedServer(http.HandlerFunc(i.refresh))
-	secure.TLS = &tls.Config{Certificates: []tls.Certificate{selfSigned(tb, i.Authority)}}
+	secure.TLS = &tls.Config{Certificates: []tls.Certificate{certify(tb, i.Authority)}}
 	secure.StartTLS()
 	tb.Cleanup(secure.Close)
 	// This is also an HTTP proxy, which leads nowhere but to the server above.
@@ -58,7 +62,7 @@ func StartIssuer(tb testing.TB, delay time.Duration) *Issuer {
 		switch {
 		case r.Method != http.MethodConnect:
 			i.refresh(w, r)
-		case slices.Contains(tokenHosts, strings.TrimSuffix(r.Host, ":443")):
+		case slices.Contains(secureHosts, strings.TrimSuffix(r.Host, ":443")):
 			tunnel(w, secure.Listener.Addr().String())
 		default:
 			http.NotFound(w, r)
@@ -67,7 +71,7 @@ func StartIssuer(tb testing.TB, delay time.Duration) *Issuer {
 	tb.Cleanup(plain.Close)
 	i.Env = []string{
 		"HTTPS_PROXY=" + plain.URL, "NO_PROXY=127.0.0.1", "NODE_EXTRA_CA_CERTS=" + i.Authority,
-		"CODEX_REFRESH_TOKEN_URL_OVERRIDE=" + plain.URL + "/oauth/token",
+		"SSL_CERT_FILE=" + i.Authority, "CODEX_REFRESH_TOKEN_URL_OVERRIDE=" + plain.URL + "/oauth/token",
 	}
 	return i
 }
@@ -101,7 +105,7 @@ func (i *Issuer) spend(token string) (next string, ok bool) {
 
 func (i *Issuer) refresh(w http.ResponseWriter, r *http.Request) {
 	if !strings.HasSuffix(r.URL.Path, "/token") {
-		http.NotFound(w, r)
+		i.Model.handler.ServeHTTP(w, r)
 		return
 	}
 	var body struct {
@@ -148,24 +152,32 @@ func tunnel(w http.ResponseWriter, address string) {
 	back.Wait()
 }
 
-// selfSigned makes a certificate for the token hosts, and writes it to a file.
-func selfSigned(tb testing.TB, path string) tls.Certificate {
+// certify makes a certificate for the secure hosts, and writes its authority's to a file.
+// Codex does not take one certificate as both.
+func certify(tb testing.TB, path string) tls.Certificate {
 	tb.Helper()
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {
 		tb.Fatal(err)
 	}
-	template := &x509.Certificate{
-		Subject: pkix.Name{CommonName: "stand-in"}, DNSNames: tokenHosts,
-		NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(time.Hour),
-		IsCA: true, BasicConstraintsValid: true, KeyUsage: x509.KeyUsageCertSign | x509.KeyUsageDigitalSignature,
+	from, until := time.Now().Add(-time.Hour), time.Now().Add(time.Hour)
+	authority := &x509.Certificate{
+		Subject: pkix.Name{CommonName: "stand-in authority"}, NotBefore: from, NotAfter: until,
+		IsCA: true, BasicConstraintsValid: true, KeyUsage: x509.KeyUsageCertSign,
 	}
-	der, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
-	if err != nil {
+	sign := func(template *x509.Certificate) []byte {
+		der, err := x509.CreateCertificate(rand.Reader, template, authority, key.Public(), key)
+		if err != nil {
+			tb.Fatal(err)
+		}
+		return der
+	}
+	text := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: sign(authority)})
+	if err := os.WriteFile(path, text, 0o600); err != nil {
 		tb.Fatal(err)
 	}
-	if err := os.WriteFile(path, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der}), 0o600); err != nil {
-		tb.Fatal(err)
-	}
-	return tls.Certificate{Certificate: [][]byte{der}, PrivateKey: key}
+	server := sign(&x509.Certificate{
+		Subject: pkix.Name{CommonName: "stand-in"}, DNSNames: secureHosts, NotBefore: from, NotAfter: until,
+	})
+	return tls.Certificate{Certificate: [][]byte{server}, PrivateKey: key}
 }

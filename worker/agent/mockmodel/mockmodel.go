@@ -26,6 +26,8 @@ import (
 type Server struct {
 	URL string
 
+	handler http.Handler
+
 	mu    sync.Mutex
 	calls []Call
 	spent string
@@ -51,6 +53,8 @@ func Start(tb testing.TB) *Server {
 	mux.HandleFunc("POST /v1/alpha/search", func(w http.ResponseWriter, _ *http.Request) {
 		writeJSON(w, http.StatusOK, obj{"output": "MOCK-FOUND"})
 	})
+	s.serveAccounts(mux)
+	s.handler = mux
 	server := httptest.NewServer(mux)
 	tb.Cleanup(server.Close)
 	s.URL = server.URL
