@@ -22,6 +22,6 @@ type Budget struct {
 // A Raise sets the limit of a batch or, with no name, of today. A task in no
 // batch is a batch of its own, whose name is "task:" and its id.
 type Raise struct {
-	Batch string  `json:"batch,omitempty"`
-	USD   float64 `json:"usd"`
+	Batch string  `json:"batch,omitempty"` // the batch; if absent, the limit is today's
+	USD   float64 `json:"usd"`             // the new limit
 }

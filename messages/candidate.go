@@ -9,29 +9,29 @@ const (
 
 // A Candidate is one of the agents or presets that work on a task at once, as people see it.
 type Candidate struct {
-	Name  string `json:"name"`
-	Agent string `json:"agent,omitempty"`
-	Model string `json:"model,omitempty"`
-	Run   int    `json:"run,omitempty"`  // its latest, whose change is in the task's history
-	Rank  int    `json:"rank,omitempty"` // from 1, once one has been chosen
+	Name  string `json:"name"`            // the agent or preset, as it was named
+	Agent string `json:"agent,omitempty"` // its agent
+	Model string `json:"model,omitempty"` // that agent's model
+	Run   int    `json:"run,omitempty"`   // its latest run, whose change is in the task's history
+	Rank  int    `json:"rank,omitempty"`  // its place, from 1, once one has been chosen
 	// Votes is how many other candidates' new tests its change passes. It is nil if that was not tried.
 	Votes    *int   `json:"votes,omitempty"`
-	Proof    string `json:"proof,omitempty"`
-	Findings int    `json:"findings,omitempty"`
-	Reason   string `json:"reason,omitempty"` // why it has no change to rank; for the first, why it won
+	Proof    string `json:"proof,omitempty"`    // what its own tests do on the base's code
+	Findings int    `json:"findings,omitempty"` // how many findings the reviewing agent had
+	Reason   string `json:"reason,omitempty"`   // why it has no change to rank; for the first, why it won
 }
 
 // A Finding is one remark of the reviewing agent.
 type Finding struct {
-	Path     string `json:"path"`
-	Line     int    `json:"line"`
-	Text     string `json:"text"`
-	Blocking bool   `json:"blocking"`
+	Path     string `json:"path"`     // the file that it is about
+	Line     int    `json:"line"`     // the line in that file
+	Text     string `json:"text"`     // the remark
+	Blocking bool   `json:"blocking"` // true if the agent should mend it
 }
 
 // A Critique is what the reviewing agent made of a change.
 type Critique struct {
-	Findings []Finding `json:"findings"`
+	Findings []Finding `json:"findings"`        // the reviewing agent's remarks
 	Error    string    `json:"error,omitempty"` // why it did not review the change, which blocks nothing
 }
 

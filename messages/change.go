@@ -9,9 +9,9 @@ import (
 // A Change is a captured tree that differs from its base. Its patch and bundle
 // are in the store before anyone hears of it.
 type Change struct {
-	Base string `json:"base"`
-	Tree string `json:"tree"`
-	Run  int    `json:"run"` // that made it
+	Base string `json:"base"` // the commit that it starts from
+	Tree string `json:"tree"` // its git tree
+	Run  int    `json:"run"`  // the run that made it
 	// Checkpoint counts, from 1, the changes that the run stored before its last.
 	Checkpoint int `json:"checkpoint,omitempty"`
 	// MovedBy is the number of the step that carried it onto a newer base, and whose blobs hold it.
@@ -49,10 +49,10 @@ func (c *Change) Is(other *Change) bool {
 
 // A Stat sums up a change.
 type Stat struct {
-	Files   int        `json:"files"`
-	Added   int        `json:"added"`
-	Removed int        `json:"removed"`
-	Paths   []FileStat `json:"paths,omitempty"` // the first MaxStatFiles
+	Files   int        `json:"files"`           // how many files it touches
+	Added   int        `json:"added"`           // how many lines it adds
+	Removed int        `json:"removed"`         // how many lines it removes
+	Paths   []FileStat `json:"paths,omitempty"` // the first MaxStatFiles files
 }
 
 func (s *Stat) String() string {
@@ -65,10 +65,10 @@ func (s *Stat) String() string {
 
 // A FileStat sums up the change to one file.
 type FileStat struct {
-	Path    string `json:"path"`
-	Added   int    `json:"added"`
-	Removed int    `json:"removed"`
-	Binary  bool   `json:"binary,omitempty"`
+	Path    string `json:"path"`             // the file's path in the repository
+	Added   int    `json:"added"`            // how many lines it gains
+	Removed int    `json:"removed"`          // how many lines it loses
+	Binary  bool   `json:"binary,omitempty"` // true if it is not text
 }
 
 // A BlobName is what follows the prefix in the name of a step's blob.

@@ -16,11 +16,11 @@ const (
 // A Note is one entry of a task's conversation.
 type Note struct {
 	Kind        NoteKind     `json:"kind"`
-	By          string       `json:"by,omitempty"` // a person or an agent; empty for what muster says
-	Time        time.Time    `json:"time"`
-	Text        string       `json:"text,omitempty"`
-	Attachments []Attachment `json:"attachments,omitempty"`
-	Key         string       `json:"key,omitempty"` // a reply with the same one is a repeat
+	By          string       `json:"by,omitempty"`          // the person or agent who said it; absent for muster itself
+	Time        time.Time    `json:"time"`                  // when it was said
+	Text        string       `json:"text,omitempty"`        // what was said
+	Attachments []Attachment `json:"attachments,omitempty"` // the files that came with it
+	Key         string       `json:"key,omitempty"`         // the sender's own id; the same again is a repeat
 }
 
 // A NoteKind says what a note is.
@@ -50,7 +50,7 @@ const (
 
 // An Attachment is a file that goes with a request or a reply. The agent finds it in $MUSTER_IN.
 type Attachment struct {
-	Name string `json:"name"` // one element of a path
+	Name string `json:"name"` // the file's name, with no folder
 	Blob string `json:"blob"` // the upload that holds it
 	Sum  Sum    `json:"sum"`
 }

@@ -15,7 +15,7 @@ const (
 
 // A Dependency is a task that another builds on.
 type Dependency struct {
-	Task  string `json:"task"`
+	Task  string `json:"task"` // the task's id
 	Stand Stand  `json:"stand"`
-	Why   string `json:"why,omitempty"` // it is stalled, in words that follow "which"
+	Why   string `json:"why,omitempty"` // why it is stalled, in words that follow "which"
 }

@@ -90,42 +90,42 @@ const (
 // An Event is one fact in the lead's log. The embedded parts are present for
 // the types that their comments name.
 type Event struct {
-	Seq       uint64    `json:"seq"`
+	Seq       uint64    `json:"seq"` // its place in the log; a gap shows a lost event
 	Type      EventType `json:"type"`
-	Time      time.Time `json:"time"`
-	Task      string    `json:"task,omitempty"`
-	Source    string    `json:"source,omitempty"`
-	Key       string    `json:"key,omitempty"`
-	Worker    string    `json:"worker,omitempty"`
-	Run       int       `json:"run,omitempty"`
-	Step      int       `json:"step,omitempty"`      // set in every event of a step, and in no other
-	Kind      StepKind  `json:"kind,omitempty"`      // of the step, in those named step.*
-	Candidate int       `json:"candidate,omitempty"` // from 1: whose step it is, or who was chosen
-	Reason    string    `json:"reason,omitempty"`
-	By        string    `json:"by,omitempty"`
+	Time      time.Time `json:"time"`                // when it happened
+	Task      string    `json:"task,omitempty"`      // the task that it concerns
+	Source    string    `json:"source,omitempty"`    // that task's source
+	Key       string    `json:"key,omitempty"`       // that task's key
+	Worker    string    `json:"worker,omitempty"`    // the worker that it concerns
+	Run       int       `json:"run,omitempty"`       // the number of the run
+	Step      int       `json:"step,omitempty"`      // the number of the step, in every event of one
+	Kind      StepKind  `json:"kind,omitempty"`      // the kind of the step, in step.*
+	Candidate int       `json:"candidate,omitempty"` // the candidate, from 1, whose step it is or who was chosen
+	Reason    string    `json:"reason,omitempty"`    // why it happened
+	By        string    `json:"by,omitempty"`        // the person who caused it
 
 	*Placement // task.routed
 	*Result    // the end of any step; run.charged
 	*Check     // verify.started, verify.finished, base.checked; the end of StepPrepare
 	*Published // publish.finished; the end of StepPush
 
-	Request    *Request     `json:"request,omitempty"`      // task.accepted, task.refused
-	Choice     *Choice      `json:"choice,omitempty"`       // task.accepted, task.changed, task.escalated, task.switched; an assignment, if it differs
-	Hello      *Hello       `json:"hello,omitempty"`        // worker.joined, worker.changed
-	Digest     string       `json:"digest,omitempty"`       // config.loaded; schedule.*: its times; base.checked: the project's CheckDigest
-	Named      bool         `json:"named,omitempty"`        // base.checked, if its tests were told apart
-	Gate       string       `json:"gate,omitempty"`         // task.waiting, if it is held for other than a worker
-	Lost       bool         `json:"lost,omitempty"`         // verify.finished, if its worker vanished
-	Again      bool         `json:"again,omitempty"`        // task.ready, after a recheck or a pick: no agent's work has just ended
-	Reserved   float64      `json:"reserved_usd,omitempty"` // run.assigned
-	Unreserved bool         `json:"unreserved,omitempty"`   // run.assigned: it is charged only what it reports
-	Checkpoint *Change      `json:"checkpoint,omitempty"`   // run.checkpointed
-	Push       *Push        `json:"push,omitempty"`         // the end of StepPrepare
-	Read       *ReadRequest `json:"read,omitempty"`         // step.assigned, for a reading
-	Decision   *Decision    `json:"decision,omitempty"`     // review.*, task.escalated, verify.requested, publish.started, publish.failed
-	Raise      *Raise       `json:"raise,omitempty"`        // budget.raised
-	About      string       `json:"about,omitempty"`        // base.checked: the project and commit; hold.lifted: the task; fleet.restored: the epoch; schedule.*: its name
-	Pin        *Pin         `json:"pin,omitempty"`          // channel.pinned, channel.unpinned
+	Request    *Request     `json:"request,omitempty"`      // the request, in task.accepted and task.refused
+	Choice     *Choice      `json:"choice,omitempty"`       // the agent and project, when they are chosen or change
+	Hello      *Hello       `json:"hello,omitempty"`        // the worker, in worker.joined and worker.changed
+	Digest     string       `json:"digest,omitempty"`       // a digest of the settings that it concerns
+	Named      bool         `json:"named,omitempty"`        // in base.checked: its tests could be told apart
+	Gate       string       `json:"gate,omitempty"`         // in task.waiting: what holds it, such as a budget
+	Lost       bool         `json:"lost,omitempty"`         // in verify.finished: its worker vanished
+	Again      bool         `json:"again,omitempty"`        // in task.ready: it follows a recheck or a pick, not a run
+	Reserved   float64      `json:"reserved_usd,omitempty"` // in run.assigned: the money set aside for the run
+	Unreserved bool         `json:"unreserved,omitempty"`   // in run.assigned: it is charged only what it reports
+	Checkpoint *Change      `json:"checkpoint,omitempty"`   // the work so far, in run.checkpointed
+	Push       *Push        `json:"push,omitempty"`         // what is to be pushed, at the end of a prepare step
+	Read       *ReadRequest `json:"read,omitempty"`         // in step.assigned: what a step with no task is to read
+	Decision   *Decision    `json:"decision,omitempty"`     // the particulars of a review, a recheck or a publication
+	Raise      *Raise       `json:"raise,omitempty"`        // the new limit, in budget.raised
+	About      string       `json:"about,omitempty"`        // the commit, task, epoch or schedule that it concerns
+	Pin        *Pin         `json:"pin,omitempty"`          // the pin, in channel.pinned and channel.unpinned
 }
 
 // stepEvents names the phases of the steps whose events people follow.
@@ -181,44 +181,43 @@ func (e *Event) Subject() string {
 // A Request is a submission as the lead took it, with its tier settled.
 type Request struct {
 	Submission
-	TextBlob string `json:"text_blob,omitempty"` // holds the whole of a text longer than MaxInlineText
-	TextSum  Sum    `json:"text_sum,omitempty"`
-	Revision string `json:"revision,omitempty"` // what its attempts count against
-	Schedule string `json:"schedule,omitempty"` // that made it
-	// A task that follows up a final one has that one's id, conversation and unpublished work.
-	Follows string  `json:"follows,omitempty"`
-	Earlier []Note  `json:"earlier,omitempty"`
-	From    *Change `json:"from,omitempty"`
-	Parent  string  `json:"parent,omitempty"` // the task that it is a fan-out copy of
+	TextBlob string  `json:"text_blob,omitempty"` // the blob with the whole of a text over MaxInlineText bytes
+	TextSum  Sum     `json:"text_sum,omitempty"`
+	Revision string  `json:"revision,omitempty"` // what its attempts count against
+	Schedule string  `json:"schedule,omitempty"` // the schedule that made it
+	Follows  string  `json:"follows,omitempty"`  // the final task that it follows up
+	Earlier  []Note  `json:"earlier,omitempty"`  // that task's conversation
+	From     *Change `json:"from,omitempty"`     // that task's unpublished work
+	Parent   string  `json:"parent,omitempty"`   // the task that it is a fan-out copy of
 }
 
 // A Decision holds the particulars of a review.
 type Decision struct {
-	Tree        string       `json:"tree,omitempty"`
-	Forced      bool         `json:"forced,omitempty"`
-	Draft       bool         `json:"draft,omitempty"` // publish.started: no person approved, and the review is on the forge
-	Infra       bool         `json:"infra,omitempty"` // the rejection uses no attempt
-	Feedback    string       `json:"feedback,omitempty"`
-	Key         string       `json:"key,omitempty"`
-	Stale       bool         `json:"stale,omitempty"`
-	Tier        Tier         `json:"access_tier,omitempty"` // of who approved
-	Move        bool         `json:"move,omitempty"`        // verify.requested: onto the branch as it is now
+	Tree        string       `json:"tree,omitempty"`        // the git tree that was decided about
+	Forced      bool         `json:"forced,omitempty"`      // true if the approval needed force
+	Draft       bool         `json:"draft,omitempty"`       // no person approved, and the review is on the forge
+	Infra       bool         `json:"infra,omitempty"`       // the rejection uses no attempt
+	Feedback    string       `json:"feedback,omitempty"`    // what the agent is told
+	Key         string       `json:"key,omitempty"`         // the sender's own id for a reply
+	Stale       bool         `json:"stale,omitempty"`       // the change no longer fits the project's branch
+	Tier        Tier         `json:"access_tier,omitempty"` // the tier of who approved
+	Move        bool         `json:"move,omitempty"`        // a recheck moves the change onto the branch as it is now
 	Note        NoteKind     `json:"note,omitempty"`        // what Feedback is
-	Attachments []Attachment `json:"attachments,omitempty"`
-	Change      *Change      `json:"change,omitempty"`     // review.amended
-	BudgetUSD   float64      `json:"budget_usd,omitempty"` // task.mending: what is left of the run budget
-	Own         string       `json:"own,omitempty"`        // the worker that the command brought
-	Secrets     bool         `json:"secrets,omitempty"`    // verify.requested: its setup gets the project's
-	Candidates  []string     `json:"candidates,omitempty"` // task.escalated: those of the next preset
+	Attachments []Attachment `json:"attachments,omitempty"` // the files that came with Feedback
+	Change      *Change      `json:"change,omitempty"`      // the person's change, in review.amended
+	BudgetUSD   float64      `json:"budget_usd,omitempty"`  // in task.mending: what is left of the run budget
+	Own         string       `json:"own,omitempty"`         // the worker that the command brought
+	Secrets     bool         `json:"secrets,omitempty"`     // a recheck's setup gets the project's secrets
+	Candidates  []string     `json:"candidates,omitempty"`  // task.escalated: those of the next preset
 }
 
 // A Choice is what the configuration made of a request.
 type Choice struct {
-	Project string `json:"project,omitempty"`
-	Agent   string `json:"agent,omitempty"` // empty: the first built-in agent that the worker has
-	Model   string `json:"model,omitempty"`
-	Preset  string `json:"preset,omitempty"`
-	Branch  string `json:"branch,omitempty"`
+	Project string `json:"project,omitempty"` // the task's project
+	Agent   string `json:"agent,omitempty"`   // its agent; if absent, the first built-in one that the worker has
+	Model   string `json:"model,omitempty"`   // that agent's model
+	Preset  string `json:"preset,omitempty"`  // the preset that chose them
+	Branch  string `json:"branch,omitempty"`  // the branch that publishing makes
 }
 
 // A Basis is what decided a placement. It also says whether the task may move
@@ -246,9 +245,9 @@ const (
 
 // A Placement says how a task came to its worker.
 type Placement struct {
-	Policy   string `json:"policy"`
-	Rule     *int   `json:"rule"` // from 0; nil when none matched
-	Fallback bool   `json:"fallback"`
+	Policy   string `json:"policy"`   // the routing policy that chose the worker
+	Rule     *int   `json:"rule"`     // the rule that matched, from 0; nil when none did
+	Fallback bool   `json:"fallback"` // true if something that was asked for could not be had
 	Basis    Basis  `json:"basis"`
 	// Binds is ByChannel or BySender if the placement ties that to the worker.
 	Binds Basis `json:"binds,omitempty"`
@@ -256,7 +255,7 @@ type Placement struct {
 
 // A Pin ties a channel to workers.
 type Pin struct {
-	Channel   string   `json:"channel"`
-	Workers   []string `json:"workers,omitempty"`
-	Dedicated bool     `json:"dedicated,omitempty"`
+	Channel   string   `json:"channel"`             // the channel's id
+	Workers   []string `json:"workers,omitempty"`   // the workers that take its tasks
+	Dedicated bool     `json:"dedicated,omitempty"` // true if they take no other channel's
 }

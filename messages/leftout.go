@@ -2,9 +2,9 @@ package messages
 
 // LeftOut is work of a task's runs that no change holds. It is stored as one patch.
 type LeftOut struct {
-	Run   int    `json:"run"` // that stored it
+	Run   int    `json:"run"` // the run that stored it
 	Sum   Sum    `json:"sum,omitempty"`
-	Flags []Flag `json:"flags"` // that name it: FlagLeftOut, FlagSubmodule or both
+	Flags []Flag `json:"flags"` // the flags that name it: FlagLeftOut, FlagSubmodule or both
 }
 
 // Blob returns the name of the patch.

@@ -7,16 +7,14 @@ import (
 
 // A PullStatus is how an open pull request stood when it was last read.
 type PullStatus struct {
-	Head string `json:"head"` // the commit
+	Head string `json:"head"` // the pull request's last commit
 	Into string `json:"into"` // the branch that it asks to be merged into
 	// Conflicts names some of the files in which the two do not combine.
-	Conflicts []string `json:"conflicts,omitempty"`
-	// Failing names the checks that fail on Head, and Inherited those of them that fail, or have yet to end, on Into.
-	Failing   []string `json:"failing,omitempty"`
-	Inherited []string `json:"inherited,omitempty"`
-	// Review is what those with write access have decided, if anything, and ReviewKey stands for their latest word.
-	Review    PullReview `json:"review,omitempty"`
-	ReviewKey string     `json:"review_key,omitempty"`
+	Conflicts []string   `json:"conflicts,omitempty"`
+	Failing   []string   `json:"failing,omitempty"`    // the checks that fail on Head
+	Inherited []string   `json:"inherited,omitempty"`  // those of them that fail, or have yet to end, on Into
+	Review    PullReview `json:"review,omitempty"`     // what those with write access have decided, if anything
+	ReviewKey string     `json:"review_key,omitempty"` // stands for their latest word
 }
 
 // A PullReview sums up the reviews of a pull request. One request for changes outweighs any approvals.

@@ -11,11 +11,11 @@ const (
 // StepTodo, StepCI and StepPreflight. Sending one again with the same ID asks
 // for its result, and starts nothing new.
 type ReadRequest struct {
-	ID      string   `json:"id,omitempty"`
+	ID      string   `json:"id,omitempty"` // the asker's own id for it
 	Kind    StepKind `json:"kind"`
-	Project string   `json:"project"`
+	Project string   `json:"project"` // the project that is read
 
-	Pulls []PullRequest `json:"pulls,omitempty"` // for StepFollow
+	Pulls []PullRequest `json:"pulls,omitempty"` // the pull requests that a follow step reads
 }
 
 // A Reading is what a step read of a project or its forge. StepKind says which fields it has.

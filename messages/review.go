@@ -40,8 +40,8 @@ var ForceFlags = []string{FlagChecksChanged, FlagTestsGone, FlagNoTests, FlagGit
 
 // A Flag is something about a change that its reviewer should see.
 type Flag struct {
-	Name   string `json:"name"`
-	Detail string `json:"detail"` // one line, of at most MaxReason bytes
+	Name   string `json:"name"`   // the flag, such as checks-changed
+	Detail string `json:"detail"` // its cause, in one line of at most MaxReason bytes
 }
 
 // What the change's tests do on the base's code.
@@ -52,23 +52,23 @@ const (
 
 // An Approval is a person's yes to one tree.
 type Approval struct {
-	By     string    `json:"by"`
-	Tree   string    `json:"tree"`
-	Time   time.Time `json:"time"`
-	Forced bool      `json:"forced,omitempty"`
+	By     string    `json:"by"`               // who approved
+	Tree   string    `json:"tree"`             // the git tree that they approved
+	Time   time.Time `json:"time"`             // when they did
+	Forced bool      `json:"forced,omitempty"` // true if the approval needed force
 }
 
 // A Review is a person's decision, which a bridge sends as a request on
 // SubjectReview. It is answered with an Effect.
 type Review struct {
-	Task        string          `json:"task"`
-	Action      Verb            `json:"action"`                // Approve, which also publishes; Reject, Rework, Pick or Cancel
-	Tree        string          `json:"tree,omitempty"`        // the one that the person was shown; Approve needs it
-	Feedback    string          `json:"feedback,omitempty"`    // for Rework
-	Key         string          `json:"key,omitempty"`         // for Rework: the same again does nothing
-	Attachments []Attachment    `json:"attachments,omitempty"` // for Rework
-	ReplyTo     json.RawMessage `json:"reply_to,omitempty"`    // for Rework of a final task: that of the new one
-	Run         int             `json:"run,omitempty"`         // for Pick
-	Sender      string          `json:"user_id"`
+	Task        string          `json:"task"`                  // the task's id
+	Action      Verb            `json:"action"`                // the decision; approve also publishes
+	Tree        string          `json:"tree,omitempty"`        // the tree that the person was shown; approve needs it
+	Feedback    string          `json:"feedback,omitempty"`    // for rework: what to tell the agent
+	Key         string          `json:"key,omitempty"`         // for rework: your own id, so that a repeat does nothing
+	Attachments []Attachment    `json:"attachments,omitempty"` // for rework: files for the agent
+	ReplyTo     json.RawMessage `json:"reply_to,omitempty"`    // for rework of a final task: the new task's reply_to
+	Run         int             `json:"run,omitempty"`         // for pick: the run whose change to take
+	Sender      string          `json:"user_id"`               // the person who decides
 	Tier        Tier            `json:"access_tier,omitempty"`
 }

@@ -95,7 +95,7 @@ func (o Outcome) LacksAgent() bool {
 type Result struct {
 	Outcome Outcome `json:"outcome"`
 	Fault   Fault   `json:"fault,omitempty"`
-	Seconds float64 `json:"seconds,omitempty"`
+	Seconds float64 `json:"seconds,omitempty"` // how long the step took
 	// Settings says what a step that ended as OutcomeOK worked with. It is the
 	// project's CheckDigest for a run or a check, and its Digest for StepPrepare.
 	Settings string `json:"settings,omitempty"`
@@ -113,8 +113,8 @@ type Result struct {
 	// Sandbox says what was left open around them, if they had no namespaces.
 	Sandbox string `json:"sandbox,omitempty"`
 
-	CostUSD  *float64  `json:"cost_usd"`           // of a run or a review; nil when unknown
-	Findings []Finding `json:"findings,omitempty"` // a review's
+	CostUSD  *float64  `json:"cost_usd"`           // what a run or a review cost; nil when unknown
+	Findings []Finding `json:"findings,omitempty"` // what a review found
 	// Passes lists, for StepCompare, the runs of Assignment.Others that have new tests, all of which pass.
 	Passes []int `json:"passes,omitempty"`
 
@@ -122,10 +122,10 @@ type Result struct {
 
 	// Question is what the agent asks its submitter. The run is then OutcomeOK, and no check follows.
 	Question string `json:"question,omitempty"`
-	Answer   string `json:"answer,omitempty"`
-	Session  string `json:"session,omitempty"`
-	Heard    bool   `json:"heard,omitempty"` // the model has answered, so the session holds the prompt
-	Base     string `json:"base,omitempty"`
+	Answer   string `json:"answer,omitempty"`   // what the agent said at its end
+	Session  string `json:"session,omitempty"`  // the agent's own id for its session
+	Heard    bool   `json:"heard,omitempty"`    // the model has answered, so the session holds the prompt
+	Base     string `json:"base,omitempty"`     // the commit that the run started from
 	Delegate string `json:"delegate,omitempty"` // the worker that the agent named
 	// FailedSetup says how a setup ended that the agent went on without.
 	FailedSetup string `json:"failed_setup,omitempty"`
@@ -134,8 +134,8 @@ type Result struct {
 	Checking bool `json:"checking,omitempty"`
 	// Flags are the Change's, and what the run's git directories show even with no change.
 	Flags         []Flag `json:"flags,omitempty"`
-	Changelog     string `json:"changelog,omitempty"`
-	CommitMessage string `json:"commit_message,omitempty"`
+	Changelog     string `json:"changelog,omitempty"`      // the changelog entries that the agent drafted
+	CommitMessage string `json:"commit_message,omitempty"` // the commit message that the agent drafted
 	// LeftOut is the work of this run and earlier ones that its change lacks.
 	// If the run did not end well, nil says nothing.
 	LeftOut *LeftOut `json:"left_out,omitempty"`
@@ -155,33 +155,32 @@ const (
 
 // A Check is the verification of a captured tree.
 type Check struct {
-	Command string `json:"command"`
+	Command string `json:"command"` // the check's shell command
 	Status  Status `json:"status,omitempty"`
-	Output  string `json:"output,omitempty"`
+	Output  string `json:"output,omitempty"` // the end of its output
 
 	// SetupFailure says how a setup ended that did not succeed before it.
 	SetupFailure string `json:"setup_failure,omitempty"`
 
-	BaseStatus Status `json:"base_status,omitempty"`
-	Proof      string `json:"proof,omitempty"`
+	BaseStatus Status `json:"base_status,omitempty"` // the same check's status on the base
+	Proof      string `json:"proof,omitempty"`       // what the change's tests do on the base's code
 	// ChecksChanged, if set, is the detail of FlagChecksChanged.
 	ChecksChanged string `json:"checks_changed,omitempty"`
-	// Tests is nil if the check's command did not run.
-	Tests *Tests `json:"tests,omitempty"`
+	Tests         *Tests `json:"tests,omitempty"` // what became of each test; absent if the command did not run
 }
 
 // A Push is the exact commit that publishes a change, and where it goes. Any
 // worker can push it from its bundle, and it applies only while Branch is at From.
 type Push struct {
-	Branch string `json:"branch"`
-	From   string `json:"from,omitempty"` // empty: the branch must not exist
+	Branch string `json:"branch"`         // the branch that is pushed to
+	From   string `json:"from,omitempty"` // the commit at which that branch must be; if absent, it must not exist
 	// Commit equals From if the remote has the change already. There is then no bundle.
 	Commit    string `json:"commit"`
-	Bundle    string `json:"bundle,omitempty"` // the blob, which starts with the step's Assignment.Blobs
+	Bundle    string `json:"bundle,omitempty"` // the blob that holds the commit
 	BundleSum Sum    `json:"bundle_sum,omitempty"`
 	// Parent is what the bundle needs, and ParentBranch where a worker finds it.
 	Parent       string `json:"parent,omitempty"`
-	ParentBranch string `json:"parent_branch,omitempty"`
+	ParentBranch string `json:"parent_branch,omitempty"` // the branch on which a worker finds Parent
 	// OwnBranch says that Branch is the task's, and not the project's.
 	OwnBranch bool `json:"own_branch,omitempty"`
 	// PullInto, if set, is the branch that the pull request of Branch asks to be merged into.
@@ -190,9 +189,9 @@ type Push struct {
 
 // Published says where a change went.
 type Published struct {
-	Commit string       `json:"commit"`
-	Branch string       `json:"branch"` // the task's, unless the remote had another of that name; for push, the project's
-	URL    string       `json:"url,omitempty"`
+	Commit string       `json:"commit"`        // the commit that was pushed
+	Branch string       `json:"branch"`        // the branch that has it
+	URL    string       `json:"url,omitempty"` // the address of its pull request
 	Pull   *PullRequest `json:"pull,omitempty"`
 	// OwnBranch says that Branch is the task's, with no pull request.
 	OwnBranch bool `json:"own_branch,omitempty"`
@@ -209,8 +208,8 @@ func (p *Published) OnOwnBranch() bool {
 
 // A PullRequest is one that muster opened.
 type PullRequest struct {
-	Number int64 `json:"number"`
-	State  State `json:"state"` // PROpen, Merged or Closed
+	Number int64 `json:"number"` // its number on the forge
+	State  State `json:"state"`  // pr-open, merged or closed
 }
 
 // RunBlobs returns what the names of a run's blobs start with. A check that follows it writes to the same log.

@@ -51,28 +51,28 @@ var Tiers = []Tier{Owner, Team, Guest, Ambient}
 // A Submission is what someone asks for. ParseSubmissions reads it from the
 // wire, with its aliases and limits.
 type Submission struct {
-	Text            string          `json:"text"`
-	Key             string          `json:"key,omitempty"`
-	Project         string          `json:"project,omitempty"`
+	Text            string          `json:"text"`              // the request
+	Key             string          `json:"key,omitempty"`     // your own id; the same source and key is the same task
+	Project         string          `json:"project,omitempty"` // the project, or none if the agent should only answer
 	Priority        Priority        `json:"priority,omitempty"`
 	Tier            Tier            `json:"access_tier,omitempty"`
-	Channel         string          `json:"channel_id,omitempty"`
-	Sender          string          `json:"user_id,omitempty"`
-	RoomName        string          `json:"room_name,omitempty"`
-	Target          string          `json:"target_worker,omitempty"`
-	FanOut          bool            `json:"fan_out,omitempty"`
-	InteractionType string          `json:"interaction_type,omitempty"`
-	Agent           string          `json:"agent,omitempty"`
-	Model           string          `json:"model,omitempty"`
-	Preset          string          `json:"preset,omitempty"`
-	Candidates      []string        `json:"candidates,omitempty"` // agents or presets that work on it at once
-	Attachments     []Attachment    `json:"attachments,omitempty"`
+	Channel         string          `json:"channel_id,omitempty"`       // the channel that it comes from
+	Sender          string          `json:"user_id,omitempty"`          // the person who asks
+	RoomName        string          `json:"room_name,omitempty"`        // the name of the room that it comes from
+	Target          string          `json:"target_worker,omitempty"`    // the worker that should take it
+	FanOut          bool            `json:"fan_out,omitempty"`          // run one copy on each permitted worker
+	InteractionType string          `json:"interaction_type,omitempty"` // self_reflective marks background work
+	Agent           string          `json:"agent,omitempty"`            // the agent that should work on it
+	Model           string          `json:"model,omitempty"`            // that agent's model
+	Preset          string          `json:"preset,omitempty"`           // the preset of agent and model
+	Candidates      []string        `json:"candidates,omitempty"`       // agents or presets that work on it at once
+	Attachments     []Attachment    `json:"attachments,omitempty"`      // uploaded files for the agent
 	Unit            *Unit           `json:"unit,omitempty"`
-	ReplyTo         json.RawMessage `json:"reply_to,omitempty"`
+	ReplyTo         json.RawMessage `json:"reply_to,omitempty"`     // any JSON, which is handed back in replies
 	Batch           string          `json:"batch,omitempty"`        // tasks of one source and batch share a budget
-	BatchBudget     float64         `json:"batch_budget,omitempty"` // only source cli can go above the configured one
-	MaxParallel     int             `json:"max_parallel,omitempty"` // of the batch
-	Retry           bool            `json:"retry,omitempty"`        // forget the attempts that this revision has used
+	BatchBudget     float64         `json:"batch_budget,omitempty"` // the batch's budget, in US dollars
+	MaxParallel     int             `json:"max_parallel,omitempty"` // how many of the batch's tasks may run at once
+	Retry           bool            `json:"retry,omitempty"`        // forget the attempts that this request has used
 	Item            *Item           `json:"item,omitempty"`
 	// Signal, such as "deps" or "ci:build,lint", stands for the text in the task's revision.
 	Signal string  `json:"signal,omitempty"`
@@ -91,8 +91,8 @@ func WithoutContext(text string) string {
 
 // A Unit is the workflow unit that a task serves.
 type Unit struct {
-	Instance string `json:"instance"`
-	Root     string `json:"root"`
+	Instance string `json:"instance"` // the id of the workflow's instance
+	Root     string `json:"root"`     // the id of the unit's root
 }
 
 // An OwnRun is how `muster run` hands a task to the worker that it brought,
@@ -154,7 +154,7 @@ func (s *Submission) Check() error {
 
 // An Item is a line of a project's TODO.md that a task serves.
 type Item struct {
-	Title string `json:"title"`           // what finds it again when lines move
-	Line  int    `json:"line"`            // from 1, when it was dispatched
-	Issue int    `json:"issue,omitempty"` // from gh:N
+	Title string `json:"title"`           // its title, which finds it again when lines move
+	Line  int    `json:"line"`            // its line, from 1, when it was dispatched
+	Issue int    `json:"issue,omitempty"` // the issue that it links with gh:N
 }

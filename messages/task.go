@@ -59,60 +59,59 @@ const (
 
 // A Task is a request and what became of it, as `muster show --json` prints it.
 type Task struct {
-	ID       string   `json:"id"`
+	ID       string   `json:"id"` // the task's number
 	State    State    `json:"state"`
-	Reason   Nullable `json:"reason"` // why it waits, failed or was refused, or why a recheck or a publication did
-	Source   string   `json:"source"`
-	Key      Nullable `json:"key"`
-	Project  Nullable `json:"project"`
-	Text     string   `json:"text"`
-	Worker   Nullable `json:"worker"`
-	Agent    Nullable `json:"agent"`
-	Model    Nullable `json:"model"`
-	Runs     int      `json:"runs"`
-	Attempts int      `json:"attempts"`
-	CostUSD  *float64 `json:"cost_usd"` // of all runs and reviews; nil when that of any is unknown
-	Base     Nullable `json:"base"`
-	Tree     Nullable `json:"tree"` // empty when nothing changed
-	Branch   Nullable `json:"branch"`
-	Answer   Nullable `json:"answer"`
-	Flags    []string `json:"flags"`
+	Reason   Nullable `json:"reason"`   // why it waits, or why it, a recheck or a publication failed
+	Source   string   `json:"source"`   // who submitted it: cli, a member or a bridge
+	Key      Nullable `json:"key"`      // the submitter's own id for it
+	Project  Nullable `json:"project"`  // its project; null if the agent only answers
+	Text     string   `json:"text"`     // the request
+	Worker   Nullable `json:"worker"`   // the worker that has it, or had it last
+	Agent    Nullable `json:"agent"`    // the agent that works on it
+	Model    Nullable `json:"model"`    // the agent's model, if one was named
+	Runs     int      `json:"runs"`     // how many runs it has had
+	Attempts int      `json:"attempts"` // how many attempts its request has used
+	CostUSD  *float64 `json:"cost_usd"` // the cost of all runs and reviews; nil when any is unknown
+	Base     Nullable `json:"base"`     // the commit that its change starts from
+	Tree     Nullable `json:"tree"`     // the git tree of its change; null when nothing changed
+	Branch   Nullable `json:"branch"`   // the branch that publishing makes
+	Answer   Nullable `json:"answer"`   // what the agent said at the end of its last run
+	Flags    []string `json:"flags"`    // the names of its change's flags
 	Verify   Verify   `json:"verify"`
-	Blocked  Hosts    `json:"blocked"` // each host:port that its commands asked of the proxy and were refused
+	Blocked  Hosts    `json:"blocked"` // each host:port that the sandbox refused its commands
 
-	Created  time.Time `json:"created"`
-	Updated  time.Time `json:"updated"`
+	Created  time.Time `json:"created"` // when it was accepted
+	Updated  time.Time `json:"updated"` // when it last changed
 	Priority Priority  `json:"priority"`
 	Tier     Tier      `json:"access_tier,omitempty"`
-	Channel  string    `json:"channel_id,omitempty"`
-	Sender   string    `json:"user_id,omitempty"`
-	Why      string    `json:"why,omitempty"`       // why it is on that worker
-	TextBlob string    `json:"text_blob,omitempty"` // set while Text is only the head of that blob
+	Channel  string    `json:"channel_id,omitempty"` // the channel that it came from
+	Sender   string    `json:"user_id,omitempty"`    // the person who asked
+	Why      string    `json:"why,omitempty"`        // why it is on that worker
+	TextBlob string    `json:"text_blob,omitempty"`  // the blob with the whole request, if Text is cut short
 	Stat     *Stat     `json:"diffstat,omitempty"`
-	Patch    string    `json:"patch_blob,omitempty"` // holds the change
-	History  []Run     `json:"history,omitempty"`
-	Parent   string    `json:"parent,omitempty"` // the task that this one is a fan-out copy of
-	Copies   []string  `json:"copies,omitempty"` // the ids of its fan-out copies
+	Patch    string    `json:"patch_blob,omitempty"` // the blob that holds the change
+	History  []Run     `json:"history,omitempty"`    // its runs, oldest first
+	Parent   string    `json:"parent,omitempty"`     // the task that this one is a fan-out copy of
+	Copies   []string  `json:"copies,omitempty"`     // the ids of its fan-out copies
 
 	// SetupFailure says how setup ended, if it failed before the change's check or else before the last run.
 	SetupFailure string `json:"setup_failure,omitempty"`
 	// Sandbox says what was left open, if any of its commands had no namespaces.
 	Sandbox string `json:"sandbox,omitempty"`
 
-	Batch       string     `json:"batch,omitempty"`
+	Batch       string     `json:"batch,omitempty"` // the batch whose budget it shares
 	Item        *Item      `json:"item,omitempty"`
-	FlagDetails []Flag     `json:"flag_details,omitempty"`
-	Changelog   string     `json:"changelog,omitempty"` // drafted entries
+	FlagDetails []Flag     `json:"flag_details,omitempty"` // its change's flags, each with its cause
+	Changelog   string     `json:"changelog,omitempty"`    // the changelog entries that the agent drafted
 	Approval    *Approval  `json:"approval,omitempty"`
-	Publishing  bool       `json:"publishing,omitempty"` // when it ends without a new state, Reason says why
-	Published   *Published `json:"published,omitempty"`
+	Publishing  bool       `json:"publishing,omitempty"` // true while it is being published
+	Published   *Published `json:"published,omitempty"`  // where its change was published
 
-	// PullStatus is that of its pull request, while that is open and once it has been read.
-	PullStatus *PullStatus `json:"pull_status,omitempty"`
+	PullStatus *PullStatus `json:"pull_status,omitempty"` // how its pull request stood when it was last read
 	// Stuck says why its pull request needs a person, and what they can do. muster does no more about it unasked.
 	Stuck    string `json:"stuck,omitempty"`
 	Issue    int64  `json:"issue,omitempty"`    // the forge's issue that it serves
-	Schedule string `json:"schedule,omitempty"` // that made it
+	Schedule string `json:"schedule,omitempty"` // the schedule that made it
 	// CommitMessage is the one that the agent drafted. An approval covers it.
 	CommitMessage string `json:"commit_message,omitempty"`
 	// After lists the tasks that it builds on: at most MaxShownAfter, and first those that it waits for.
@@ -125,24 +124,24 @@ type Task struct {
 	// Actions lists what the caller may do with the task now. Approve is in it
 	// also if it needs force, and NeedsForce then says why.
 	Actions    []Verb `json:"actions,omitempty"`
-	NeedsForce string `json:"needs_force,omitempty"`
+	NeedsForce string `json:"needs_force,omitempty"` // why an approval would need force
 	// MayHaveLanded says that a push was let go, and that the remote has not said what became of it.
 	MayHaveLanded bool `json:"may_have_landed,omitempty"`
 
-	Question    string       `json:"question,omitempty"`    // while it is asked
-	Attachments []Attachment `json:"attachments,omitempty"` // the request's
+	Question    string       `json:"question,omitempty"`    // the agent's question, while it waits for the answer
+	Attachments []Attachment `json:"attachments,omitempty"` // the files that came with the request
 	Follows     string       `json:"follows,omitempty"`     // the final task that it follows up
-	Preset      string       `json:"preset,omitempty"`      // that it began with
-	Candidates  []Candidate  `json:"candidates,omitempty"`  // the best first, once one has been chosen
-	Review      *Critique    `json:"review,omitempty"`      // of its change
-	Own         *OwnRun      `json:"own,omitempty"`         // for a task of `muster run`
+	Preset      string       `json:"preset,omitempty"`      // the preset that it began with
+	Candidates  []Candidate  `json:"candidates,omitempty"`  // its candidates; the best first, once one is chosen
+	Review      *Critique    `json:"review,omitempty"`      // what the reviewing agent made of its change
+	Own         *OwnRun      `json:"own,omitempty"`         // the settings of a task of `muster run`
 
 	// Conversation is all that was said, but for the request. Past MaxConversation bytes, the oldest texts are cut short.
 	Conversation []Note    `json:"conversation,omitempty"`
-	Rechecks     []Recheck `json:"rechecks,omitempty"` // the latest
+	Rechecks     []Recheck `json:"rechecks,omitempty"` // the latest rechecks, reviews and comparisons
 	TextSum      Sum       `json:"text_sum,omitempty"`
 	PatchSum     Sum       `json:"patch_sum,omitempty"`
-	LeftOut      *LeftOut  `json:"left_out,omitempty"` // work of its runs that the change lacks
+	LeftOut      *LeftOut  `json:"left_out,omitempty"` // the agent's work that the change lacks
 }
 
 // Succeeded reports whether the agent only answered, or made a change whose
@@ -184,17 +183,17 @@ func (t *Task) Flagged(name string) bool {
 
 // A Run is one go of one agent at a task.
 type Run struct {
-	Number  int      `json:"run"` // from 1. A long row of runs that never reached the agent is shown in part
-	Worker  string   `json:"worker"`
-	Agent   string   `json:"agent,omitempty"`
-	Model   string   `json:"model,omitempty"`
-	Preset  string   `json:"preset,omitempty"`
-	By      string   `json:"by,omitempty"`      // the person who amended the change, in place of an agent and a worker
-	Outcome Outcome  `json:"outcome,omitempty"` // empty while the agent works
-	CostUSD *float64 `json:"cost_usd"`
-	Seconds float64  `json:"seconds,omitempty"`
-	Session string   `json:"session,omitempty"`
-	LogSum  Sum      `json:"log_sum,omitempty"` // once its log is whole
+	Number  int      `json:"run"`               // its number, from 1; some that never reached the agent may be left out
+	Worker  string   `json:"worker"`            // the worker that ran it
+	Agent   string   `json:"agent,omitempty"`   // the agent that worked
+	Model   string   `json:"model,omitempty"`   // the agent's model, if one was named
+	Preset  string   `json:"preset,omitempty"`  // the preset that chose the agent
+	By      string   `json:"by,omitempty"`      // the person who amended the change, in place of an agent
+	Outcome Outcome  `json:"outcome,omitempty"` // how it ended; absent while the agent works
+	CostUSD *float64 `json:"cost_usd"`          // what it cost; nil when unknown
+	Seconds float64  `json:"seconds,omitempty"` // how long it took
+	Session string   `json:"session,omitempty"` // the agent's own id for its session
+	LogSum  Sum      `json:"log_sum,omitempty"` // the size and digest of its log, once that is whole
 
 	Candidate string     `json:"candidate,omitempty"` // its name, if it is one of the task's Candidates
 	Change    *RunChange `json:"change,omitempty"`
@@ -202,35 +201,35 @@ type Run struct {
 
 // A RunChange is the change that one run left.
 type RunChange struct {
-	Current  bool     `json:"current,omitempty"`
-	Base     string   `json:"base"`
-	Tree     string   `json:"tree"`
-	Stat     Stat     `json:"diffstat"` // without its paths
+	Current  bool     `json:"current,omitempty"` // true if this is the task's change now
+	Base     string   `json:"base"`              // the commit that it starts from
+	Tree     string   `json:"tree"`              // its git tree
+	Stat     Stat     `json:"diffstat"`          // its size, without the paths
 	Status   Status   `json:"status"`
-	Flags    []string `json:"flags"`
-	Patch    string   `json:"patch_blob"`
+	Flags    []string `json:"flags"`      // the names of its flags
+	Patch    string   `json:"patch_blob"` // the blob that holds its patch
 	PatchSum Sum      `json:"patch_sum,omitempty"`
 }
 
 // A Recheck is a check that did not follow its run at once, a review or a comparison. It has a log of its own.
 type Recheck struct {
-	Step    int      `json:"step"`
+	Step    int      `json:"step"` // the number of the step
 	Kind    StepKind `json:"kind"`
-	CostUSD *float64 `json:"cost_usd,omitempty"` // a review's
+	CostUSD *float64 `json:"cost_usd,omitempty"` // what a review cost
 	After   int      `json:"after_run"`          // the number of the last run before it
-	Worker  string   `json:"worker"`
-	Outcome Outcome  `json:"outcome,omitempty"` // empty while it runs
-	Log     string   `json:"log_blob"`
+	Worker  string   `json:"worker"`             // the worker that took it
+	Outcome Outcome  `json:"outcome,omitempty"`  // how it ended; absent while it runs
+	Log     string   `json:"log_blob"`           // the blob that holds its log
 	LogSum  Sum      `json:"log_sum,omitempty"`
 }
 
 // Verify is the check of a task's change.
 type Verify struct {
-	Command    Nullable `json:"command"`
-	Status     Status   `json:"status"`
-	BaseStatus Nullable `json:"base_status"`
-	Proof      string   `json:"proof,omitempty"`
-	Output     string   `json:"output,omitempty"` // its end, when the check did not pass
+	Command    Nullable `json:"command"`          // the check's shell command
+	Status     Status   `json:"status"`           // passed, failed, timeout, unable or none
+	BaseStatus Nullable `json:"base_status"`      // the same check's status on the base, if it is known
+	Proof      string   `json:"proof,omitempty"`  // whether its tests fail or pass without the change
+	Output     string   `json:"output,omitempty"` // the end of the check's output, when it did not pass
 	Tests      *Tests   `json:"tests,omitempty"`
 	// Outdated says that the project's check has been edited since, so the status does not count.
 	Outdated bool `json:"outdated,omitempty"`
@@ -242,7 +241,7 @@ func (v Verify) NoWorse() bool { return v.Tests.Excuse(v.Status) }
 // A Reply is what a bridge should tell the person who asked.
 type Reply struct {
 	Task
-	Seq     uint64          `json:"seq"` // of the event that caused it: the same again is a repeat
-	ReplyTo json.RawMessage `json:"reply_to"`
-	Message string          `json:"message"`
+	Seq     uint64          `json:"seq"`      // the event that caused it; the same number again is a repeat
+	ReplyTo json.RawMessage `json:"reply_to"` // what the submission gave as reply_to
+	Message string          `json:"message"`  // a ready-made text for the person
 }

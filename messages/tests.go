@@ -15,16 +15,16 @@ const (
 
 // Tests says what a change did to each test of its check.
 type Tests struct {
-	Counts TestCounts `json:"counts"`
+	Counts TestCounts `json:"counts"` // how many tests there are of each kind
 
 	// Each list has the first MaxTestNames of its kind.
 
-	Fixed   []string `json:"fixed"`   // fail on the base, and pass now
-	Broken  []string `json:"broken"`  // fail now, and did not fail on the base
-	Failing []string `json:"failing"` // fail on both
-	Added   []string `json:"added"`   // one that fails is also broken
-	Gone    []string `json:"gone"`    // ran on the base, and are missing or skipped now
-	Flaky   []string `json:"flaky"`   // failed in one of two checks of the change
+	Fixed   []string `json:"fixed"`   // the tests that fail on the base, and pass now
+	Broken  []string `json:"broken"`  // those that fail now, and did not fail on the base
+	Failing []string `json:"failing"` // those that fail on both
+	Added   []string `json:"added"`   // those that the base lacks; one that fails is also broken
+	Gone    []string `json:"gone"`    // those that ran on the base, and are missing or skipped now
+	Flaky   []string `json:"flaky"`   // those that failed in one of two checks of the change
 
 	// Failures are the first MaxFailures of the broken tests.
 	Failures []Failure `json:"failures,omitempty"`
@@ -43,25 +43,25 @@ type Tests struct {
 
 // TestCounts are whole, also where a list of names is not.
 type TestCounts struct {
-	Passed  int `json:"passed"`
-	Failed  int `json:"failed"`
-	Skipped int `json:"skipped"`
-	Ignored int `json:"ignored"` // by ignore_tests, and in no other count
+	Passed  int `json:"passed"`  // the tests that pass
+	Failed  int `json:"failed"`  // those that fail
+	Skipped int `json:"skipped"` // those that were skipped
+	Ignored int `json:"ignored"` // those that ignore_tests names, which are in no other count
 
-	Fixed   int `json:"fixed"`
-	Broken  int `json:"broken"`
-	Failing int `json:"failing"`
-	Added   int `json:"added"`
-	Gone    int `json:"gone"`
-	Flaky   int `json:"flaky"`
-	NotRun  int `json:"not_run"` // ran on the base, and the check failed before it came to them
+	Fixed   int `json:"fixed"`   // those that fail on the base, and pass now
+	Broken  int `json:"broken"`  // those that fail now, and did not on the base
+	Failing int `json:"failing"` // those that fail on both
+	Added   int `json:"added"`   // those that the base lacks
+	Gone    int `json:"gone"`    // those that ran on the base, and are missing or skipped now
+	Flaky   int `json:"flaky"`   // those that failed in one of two checks
+	NotRun  int `json:"not_run"` // those that ran on the base, and that a failed check never came to
 }
 
 // A Failure is what one test printed.
 type Failure struct {
-	Name   string `json:"name"`
+	Name   string `json:"name"`            // the test's name
 	Where  string `json:"where,omitempty"` // its file or package
-	Output string `json:"output"`
+	Output string `json:"output"`          // what it printed
 }
 
 // Title names the test, and where it is unless its name says so.

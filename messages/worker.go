@@ -46,16 +46,16 @@ type Report struct {
 
 // A Hello describes a worker.
 type Hello struct {
-	Protocol int    `json:"protocol"`
-	Session  string `json:"session"`
+	Protocol int    `json:"protocol"` // the version of the protocol that the worker speaks
+	Session  string `json:"session"`  // an id that is new at each start of the worker
 	// Install names the worker's folder, which one process holds at a time. A
 	// new session from the same folder proves that the last one is dead.
 	Install  string            `json:"install"`
-	Slots    int               `json:"slots"`
-	Home     bool              `json:"home,omitempty"`
-	Own      bool              `json:"own,omitempty"`      // brought by a command, for its work alone
-	Draining bool              `json:"draining,omitempty"` // takes no new work
-	Labels   map[string]string `json:"labels,omitempty"`
+	Slots    int               `json:"slots"`              // how many tasks it runs at once
+	Home     bool              `json:"home,omitempty"`     // true if it is the home worker of routing policies
+	Own      bool              `json:"own,omitempty"`      // a command brought it, for its own work alone
+	Draining bool              `json:"draining,omitempty"` // true if it takes no new work
+	Labels   map[string]string `json:"labels,omitempty"`   // its labels, which routing rules can select
 	// Programs says, for each program that a Receipt asked about, whether the
 	// worker has it.
 	Programs map[string]bool `json:"programs,omitempty"`
@@ -63,7 +63,7 @@ type Hello struct {
 	// the same by project. Send a rest in the report that ends the step which began it,
 	// so that the lead takes the task elsewhere.
 	Resting         map[string]string `json:"resting,omitempty"`
-	RestingProjects map[string]string `json:"resting_projects,omitempty"`
+	RestingProjects map[string]string `json:"resting_projects,omitempty"` // by project, why it cannot be used here
 	// RestingUnder has, for each of RestingProjects, the Digest of the settings that met
 	// the fault. The rest does not count once the project has other settings.
 	RestingUnder map[string]string `json:"resting_under,omitempty"`

@@ -36,6 +36,7 @@ func message[T any](title string) *schema {
 	}}))
 	s.Title = title
 	allowUnknownFields(s)
+	comments().describe(s, reflect.TypeFor[T]())
 	return s
 }
 
@@ -54,7 +55,7 @@ func allowUnknownFields(s *schema) {
 func submission() *schema {
 	s := message[messages.Submission]("A submission")
 	for _, id := range []string{"key", "channel_id", "user_id", "room_name"} {
-		s.Properties[id] = types("string", "integer")
+		s.Properties[id].Type, s.Properties[id].Types = "", []string{"string", "integer"}
 	}
 	return s
 }
@@ -67,6 +68,8 @@ func event() *schema {
 
 func review() *schema {
 	s := message[messages.Review]("A review")
-	s.Properties["action"] = enum(messages.Approve, messages.Reject, messages.Rework, messages.Pick, messages.Cancel)
+	s.Properties["action"].Enum = enum(
+		messages.Approve, messages.Reject, messages.Rework, messages.Pick, messages.Cancel,
+	).Enum
 	return s
 }

@@ -1,5 +1,8 @@
 // Package schema writes the files in docs/schema, and checks that they are
 // current. It holds only tests, so the binary carries none of it.
+//
+// A message's fields are described by their comments in package messages, and
+// the keys of the configuration by their rows in the manual.
 package schema
 
 import (
@@ -33,8 +36,8 @@ func must[T any](v T, err error) T {
 // generate returns each schema by the name of its file.
 func generate(t *testing.T) map[string]*schema {
 	return map[string]*schema{
-		"muster":     configuration(t, "readSettings", "muster.yaml"),
-		"routing":    configuration(t, "readRouting", "A routing file"),
+		"muster":     describeKeys(configuration(t, "readSettings", "muster.yaml"), "muster.yaml"),
+		"routing":    describeKeys(configuration(t, "readRouting", "A routing file"), "routing"),
 		"submission": submission(),
 		"task":       message[messages.Task]("A task"),
 		"reply":      message[messages.Reply]("A reply"),
@@ -55,6 +58,34 @@ func TestTheFilesAreCurrent(t *testing.T) {
 		if got, _ := os.ReadFile(path); string(got) != string(want) {
 			t.Errorf("%s is out of date; run: go test ./cmd/internal/schema -update", path)
 		}
+	}
+}
+
+func TestEveryKeyAndFieldHasADescription(t *testing.T) {
+	for name, s := range generate(t) {
+		advice := "give its field in package messages a comment"
+		if name == "muster" || name == "routing" {
+			advice = "give it a row in a table of docs/ whose head is \"key of `...`\""
+		}
+		eachProperty(s, name, func(path string, property *schema) {
+			if property.Description == "" {
+				t.Errorf("%s has no description; %s", path, advice)
+			}
+		})
+	}
+}
+
+// eachProperty visits the properties at any depth. A list or a mapping of names adds nothing to their paths.
+func eachProperty(s *schema, path string, visit func(path string, property *schema)) {
+	if s == nil {
+		return
+	}
+	for key, property := range s.Properties {
+		visit(path+"."+key, property)
+		eachProperty(property, path+"."+key, visit)
+	}
+	for _, inner := range append([]*schema{s.Items, s.AdditionalProperties}, s.AnyOf...) {
+		eachProperty(inner, path, visit)
 	}
 }
 
