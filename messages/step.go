@@ -96,13 +96,13 @@ type Result struct {
 	Outcome Outcome `json:"outcome"`
 	Fault   Fault   `json:"fault,omitempty"`
 	Seconds float64 `json:"seconds,omitempty"` // how long the step took
-	// Settings says what a step that ended as OutcomeOK worked with. It is the
-	// project's CheckDigest for a run or a check, and its Digest for StepPrepare.
+	// Settings says what a step that ended as OutcomeOK worked with. It is a digest of
+	// the project's check for a run or a check, and of all its settings for StepPrepare.
 	Settings string `json:"settings,omitempty"`
 	// Stale says that the change does not fit the branch as it is now, by a conflict
 	// or a failed check there. The next run moves it and has the agent mend it.
 	Stale bool `json:"stale,omitempty"`
-	// Change is what a run leaves: nil if its tree equals the base, and Assignment.From
+	// Change is what a run leaves: nil if its tree equals the base, and the one that it started from
 	// if it ended before it had one of its own. A check has one if it moved the change.
 	Change *Change `json:"change,omitempty"`
 	// LogSum is that of the log, in the last update of an assignment that has one.
@@ -115,7 +115,7 @@ type Result struct {
 
 	CostUSD  *float64  `json:"cost_usd"`           // what a run or a review cost; nil when unknown
 	Findings []Finding `json:"findings,omitempty"` // what a review found
-	// Passes lists, for StepCompare, the runs of Assignment.Others that have new tests, all of which pass.
+	// Passes lists the other candidates' runs whose new tests all pass, for StepCompare.
 	Passes []int `json:"passes,omitempty"`
 
 	// The rest is a run's.

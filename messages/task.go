@@ -116,7 +116,7 @@ type Task struct {
 	CommitMessage string `json:"commit_message,omitempty"`
 	// After lists the tasks that it builds on: at most MaxShownAfter, and first those that it waits for.
 	After []Dependency `json:"after,omitempty"`
-	// Held says that it cannot go on until one of those does. Reason says which.
+	// Held says that it cannot go on until a task that it builds on does. Reason says which.
 	Held bool `json:"held,omitempty"`
 	// Root, if set, is the commit of the project's branch under Base, which is then made of other tasks' changes.
 	Root string `json:"root,omitempty"`
@@ -195,7 +195,7 @@ type Run struct {
 	Session string   `json:"session,omitempty"` // the agent's own id for its session
 	LogSum  Sum      `json:"log_sum,omitempty"` // the size and digest of its log, once that is whole
 
-	Candidate string     `json:"candidate,omitempty"` // its name, if it is one of the task's Candidates
+	Candidate string     `json:"candidate,omitempty"` // its name, if it is one of the task's candidates
 	Change    *RunChange `json:"change,omitempty"`
 }
 

@@ -56,8 +56,7 @@ type Hello struct {
 	Own      bool              `json:"own,omitempty"`      // a command brought it, for its own work alone
 	Draining bool              `json:"draining,omitempty"` // true if it takes no new work
 	Labels   map[string]string `json:"labels,omitempty"`   // its labels, which routing rules can select
-	// Programs says, for each program that a Receipt asked about, whether the
-	// worker has it.
+	// Programs says whether the worker has each program that the lead asked about.
 	Programs map[string]bool `json:"programs,omitempty"`
 	// Resting says, by agent, why it cannot be used here just now, and RestingProjects
 	// the same by project. Send a rest in the report that ends the step which began it,
