@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -48,11 +47,15 @@ func converse(u *user, agent string, model *mockmodel.Server) {
 	plan := u.write("plan.txt", "east\n")
 	u.muster("reply", "1", "--attach", plan, "This one.\nMOCK-SH: cp $MUSTER_IN/plan.txt half-done; sleep 600\n")
 	u.eventually("the agent's tool", func() bool { return holdsFile(u.path("w1"), "half-done") })
+	if agent != "opencode" { // It tells of a tool only afterwards.
+		u.eventually("its word of that", func() bool { return strings.Contains(u.muster("logs", "1"), "sleep 600") })
+	}
 
 	said := time.Now()
 	steer := u.start("reply", "1", "Go north.\nMOCK-SH: echo wrong >state\n", "--wait", "--json")
 	u.eventually("the model to hear of it", func() bool {
-		return slices.ContainsFunc(model.Calls(), func(c mockmodel.Call) bool { return strings.Contains(c.Body, "Go north") })
+		calls := model.Calls()
+		return strings.Contains(calls[len(calls)-1].Body, "Go north")
 	})
 	u.Logf("the reply reached the model after %s", time.Since(said).Round(time.Millisecond))
 

@@ -94,7 +94,7 @@ func (c *Commands) checkStart(who flow.Caller, t *Task, e *messages.Event) error
 	case kind == messages.StepCheck && c.fleet.own(own) == nil && (own != "" || c.passing):
 		return messages.ErrNoWorker.Errorf("no lead is running; `muster up` starts one")
 	case kind.TakesSlot():
-		return c.checkQuota(who)
+		return c.checkQuota(who, t)
 	case who.Sender != "": // a decision from a chat waits if no worker can publish just now
 		return nil
 	default:
@@ -111,8 +111,12 @@ func (c *Commands) checkStalled(who flow.Caller, t *Task) error {
 }
 
 // checkQuota counts a step that a person asks for as it would count a task of theirs.
-func (c *Commands) checkQuota(who flow.Caller) error {
-	if err := cmp.Or(c.checkQueued(who.Source, who.Sender), c.rates.Take(c.settings, who.Source, who.Sender, c.now)); err != nil {
+func (c *Commands) checkQuota(who flow.Caller, t *Task) error {
+	var full error
+	if t.Goal.Aim != flow.Work { // else the task is under way already, and a reply adds none to the queue
+		full = c.checkQueued(who.Source, who.Sender)
+	}
+	if err := cmp.Or(full, c.rates.Take(c.settings, who.Source, who.Sender, c.now)); err != nil {
 		return messages.ErrRefused.Errorf("%v", err)
 	}
 	return nil

@@ -327,6 +327,8 @@ func TestASenderHasACapAndHearsOnceOfALongWait(t *testing.T) {
 	r.Admin.AddBridge("operator", "chat")
 	r.submit("chat", `{"text":"x","user_id":1}`, `{"text":"x","user_id":1}`)
 	r.waitsFor("2", "sources.chat.sender_max_queued")
+	addition := &messages.Review{Task: "1", Action: messages.Rework, Feedback: "and y", Sender: "1"}
+	r.must(r.Commands.Review("chat", addition)) // the cap leaves room to add to the task that fills it
 	for range 3 {
 		r.pass(6 * time.Minute)
 		r.Scheduler.TellOverdue()

@@ -104,31 +104,56 @@ func backToBest(t *Task, why string) Plan {
 
 // mend gives the same agent another round, with what is left of its first run's budget.
 func mend(t *Task, s *policy.Settings, c *Change) Plan {
-	run := t.workRun()
-	if rung, _ := t.rung(s); t.Climb.Stalled || t.Climb.Mends >= s.Mends(rung.Preset, run.Agent) {
+	d, fault := toMend(t, s, c)
+	left, bounded := t.mendBudget()
+	if d == nil || bounded && left < leastBudget {
 		return Plan{}
 	}
-	d := &messages.Decision{Note: messages.NoteFailedCheck, Own: t.Goal.Own}
-	reason := "its change breaks the check"
+	d.BudgetUSD = left.USD()
+	reason := fault + ", so the agent gets a round to mend it"
+	return record(messages.Event{Type: messages.TaskMending, Decision: d, Reason: reason})
+}
+
+// toMend returns what a round would be told, and why there would be one. It is nil if none is called for, or left.
+func toMend(t *Task, s *policy.Settings, c *Change) (d *messages.Decision, fault string) {
+	if rung, _ := t.rung(s); t.Climb.Stalled || t.Climb.Mends >= s.Mends(rung.Preset, t.workRun().Agent) {
+		return nil, ""
+	}
+	told := func(kind messages.NoteKind, text string) *messages.Decision {
+		return &messages.Decision{Note: kind, Feedback: messages.Head(text, messages.MaxFeedback), Own: t.Goal.Own}
+	}
 	switch {
 	case c.grade() == gradeRed:
-		d.Feedback = c.problems()
+		return told(messages.NoteFailedCheck, c.problems()), "its change breaks the check"
 	case c.flagged(messages.FlagTestsGone), c.flagged(messages.FlagNoTests):
-		d.Feedback, reason = c.problems(), "its change loses tests"
+		return told(messages.NoteFailedCheck, c.problems()), "its change loses tests"
 	case len(c.blocking()) > 0:
-		d.Note, reason = messages.NoteFindings, "the reviewer has blocking findings"
-		d.Feedback = messages.Head(listFindings(c.blocking()), messages.MaxFeedback)
+		return told(messages.NoteFindings, listFindings(c.blocking())), "the reviewer has blocking findings"
 	default:
-		return Plan{}
+		return nil, ""
 	}
-	if run.Reserved > 0 {
-		left := t.budgetLeft(cmp.Or(t.Goal.Budget, run.Reserved))
-		if left < leastBudget {
-			return Plan{}
-		}
-		d.BudgetUSD = left.USD()
+}
+
+// mendBudget returns what is left for a round. A free agent's are not bounded.
+func (t *Task) mendBudget() (left policy.Money, bounded bool) {
+	reserved := t.workRun().Reserved
+	if reserved == 0 {
+		return 0, false
 	}
-	return record(messages.Event{Type: messages.TaskMending, Decision: d, Reason: reason + ", so the agent gets a round to mend it"})
+	return t.budgetLeft(cmp.Or(t.Goal.Budget, reserved)), true
+}
+
+// whyUnmended tells a person that a change lacks a round only for want of money. It is empty otherwise.
+func whyUnmended(t *Task, s *policy.Settings) string {
+	if left, bounded := t.mendBudget(); !bounded || left >= leastBudget {
+		return ""
+	} else if d, _ := toMend(t, s, t.Change()); d == nil {
+		return ""
+	} else if t.workRun().CostUSD == nil {
+		return "it got no round to mend it: a run of unknown cost counts as all of `run_budget`. " +
+			"Have the agent write $MUSTER_OUT/cost_usd, or mark it `free`"
+	}
+	return "it got no further round to mend it, since `run_budget` is spent"
 }
 
 // budgetLeft returns what the goal's runs have left of a budget. One of unknown cost has spent all that it had reserved.

@@ -21,12 +21,13 @@ func judge(t *Task, s *policy.Settings) Plan {
 	case p.exists():
 		return p
 	}
+	ready := ending(t, messages.TaskReady, "")
 	if t.Goal.Aim == Work {
 		if p := climb(t, s); p.exists() {
 			return p
 		}
+		ready.Reason = whyUnmended(t, s)
 	}
-	ready := ending(t, messages.TaskReady, "")
 	if t.Approval == nil && t.mayDraft(s) {
 		return record(ready, messages.Event{Type: messages.PublishStarted, Decision: &messages.Decision{Draft: true}})
 	}

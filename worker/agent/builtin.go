@@ -110,7 +110,7 @@ func (l *launch) conclude(ctx context.Context, a adapter, s *stream) Result {
 		s.refuse(calls.Refused())
 	}
 	r := s.result
-	r.Heard = s.worked
+	r.Heard = s.heard()
 	switch r.Outcome {
 	case messages.OutcomeRateLimited, messages.OutcomeUnavailable:
 		r.RetryAt = cmp.Or(r.RetryAt, calls.RetryAt)

@@ -130,7 +130,7 @@ func (opencode) read(line []byte, s *stream) {
 	case "step_start":
 		s.resume()
 		s.running("step", true) // It tells of a tool only afterwards.
-		s.costPending = true
+		s.costPending, s.called = true, true
 	case "text":
 		s.say(e.Part.Text)
 	case "tool_use":

@@ -45,7 +45,7 @@ func (l *launch) resumable() (b savedSession, ok bool) {
 // saveSession records the run's session. Without a record, the next run starts afresh.
 func (l *launch) saveSession(s *stream) {
 	// An agent that was stopped before the model's first answer may not have stored its prompt.
-	if s.result.Session == "" || !s.worked && !s.resumed {
+	if s.result.Session == "" || !s.heard() && !s.resumed {
 		return
 	}
 	path := sessionPath(s.result.Session)

@@ -29,6 +29,7 @@ type stream struct {
 	result  Result // the outcome is empty until the final event
 	answer  []byte
 	worked  bool            // the model has answered
+	called  bool            // it has begun to, which may be all that an agent tells before its tool ends
 	resumed bool            // the session is an earlier run's
 	idled   bool            // the agent was stopped for showing no sign of life
 	tools   map[string]bool // those that are running
@@ -73,6 +74,9 @@ func (s *stream) refuse(r *proxy.Refusal) {
 		s.result.RetryAt = cmp.Or(r.RetryAt, s.result.RetryAt)
 	}
 }
+
+// heard reports whether the session holds the run's prompt.
+func (s *stream) heard() bool { return s.worked || s.called }
 
 func (s *stream) session(id string) {
 	if sessionName.MatchString(id) {

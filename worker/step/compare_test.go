@@ -2,7 +2,9 @@ package step_test
 
 import (
 	"fmt"
+	"os/exec"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/muster/muster/messages"
@@ -54,13 +56,16 @@ func TestCandidatesRunEachOthersTests(t *testing.T) {
 
 func TestOnlyACandidatesNewTestsCountWhereTheRunnerNamesThem(t *testing.T) {
 	Slow(t)
-	NeedProgram(t, "python3")
+	// A version manager's shim would look for its home, which the worker of a test does not have.
+	const where = "import sys; print(sys.executable, sys.base_prefix, sep='\\n', end='')"
+	found := Must(exec.CommandContext(t.Context(), NeedProgram(t, "python3"), "-c", where).Output())(t)
+	python, prefix, _ := strings.Cut(string(found), "\n")
 	test := func(file, name, holds string) string {
 		const text = `import unittest\nfrom m import V\nclass T(unittest.TestCase):\n  def %s(self):\n    assert %s\n`
 		return "printf '" + fmt.Sprintf(text, name, holds) + "' >" + file
 	}
 	p := NewProject(t, "echo V=1 >m.py; "+test("test_old.py", "test_never", "V < 0"))
-	p.Verify = "python3 -B -m unittest"
+	p.Verify, p.Read = "'"+python+"' -B -m unittest", []string{prefix}
 	r := race{Rig: NewRig(t), project: p}
 	r.add("echo V=4 >m.py; " + test("test_a.py", "test_value", "V == 4"))
 	r.add("echo V=2 >m.py; " + test("test_b.py", "test_value", "V > 1"))

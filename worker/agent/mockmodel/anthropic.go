@@ -14,12 +14,12 @@ func parseAnthropic(_ *http.Request, body obj) request {
 		if msg["role"] != "user" {
 			continue
 		}
-		req.turns = append(req.turns, turn{text: text(msg["content"])})
-		for _, block := range objs(msg["content"]) {
+		for _, block := range objs(msg["content"]) { // results come before the text of their message
 			if block["type"] == "tool_result" {
 				req.turns = append(req.turns, turn{text(block["content"]), true})
 			}
 		}
+		req.turns = append(req.turns, turn{text: text(msg["content"])})
 	}
 	return req
 }

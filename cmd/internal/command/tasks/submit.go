@@ -111,6 +111,8 @@ bad, it is named and nothing is sent. With --wait, Ctrl-C stops the waiting and 
 		"submit each line of a JSON Lines `FILE`, or of - for standard input; flags fill in what a line leaves out")
 	flags.BoolVar(&o.flags.wait, "wait", false, "wait for the result, print it, and exit as run does")
 	cmd.MarkFlagsMutuallyExclusive("file", "key")
+	cmd.MarkFlagsMutuallyExclusive("candidates", "agent")
+	cmd.MarkFlagsMutuallyExclusive("candidates", "model")
 	cmd.MarkFlagsMutuallyExclusive("project", "all-projects")
 	cmd.MarkFlagsRequiredTogether("unit-instance", "unit-root")
 	o.fleet.Flags(cmd)
