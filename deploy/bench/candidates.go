@@ -11,7 +11,7 @@ import (
 
 // candidateScript takes a minute. Each run writes a test of its own, so all are compared with each other.
 const candidateScript = `sleep 60; echo 2 >value; read -r own </proc/sys/kernel/random/uuid
-echo 'grep 2 value' >test/$own.sh`
+echo 'read -r v <value; test $v = 2' >test/$own.sh`
 
 // candidates compares a task with three candidates, on one worker with free slots, with a task that has one agent.
 func (b *bench) candidates(ctx context.Context) error {
