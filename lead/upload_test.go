@@ -95,14 +95,14 @@ func TestATaskMayNameOnlyWholeUploadsOfItsSource(t *testing.T) {
 func TestAStockClientAttachesAFileInParts(t *testing.T) {
 	f := newFleet(slow(t))
 	f.startLead()
-	ann, content := f.connect("member.ann"), bytes.Repeat([]byte("0123456789abcdef"), messages.MaxChunk/8+1)
+	content := bytes.Repeat([]byte("0123456789abcdef"), messages.MaxChunk/8+1)
 	var file messages.Uploaded
 	send := func(from, to int) (refusal string) {
-		part := &nats.Msg{Subject: "muster.attach.ann", Data: content[from:to]}
+		part := &nats.Msg{Subject: "muster.attach.cli", Data: content[from:to]}
 		if from > 0 {
 			part.Header = nats.Header{"Muster-Blob": {file.Blob}, "Muster-Offset": {fmt.Sprint(from)}}
 		}
-		answer := must(ann.Conn().RequestMsgWithContext(f.ctx, part))(f)
+		answer := must(f.operator.Conn().RequestMsgWithContext(f.ctx, part))(f)
 		if answer.Header.Get("Muster-Error") != "" {
 			return string(answer.Data)
 		}
@@ -117,7 +117,7 @@ func TestAStockClientAttachesAFileInParts(t *testing.T) {
 		t.Errorf("a part at byte 1 gets %q", refusal)
 	}
 	files := []messages.Attachment{{Name: "a.png", Blob: file.Blob, Sum: file.Sum}}
-	task := f.ask(ann, messages.Submission{Text: "look", Attachments: files})
+	task := f.ask(f.operator, messages.Submission{Text: "look", Attachments: files})
 	if len(task.Attachments) != 1 || task.State == messages.Refused || file.Sum != messages.SumOf(content) {
 		t.Errorf("the task is %s", messages.Encode(task))
 	}
