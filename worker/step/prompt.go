@@ -75,12 +75,13 @@ func news(a *messages.Assignment, notes []messages.Note, b briefing) (news []str
 		}
 	}
 	news = append(news, attached(b.in)...)
-	if b.generator != "" {
+	switch {
+	case b.generator != "":
 		news = append(news, "This project's CHANGELOG.md is written by "+b.generator+". Do not edit it.")
-	} else if b.changelog && a.PullBranch != "" {
+	case b.changelog && a.PullBranch != "":
 		news = append(news, "CHANGELOG.md has the task's entries already, if it had any. "+
 			"Edit them there if your work outdates them.")
-	} else if b.changelog {
+	case b.changelog:
 		news = append(news, "This project keeps a CHANGELOG.md. Do not edit it. If users would notice your change, "+
 			"write its entries, in that file's style and for the whole task, to $MUSTER_OUT/changelog.md ("+
 			filepath.Join(b.out, "changelog.md")+").")
