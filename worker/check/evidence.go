@@ -114,7 +114,7 @@ func (g *gathering) add(ctx context.Context, result messages.Check, t *tally) (m
 		// Nothing speaks against the change, but without the evidence it is not green.
 		result.Status, result.Output = messages.Unable, messages.Head("the evidence: "+err.Error(), messages.MaxOutput)
 	default:
-		finding = strings.Join(strings.Fields(cmp.Or(finding, result.ChecksChanged)), " ")
+		finding = strings.Join(strings.Fields(strings.Trim(result.ChecksChanged+"; "+finding, "; ")), " ")
 		result.ChecksChanged = messages.Head(finding, messages.MaxReason)
 	}
 	if err != nil {

@@ -1,7 +1,6 @@
 package check
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"regexp"
@@ -87,12 +86,20 @@ func (a attempt) lacksCoverage(files []string) bool {
 	})
 }
 
-var complaint = regexp.MustCompile(`(?im)^.*(\b(fail(ed|ure)?|error|not ok)\b|\.\w+:\d+:\d+: ).*`)
+var (
+	complaint = regexp.MustCompile(`(?i)\b(fail(ed|ure|ing)?|error|not ok)\b|\.\w+:\d+:\d+: `)
+	// allWell matches a summary that counts no failure.
+	allWell = regexp.MustCompile(`(?i)\b(fail|error)\w*[:=]? *0\b|\b0 (fail|error)`)
+)
 
-// quote returns the line of a failed check's output that best says what failed, to follow a finding.
+// quote returns the first line of an output that speaks of a failure, or else its last, to follow a finding.
 func quote(output string) string {
-	output = strings.TrimSpace(output)
-	line := cmp.Or(complaint.FindString(output), output[strings.LastIndex(output, "\n")+1:])
+	var line string
+	for line = range strings.Lines(strings.TrimSpace(output)) {
+		if complaint.MatchString(line) && !allWell.MatchString(line) {
+			break
+		}
+	}
 	if line == "" {
 		return ""
 	}

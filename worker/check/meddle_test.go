@@ -54,8 +54,8 @@ func vendored(user string) []edit {
 
 func TestAFindingQuotesWhatFailed(t *testing.T) {
 	for output, want := range map[string]string{
-		"cc -Werror a.c\n./a\nFAILED: brackets (at line 3)\nmake: *** [Makefile:2: test] Error 1\n": "FAILED: brackets",
-		"# m\n./a_test.go:3:2: undefined: Old\nFAIL\tm [build failed]\n":                            "undefined: Old",
+		"cc -Werror a.c\n./a\nFAILED: 0\nFAILED: brackets (at line 3)\nmake: *** [Makefile:2: test] Error 1\n": "FAILED: brackets",
+		"# m\n./a_test.go:3:2: undefined: Old\nFAIL\tm [build failed]\n":                                       "undefined: Old",
 		"1c1\n< 4\n> 5\n": "> 5",
 	} {
 		if got := quote(output); !strings.Contains(got, want) {

@@ -22,7 +22,8 @@ function watch(runner) {
     return [test(runnable.file, titles(runnable), result, String(error?.stack ?? error ?? ''))];
   });
   runner.on('pass', record('passed')).on('fail', record('failed')).on('pending', record('skipped'));
-  runner.once('end', () => write(() => [{ end: true, failed: runner.failures > 0, partial: ran < runner.total }]));
+  const end = () => write(() => [{ end: true, failed: runner.failures > 0, partial: ran < runner.total }]);
+  runner.prependOnceListener('end', end); // before version 4, Mocha's own listener ends the process
 }
 
 /** @param {string} folder of the package */
