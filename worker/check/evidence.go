@@ -13,11 +13,12 @@ import (
 
 // A gathering is the evidence for one change: the checks of two trees that mix it with its base.
 type gathering struct {
-	suspects []string
-	oldTests bool  // the base has files of tests
-	err      error // why there is no guard
-	guard    *mix  // the base's tests and check, on the new code; nil if it is not needed
-	proof    *mix  // the new tests, on the base's code; likewise
+	suspects  []string
+	successor string // the check of later changes, if this one makes it another
+	oldTests  bool   // the base has files of tests
+	err       error  // why there is no guard
+	guard     *mix   // the base's tests and check, on the new code; nil if it is not needed
+	proof     *mix   // the new tests, on the base's code; likewise
 }
 
 // A mix is one of those trees, and its check.
@@ -31,11 +32,12 @@ func (c Checker) planParts(ctx context.Context, change Inspected) *gathering {
 	if c.Place.Plan.Project.NoEvidence {
 		return &gathering{}
 	}
-	plan, err := c.planEvidence(ctx, change)
+	p, _, err := c.planner(ctx, change)
 	if err != nil {
 		return &gathering{err: err}
 	}
-	g := &gathering{suspects: plan.Suspects}
+	plan := p.evidence()
+	g := &gathering{suspects: plan.Suspects, successor: c.successor(p)}
 	for name := range c.Recipe.files {
 		if g.oldTests = roles.IsTestPath(name); g.oldTests {
 			break
@@ -103,12 +105,15 @@ func (g *gathering) add(ctx context.Context, result messages.Check, t *tally) (m
 		finding, err = g.judgeGuard(ctx, guard, lenient, result.Status, t)
 		result.Tests = t.withGone(result.Tests, guard.tests)
 	}
+	if err == nil && finding == "" {
+		finding = t.judgeSuccessor(ctx, g.successor)
+	}
 	if err == nil && g.proof != nil {
 		result.Proof = proofOf(g.proof.attempt(t.Checker), result.Status, t)
 		t.Place.Log.Note("evidence: %s", cmp.Or(result.Proof, "no verdict"))
 	}
 	switch {
-	case ctx.Err() != nil && (err != nil || len(g.parts()) > 0):
+	case ctx.Err() != nil && (err != nil || len(g.parts()) > 0 || g.successor != ""):
 		return messages.Check{Command: result.Command}, context.Cause(ctx)
 	case fault.Of(err) == messages.FaultSure:
 		// Nothing speaks against the change, but without the evidence it is not green.

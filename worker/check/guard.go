@@ -122,14 +122,6 @@ func (t *tally) objections(guard *results.Set) (failing, gone string) {
 	if guard == nil || t.own == nil {
 		return "", ""
 	}
-	const most = 8
-	name := func(c *results.Comparison, tests []*results.Test) string {
-		names := strings.Join(c.Names(tests, most), ", ")
-		if len(tests) > most {
-			names += fmt.Sprintf(" and %d more", len(tests)-most)
-		}
-		return names
-	}
 	// The change is the one before, here, so the edits are read backwards.
 	backwards := func() []results.Edit {
 		var edits []results.Edit
@@ -140,5 +132,15 @@ func (t *tally) objections(guard *results.Set) (failing, gone string) {
 	}
 	c := results.Compare(t.own, guard, backwards, t.Place.Plan.Project.IgnoreTests)
 	old := t.compare(t.base.tests, guard)
-	return name(c, c.Broken), name(old, old.Gone)
+	return someTests(c, c.Broken), someTests(old, old.Gone)
+}
+
+// someTests names the first few of a comparison's tests.
+func someTests(c *results.Comparison, tests []*results.Test) string {
+	const most = 8
+	names := strings.Join(c.Names(tests, most), ", ")
+	if len(tests) > most {
+		names += fmt.Sprintf(" and %d more", len(tests)-most)
+	}
+	return names
 }

@@ -102,6 +102,19 @@ func TestOldTestsNeedNotCoverNewCode(t *testing.T) {
 			"passed (the base's checks fail on the new code): 1 fixed, none broken"})
 }
 
+func TestANewTestTargetMustRunTheTests(t *testing.T) {
+	Slow(t)
+	NeedProgram(t, "npm")
+	NeedProgram(t, "make")
+	p := NewProject(t, `echo '{"scripts": {"test": "node --test"}}' >package.json
+		echo 'require("node:test")("adds", () => {})' >a.test.js`)
+	p.Setup = messages.VerifyNone
+	verdicts(t, p,
+		story{"one that does", `printf 'test:\n\tnode --test\n' >Makefile`, "passed: 1 passed, none broken"},
+		story{"one that does not", `printf 'test:\n\ttrue\n' >Makefile`,
+			"passed (after this change the check is `make test`, which leaves out adds): 1 passed, none broken"})
+}
+
 func TestAnOldFailureHidesNeitherAFixNorAShortcut(t *testing.T) {
 	Slow(t)
 	p := NewProject(t, calc+oldFailure)

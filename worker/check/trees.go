@@ -51,11 +51,6 @@ func (r *reader) tree(ctx context.Context, files map[string]string) *roles.Tree 
 	})
 }
 
-func (c Checker) planEvidence(ctx context.Context, change Inspected) (Evidence, error) {
-	p, _, err := c.planner(ctx, change)
-	return p.evidence(), err
-}
-
 // planner sorts a change's edits. Its trees go on reading with the reader.
 func (c Checker) planner(ctx context.Context, change Inspected) (*planner, *reader, error) {
 	before, after := c.Recipe.files, maps.Clone(c.Recipe.files)

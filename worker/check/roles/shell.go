@@ -2,6 +2,7 @@ package roles
 
 import (
 	"path"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,6 +14,8 @@ const (
 	unknown = "\x00"  // stands in a word for what only running the script could tell
 	top     = "/\x01" // the absolute path of the repository
 )
+
+var environmentName = regexp.MustCompile(`^[A-Z][A-Z\d_]*$`)
 
 // A shell follows one script.
 type shell struct {
@@ -216,8 +219,8 @@ func (s *shell) variable(p *syntax.ParamExp) value {
 		return value{text: path.Join(top, s.at.dir)}
 	case !known && p.Exp != nil && (p.Exp.Op == syntax.DefaultUnsetOrNull || p.Exp.Op == syntax.AssignUnsetOrNull):
 		return s.word(p.Exp.Word)
-	case !known:
-		return value{text: unknown, computed: true}
+	case !known: // a variable of the environment is a constant
+		return value{text: unknown, computed: !environmentName.MatchString(p.Param.Value)}
 	case p.Exp != nil && (p.Exp.Op == syntax.RemSmallSuffix || p.Exp.Op == syntax.RemLargeSuffix):
 		switch suffix := s.word(p.Exp.Word).text; suffix {
 		case "/*":
