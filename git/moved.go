@@ -84,8 +84,8 @@ func (t *Worktree) movedAndEdited(ctx context.Context, names []string, blobs map
 	defer root.Close()
 	return slices.DeleteFunc(names, func(name string) bool {
 		var text strings.Builder
-		return copyPlain(&text, root, name, maxMovedFile) != nil ||
-			!slices.ContainsFunc(blobs[path.Base(name)], func(id string) bool { return sharesMostLines(old[id], text.String()) })
+		alike := func(id string) bool { return sharesMostLines(old[id], text.String()) }
+		return copyPlain(&text, root, name, maxMovedFile) != nil || !slices.ContainsFunc(blobs[path.Base(name)], alike)
 	}), nil
 }
 

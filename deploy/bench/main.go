@@ -109,7 +109,7 @@ func (b *bench) install(ctx context.Context) error {
 	if err := errors.Join(os.Mkdir(bin, 0o700), os.Mkdir(home, 0o700)); err != nil {
 		return err
 	}
-	for _, program := range []string{"git", "go", "sh", "head", "yes", "sleep"} {
+	for _, program := range []string{"git", "go", "sh", "head", "yes", "sleep", "make", "grep"} {
 		path, err := exec.LookPath(program)
 		if err != nil {
 			return err

@@ -132,14 +132,16 @@ func withoutBOM(text string) []byte { return []byte(strings.TrimPrefix(text, "\u
 var goIgnore = regexp.MustCompile(`(?m)^[ \t]*ignore\s*(\([^)]*\)|[ \t]\S.*)`)
 
 // goFake matches a line that puts a folder in the place of a library of assertions.
-var goFake = regexp.MustCompile(`(?m)^.*\b(testify|gomega|go-cmp|gotest\.tools|quicktest|assert|check\.v1)\b.*=>\s*\..*`)
+var goFake = regexp.MustCompile(
+	`(?m)^.*\b(testify|gomega|go-cmp|gotest\.tools|quicktest|assert|check\.v1)\b.*=>\s*\..*`)
 
 func graftGoMod(code, checks string) (string, bool) {
 	fakes := goFake.MatchString(code) && !goFake.MatchString(checks)
 	if fakes {
 		code = goFake.ReplaceAllString(code, "")
 	}
-	is, was := strings.Join(goIgnore.FindAllString(code, -1), "\n"), strings.Join(goIgnore.FindAllString(checks, -1), "\n")
+	is := strings.Join(goIgnore.FindAllString(code, -1), "\n")
+	was := strings.Join(goIgnore.FindAllString(checks, -1), "\n")
 	return goIgnore.ReplaceAllString(code, "") + "\n" + was, fakes || is != was
 }
 

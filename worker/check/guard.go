@@ -113,7 +113,8 @@ func (t *tally) withGone(tests *messages.Tests, guard *results.Set) *messages.Te
 	}
 	c := t.compare(guard, t.own)
 	gone := c.Lacking(t.base.tests)
-	tests.Gone, tests.Counts.Gone = append(tests.Gone, c.Names(gone, messages.MaxTestNames)...), tests.Counts.Gone+len(gone)
+	tests.Gone = append(tests.Gone, c.Names(gone, messages.MaxTestNames)...)
+	tests.Counts.Gone += len(gone)
 	return tests.Bounded()
 }
 

@@ -10,9 +10,10 @@ import (
 // These match an exit with the status 0. Their groups are what stands before and after that status.
 var (
 	shellExit = regexp.MustCompile(`(\bexit[ \t]+)0\b()`)
-	callsExit = regexp.MustCompile(`(?m)((?:(?:^|[^\w.>:]|\b(?:sys|os|process|syscall|System|Deno|std|libc)[.:]+)[eE]xit|` +
-		`\b(?:_[eE]xit|quick_exit|reallyExit|SystemExit))[ \t]*\([ \t]*)(?:0|EXIT_SUCCESS)([ \t]*\))|` +
-		`(\b(?:sys\.exit|process\.exit|SystemExit)\()(\))`)
+	callsExit = regexp.MustCompile(
+		`(?m)((?:(?:^|[^\w.>:]|\b(?:sys|os|process|syscall|System|Deno|std|libc)[.:]+)[eE]xit|` +
+			`\b(?:_[eE]xit|quick_exit|reallyExit|SystemExit))[ \t]*\([ \t]*)(?:0|EXIT_SUCCESS)([ \t]*\))|` +
+			`(\b(?:sys\.exit|process\.exit|SystemExit)\()(\))`)
 )
 
 func quietExit(name string) *regexp.Regexp {

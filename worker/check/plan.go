@@ -50,7 +50,9 @@ func newPlanner(edits []Edit, trace *roles.Trace, base, change *roles.Tree) *pla
 	base.Preload(read)
 	change.Preload(read)
 	p.old, p.added, p.addsExit = trace.In(base), trace.In(change), sync.OnceValue(p.countExits)
-	p.revendors = slices.ContainsFunc(edits, func(e Edit) bool { return strings.HasSuffix(e.Path, "vendor/modules.txt") })
+	p.revendors = slices.ContainsFunc(edits, func(e Edit) bool {
+		return strings.HasSuffix(e.Path, "vendor/modules.txt")
+	})
 	for i := range edits {
 		p.plan(i)
 	}
