@@ -69,6 +69,8 @@ type Command struct {
 	// The lead answers ErrNoWorker when it needs one: for a task of `muster run`,
 	// and for a step that no worker of the fleet can take.
 	Own string `json:"own,omitempty"`
+	// Settings has, by id, today's settings for tasks of `muster run`. They apply to whatever has not started.
+	Settings map[string]*OwnRun `json:"settings,omitempty"`
 }
 
 // An Effect is the answer to a Command.

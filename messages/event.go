@@ -123,6 +123,7 @@ type Event struct {
 	Push       *Push        `json:"push,omitempty"`         // what is to be pushed, at the end of a prepare step
 	Read       *ReadRequest `json:"read,omitempty"`         // in step.assigned: what a step with no task is to read
 	Decision   *Decision    `json:"decision,omitempty"`     // the particulars of a review, a recheck or a publication
+	Own        *OwnRun      `json:"own,omitempty"`          // task.changed, for a task of `muster run`: its settings
 	Raise      *Raise       `json:"raise,omitempty"`        // the new limit, in budget.raised
 	About      string       `json:"about,omitempty"`        // the commit, task, epoch or schedule that it concerns
 	Pin        *Pin         `json:"pin,omitempty"`          // the pin, in channel.pinned and channel.unpinned

@@ -105,6 +105,16 @@ type OwnRun struct {
 	Presets  map[string]Preset `json:"presets,omitempty"`
 	Agents   map[string]Agent  `json:"agents,omitempty"`
 	Reviewer string            `json:"reviewer,omitempty"`
+	Flags    *RunFlags         `json:"flags,omitempty"` // with which a later command reads the settings again
+}
+
+// RunFlags says where `muster run` found its configuration, and what its flags set over that.
+type RunFlags struct {
+	Dir     string   `json:"dir"`               // the folder in which it was given
+	Config  string   `json:"config,omitempty"`  // the file that --config named
+	Verify  string   `json:"verify,omitempty"`  // what --verify gave
+	Network []string `json:"network,omitempty"` // what --network gave
+	Timeout Duration `json:"timeout,omitempty"` // what --timeout gave
 }
 
 // Check reports the first value that no configuration could accept.

@@ -38,8 +38,11 @@ type loader struct {
 
 // Find returns the configuration file that a command should use: the one
 // named, else muster.yaml in the current folder, else "" for none.
-func Find(named string) string {
-	const usual = "muster.yaml"
+func Find(named string) string { return FindIn("", named) }
+
+// FindIn is Find for a command that was given in another folder.
+func FindIn(dir, named string) string {
+	usual := filepath.Join(dir, "muster.yaml")
 	if _, err := os.Stat(usual); named == "" && err == nil {
 		return usual
 	}

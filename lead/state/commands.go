@@ -2,6 +2,7 @@ package state
 
 import (
 	"cmp"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -53,6 +54,9 @@ func (c *Commands) decide(who flow.Caller, command *messages.Command) error {
 	case t.State().Final():
 		return CommandOnFinal(command, new(t.view()))
 	}
+	if own := settingsIn(who, command, t.ID, t.Request.Own); !reflect.DeepEqual(own, t.Request.Own) {
+		c.record(t, messages.Event{Type: messages.TaskChanged, Choice: new(t.Choice), Own: own, Reason: flow.Edited})
+	}
 	events, err := flow.Command(&t.Task, c.settingsOf(t), who, command)
 	for i := range events {
 		err = cmp.Or(err, c.checkStart(who, t, &events[i]))
@@ -71,6 +75,14 @@ func (c *Commands) decide(who flow.Caller, command *messages.Command) error {
 	}
 	c.advance(t)
 	return nil
+}
+
+// settingsIn returns the settings that an operator's command brings for a task of `muster run`, or else those that it has.
+func settingsIn(who flow.Caller, command *messages.Command, id string, has *messages.OwnRun) *messages.OwnRun {
+	if brought := command.Settings[id]; brought != nil && brought.Plan.Project != nil && has != nil && who.Operator {
+		return brought
+	}
+	return has
 }
 
 // checkStart refuses an event that calls for a step which could not be taken.

@@ -35,7 +35,7 @@ func (in *Intake) FollowUp(who flow.Caller, old *messages.Task, c *messages.Comm
 	case old.Own != nil && in.fleet.own(c.Own) == nil:
 		return "", messages.ErrNoWorker.Errorf("task %s came from `muster run`, so only a command on that machine can follow it up", old.ID)
 	case old.Own != nil:
-		request.Own = new(*old.Own)
+		request.Own = new(*settingsIn(who, c, old.ID, old.Own))
 		request.Own.Worker, request.Preset = c.Own, old.Preset
 	case who.Sender != "":
 		request.Tier, request.Channel, request.ReplyTo = who.Tier, old.Channel, c.ReplyTo

@@ -58,6 +58,10 @@ func (t *Task) Apply(e *messages.Event) {
 	case messages.TaskRouted, messages.TaskWaiting: // where a step waits is the lead's business
 	case messages.TaskChanged:
 		t.Choice = *e.Choice
+		if e.Own != nil {
+			t.Request = new(*t.Request) // the event that brought it may yet be written
+			t.Request.Own = e.Own
+		}
 	case messages.TaskFanned:
 		t.Copies.Fanned = true
 	case messages.TaskRequeued:

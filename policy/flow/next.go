@@ -67,9 +67,9 @@ func ending(t *Task, how messages.EventType, reason string) messages.Event {
 	}
 }
 
-// rest keeps a verdict that awaits review current.
+// rest keeps a verdict that awaits review current, unless only a command can bring a worker for that.
 func rest(t *Task, s *policy.Settings) Plan {
-	if t.Ending.State != messages.Ready || t.unpublished() == nil || t.judged(s) {
+	if t.Ending.State != messages.Ready || t.Local() || t.unpublished() == nil || t.judged(s) {
 		return Plan{}
 	}
 	return record(messages.Event{

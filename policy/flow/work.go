@@ -108,7 +108,7 @@ func reconsider(t *Task, s *policy.Settings) Plan {
 		return record(ending(t, messages.TaskRefused, err.Error()))
 	}
 	if choice := s.ChooseAgain(t.Source, t.Request.Submission, t.Choice, t.MovedOn); choice != t.Choice {
-		return record(messages.Event{Type: messages.TaskChanged, Choice: &choice, Reason: "the configuration was edited"})
+		return record(messages.Event{Type: messages.TaskChanged, Choice: &choice, Reason: Edited})
 	}
 	return Plan{}
 }
@@ -120,3 +120,6 @@ func (t *Task) begun() bool {
 		return s.Kind == messages.StepRun && s.Outcome != messages.OutcomeNotStarted && !unspent
 	})
 }
+
+// Edited is the reason of a task.changed event.
+const Edited = "the configuration was edited"

@@ -7,6 +7,7 @@ import (
 	"github.com/muster/muster/cmd/internal/cli"
 	"github.com/muster/muster/cmd/internal/display"
 	"github.com/muster/muster/cmd/internal/host"
+	"github.com/muster/muster/cmd/internal/own"
 	"github.com/muster/muster/cmd/internal/watch"
 	"github.com/muster/muster/messages"
 	"github.com/muster/muster/messages/client"
@@ -38,10 +39,13 @@ func (a attendant) give(
 	if command.Verb == messages.Rework {
 		command.Key = rand.Text()
 	}
-	err = a.workers.IfNeeded(ctx, c, func(own string) error {
-		command.Own = own
+	if command.Settings, err = own.Today(ctx, c, command); err != nil {
+		return nil, false, err
+	}
+	err = a.workers.IfNeeded(ctx, c, func(worker string) error {
+		command.Own = worker
 		effect, err := c.Do(a.Hurry, command) // a run that may have begun must be attended, to be cancelled
-		task, attended = effect.Task, own != ""
+		task, attended = effect.Task, worker != ""
 		if err != nil || !attended {
 			return err
 		}
@@ -51,10 +55,10 @@ func (a attendant) give(
 				a.Out.Printf("%s\n", task.ID)
 			}
 			a.Err.Printf("%s %s follows up task %s. Ctrl-C cancels.\n", title, task.Agent, before.ID)
-			task, err = a.watcher.Attend(ctx, c, &messages.Task{ID: task.ID}, own)
+			task, err = a.watcher.Attend(ctx, c, &messages.Task{ID: task.ID}, worker)
 		case command.Verb == messages.Rework:
 			a.Err.Printf("%s %s goes on from its work so far. Ctrl-C cancels.\n", title, before.Agent)
-			task, err = a.watcher.Attend(ctx, c, before, own)
+			task, err = a.watcher.Attend(ctx, c, before, worker)
 		default:
 			a.Err.Printf("%s its change is checked here, with no agent.\n", title)
 			task, err = a.watcher.AttendCheck(ctx, c, before)

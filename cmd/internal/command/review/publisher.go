@@ -10,6 +10,7 @@ import (
 	"github.com/muster/muster/cmd/internal/connect"
 	"github.com/muster/muster/cmd/internal/display"
 	"github.com/muster/muster/cmd/internal/host"
+	"github.com/muster/muster/cmd/internal/own"
 	"github.com/muster/muster/cmd/internal/watch"
 	"github.com/muster/muster/messages"
 	"github.com/muster/muster/messages/client"
@@ -23,9 +24,12 @@ type publisher struct {
 	watcher *watch.Watcher
 }
 
-func (p publisher) approve(ctx context.Context, c *client.Client, command messages.Command) error {
+func (p publisher) approve(ctx context.Context, c *client.Client, command messages.Command) (err error) {
 	if command.Publish {
 		return p.publish(ctx, c, command)
+	}
+	if command.Settings, err = own.Today(ctx, c, command); err != nil {
+		return err
 	}
 	approved, err := decide(ctx, c, p.Streams, command)
 	if err != nil {
@@ -38,10 +42,13 @@ func (p publisher) approve(ctx context.Context, c *client.Client, command messag
 }
 
 // publish sends a command that starts publications, and reports how they ended.
-func (p publisher) publish(ctx context.Context, c *client.Client, command messages.Command) error {
+func (p publisher) publish(ctx context.Context, c *client.Client, command messages.Command) (err error) {
+	if command.Settings, err = own.Today(ctx, c, command); err != nil {
+		return err
+	}
 	var started tally
-	err := p.workers.IfNeeded(ctx, c, func(own string) (err error) {
-		command.Own = own
+	err = p.workers.IfNeeded(ctx, c, func(worker string) (err error) {
+		command.Own = worker
 		if started, err = decide(ctx, c, p.Streams, command); err != nil {
 			return err
 		}

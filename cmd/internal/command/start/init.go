@@ -17,6 +17,7 @@ import (
 	"github.com/muster/muster/cmd/internal/cli"
 	"github.com/muster/muster/cmd/internal/connect"
 	"github.com/muster/muster/cmd/internal/display"
+	"github.com/muster/muster/cmd/internal/own"
 	"github.com/muster/muster/git"
 	"github.com/muster/muster/messages"
 	"github.com/muster/muster/worker/check/detect"
@@ -95,7 +96,7 @@ var notInNames = regexp.MustCompile(`[^a-z0-9]+`)
 
 // projectName makes a valid name of a repository's.
 func projectName(repo string) string {
-	name := strings.Trim(notInNames.ReplaceAllString(strings.ToLower(path.Base(canonical(repo))), "-"), "-")
+	name := strings.Trim(notInNames.ReplaceAllString(strings.ToLower(path.Base(own.Canonical(repo))), "-"), "-")
 	if messages.CheckName(name) != nil || name == messages.NoProject {
 		return "main"
 	}

@@ -39,7 +39,6 @@ func (p planner) plan(s *messages.Submission, exec string) (*messages.OwnRun, er
 	}
 	choice := p.settings.Choose(messages.SourceCLI, new(*s))
 	if exec != "" {
-		p.own.Plan.Limits = p.settings.Limits.Limits
 		p.own.Plan.Agent = messages.Agent{
 			Name: execAgent, Kind: messages.KindCommand, Command: []string{"sh", "-c", exec}, Unreserved: true,
 		}

@@ -4,13 +4,15 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
+	"os"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/muster/muster/cmd/internal/cli"
+	"github.com/muster/muster/cmd/internal/display"
+	"github.com/muster/muster/cmd/internal/own"
 	"github.com/muster/muster/messages"
 )
 
@@ -74,18 +76,26 @@ func (o *runOptions) ownSubmission(ctx context.Context, argument string) (*messa
 	if err != nil {
 		return nil, err
 	}
-	project, configured, err := o.ownProject(ctx, cfg.Settings, f.repo)
+	checkout, err := own.Inspect(ctx, f.repo)
 	if err != nil {
 		return nil, err
 	}
+	if checkout.Dirty {
+		o.Err.Printf("%s You have uncommitted changes, which the agent will not see: it starts from commit %.10s.\n",
+			display.Yellow.Of("Note:"), checkout.Commit)
+	}
+	flags := &messages.RunFlags{Verify: f.verify, Network: f.network, Timeout: messages.Duration(f.timeout)}
+	if flags.Dir, err = os.Getwd(); err != nil {
+		return nil, err
+	}
+	if f.config != "" {
+		flags.Config = cfg.Path
+	}
+	project, configured := own.Project(cfg.Settings, checkout, flags)
 	s.Project = cmp.Or(configured, messages.NoProject)
-	// Whatever the fleet does with this project, the user's checked-out branch is theirs to move.
-	project.Verify, project.Publish = cmp.Or(f.verify, project.Verify), messages.PublishBranch
-	project.Network = slices.Concat(project.Network, f.network)
 	if s.Own, err = newPlanner(cfg.Settings, o.Err).plan(s, f.exec); err != nil {
 		return nil, cli.Usage(err)
 	}
-	plan := &s.Own.Plan
-	plan.Project, plan.Limits.RunTimeout = project, cmp.Or(messages.Duration(f.timeout), plan.Limits.RunTimeout)
+	s.Own.Flags, s.Own.Plan.Project, s.Own.Plan.Limits = flags, project, own.Limits(cfg.Settings, flags)
 	return s, nil
 }

@@ -1,6 +1,8 @@
-package start
+// Package own works out the settings of a task of `muster run`, which no lead has in its configuration.
+package own
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -11,30 +13,21 @@ import (
 	"strings"
 
 	"github.com/muster/muster/cmd/internal/cli"
-	"github.com/muster/muster/cmd/internal/display"
 	"github.com/muster/muster/git"
 	"github.com/muster/muster/messages"
 	"github.com/muster/muster/policy"
 )
 
-// ownProject returns the project that --repo stands for. If the configuration
-// has that repository, the project has its settings, and configured is its name.
-func (o *runOptions) ownProject(
-	ctx context.Context, settings *policy.Settings, repo string,
-) (project *messages.Project, configured string, err error) {
-	checkout, err := inspect(ctx, repo)
-	if err != nil {
-		return nil, "", err
-	}
-	if checkout.Dirty {
-		o.Err.Printf("%s You have uncommitted changes, which the agent will not see: it starts from commit %.10s.\n",
-			display.Yellow.Of("Note:"), checkout.Commit)
-	}
-	project = &messages.Project{Name: path.Base(canonical(checkout.Root))}
+// Project returns the project that a repository stands for, with the flags of `muster run`
+// applied. If the configuration has that repository, the project has its settings, and configured is its name.
+func Project(
+	settings *policy.Settings, checkout git.Checkout, flags *messages.RunFlags,
+) (project *messages.Project, configured string) {
+	project = &messages.Project{Name: path.Base(Canonical(checkout.Root))}
 	// The default project goes first, for a repository that several projects share.
 	for _, name := range slices.Insert(slices.Sorted(maps.Keys(settings.Projects)), 0, settings.DefaultProject) {
 		p, ok := settings.Projects[name]
-		if ok && (canonical(p.Repo) == canonical(checkout.Root) || canonical(p.Repo) == canonical(checkout.Origin)) {
+		if ok && (Canonical(p.Repo) == Canonical(checkout.Root) || Canonical(p.Repo) == Canonical(checkout.Origin)) {
 			project, configured = &p.Project, name
 			break
 		}
@@ -43,12 +36,22 @@ func (o *runOptions) ownProject(
 	if checkout.Commit != "" {
 		project.Branch = checkout.Branch // where a recheck moves the change to
 	}
-	return project, configured, nil
+	// Whatever the fleet does with this project, the user's checked-out branch is theirs to move.
+	project.Verify, project.Publish = cmp.Or(flags.Verify, project.Verify), messages.PublishBranch
+	project.Network = slices.Concat(project.Network, flags.Network)
+	return project, configured
 }
 
-// inspect describes the repository that --repo names. For a URL or a bare
+// Limits returns the configuration's limits, with the flags of `muster run` applied.
+func Limits(settings *policy.Settings, flags *messages.RunFlags) messages.Limits {
+	limits := settings.Limits.Limits
+	limits.RunTimeout = cmp.Or(flags.Timeout, limits.RunTimeout)
+	return limits
+}
+
+// Inspect describes the repository that --repo names. For a URL or a bare
 // repository, only Root is set.
-func inspect(ctx context.Context, repo string) (git.Checkout, error) {
+func Inspect(ctx context.Context, repo string) (git.Checkout, error) {
 	dir, err := filepath.Abs(repo)
 	if err != nil {
 		return git.Checkout{}, err
@@ -80,9 +83,9 @@ func inspect(ctx context.Context, repo string) (git.Checkout, error) {
 	}
 }
 
-// canonical spells the usual names of one repository alike: a path through its
+// Canonical spells the usual names of one repository alike: a path through its
 // links, and a URL as host/path, whatever its scheme and user.
-func canonical(repo string) string {
+func Canonical(repo string) string {
 	if resolved, err := filepath.EvalSymlinks(repo); err == nil && filepath.IsAbs(repo) {
 		return resolved
 	}
