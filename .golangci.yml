@@ -40,7 +40,7 @@ linters:
         policy:
           list-mode: lax
           files: ["${base-path}/policy/**", "!$test"]
-          allow: [github.com/muster/muster/policy, github.com/muster/muster/messages$]
+          allow: [github.com/muster/muster/policy, github.com/muster/muster/messages$, github.com/muster/muster/messages/todo]
           deny:
             - {pkg: github.com/muster/muster, desc: policy imports only messages}
         pure:
