@@ -221,39 +221,6 @@ type Choice struct {
 	Branch  string `json:"branch,omitempty"`  // the branch that publishing makes
 }
 
-// A Basis is what decided a placement. It also says whether the task may move
-// to an idle worker.
-type Basis string
-
-// The bases.
-const (
-	ByLoad       Basis = "load"    // moves at once
-	ByLane       Basis = "lane"    // moves after affinity_wait
-	ByChannel    Basis = "channel" // moves after affinity_wait
-	BySender     Basis = "sender"  // moves after affinity_wait
-	ByRework     Basis = "rework"  // moves after affinity_wait
-	ByTarget     Basis = "target"
-	ByPin        Basis = "pin"
-	ByRule       Basis = "to"
-	ByCustom     Basis = "custom"
-	ByTurn       Basis = "turn" // round-robin
-	ByHome       Basis = "home" // home-first
-	ByFanOut     Basis = "fan-out"
-	ByDelegation Basis = "delegation"
-	ByApart      Basis = "apart" // from other tasks whose workers keep vanishing
-	ByOwner      Basis = "own"   // the worker that a command brought
-)
-
-// A Placement says how a task came to its worker.
-type Placement struct {
-	Policy   string `json:"policy"`   // the routing policy that chose the worker
-	Rule     *int   `json:"rule"`     // the rule that matched, from 0; nil when none did
-	Fallback bool   `json:"fallback"` // true if something that was asked for could not be had
-	Basis    Basis  `json:"basis"`
-	// Binds is ByChannel or BySender if the placement ties that to the worker.
-	Binds Basis `json:"binds,omitempty"`
-}
-
 // A Pin ties a channel to workers.
 type Pin struct {
 	Channel   string   `json:"channel"`             // the channel's id

@@ -95,7 +95,7 @@ func (r *Rule) refusal(t *Task, w *Worker) error {
 	case !r.permits(w):
 		return fmt.Errorf("%s is outside the boundaries of %s", w.Name, r.boundaries())
 	case !w.Claiming:
-		return fmt.Errorf("%s is not claiming", w.Name)
+		return fmt.Errorf("%s is not taking tasks", w.Name)
 	case w.rests(t):
 		return fmt.Errorf("%s cannot use project %s just now: %s", w.Name, t.Choice.Project, w.Resting[t.Choice.Project])
 	default:
@@ -113,11 +113,12 @@ func (r *Rule) whyNobody(t *Task, workers []*Worker) string {
 	resting := slices.IndexFunc(workers, func(w *Worker) bool { return permitted(w) && w.hasAgent(t) && w.rests(t) })
 	switch {
 	case !slices.ContainsFunc(workers, permitted):
-		return "no worker" + scope + " is claiming: start or resume one"
+		return "no worker" + scope + " is taking tasks: start or resume one"
 	case resting >= 0:
 		return r.refusal(t, workers[resting]).Error() + "; it starts once a worker can"
 	case !slices.ContainsFunc(workers, func(w *Worker) bool { return r.offers(t, w) }):
-		return "no claiming worker" + scope + " has " + needed(t) + ": `muster workers` says if it is resting; else install it on one, or name another agent"
+		return "no worker" + scope + " can use " + needed(t) +
+			": install it on one, or name another agent; `muster workers` says if it is logged out or out of quota"
 	default:
 		return "every worker" + scope + " that could take it is dedicated to other channels: start another, or unpin one"
 	}

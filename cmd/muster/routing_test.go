@@ -28,7 +28,7 @@ func TestATelegramTaskKeepsItsChannelAndItsTextIsNoField(t *testing.T) {
 	u.check(err)
 	reply := u.ending(bridge)
 	equal(u, "the reply", fmt.Sprintln(reply.Channel, reply.Worker, reply.Priority, reply.Answer), fmt.Sprintln("-1001234567890123 w2 normal", text))
-	u.contains(u.muster("show", reply.ID), "w2: rule 0: the least loaded worker")
+	u.contains(u.muster("show", reply.ID), "w2: rule 0: chosen by how busy")
 	u.start("tail", "--since", "1h").says("rule 0")
 }
 

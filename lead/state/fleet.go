@@ -166,9 +166,9 @@ func (f *Fleet) checkTaker(want wish, own string) error {
 	case own == "" && f.taker(want) != nil, want.only == nil && f.own(own) != nil:
 		return nil
 	case want.only != nil:
-		return messages.ErrRefused.Errorf("no worker of `publish_on` (%s) is claiming; start or resume one", want.only)
+		return messages.ErrRefused.Errorf("no worker of `publish_on` (%s) is taking tasks; start or resume one", want.only)
 	default:
-		return messages.ErrNoWorker.Errorf("no worker is claiming; start or resume one")
+		return messages.ErrNoWorker.Errorf("no worker is taking tasks; start or resume one")
 	}
 }
 

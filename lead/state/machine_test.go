@@ -182,7 +182,7 @@ func TestDelegation(t *testing.T) {
 	r := newRig(t, yaml, "w1", "w2", "w3", "w4")
 	r.must(r.do(messages.Command{Verb: messages.Pause, Worker: "w3"}))
 	r.submit("cli", "x")
-	for to, why := range map[string]string{"w1": "already", "w9": "no worker", "w3": "claim", "w4": "exclude"} {
+	for to, why := range map[string]string{"w1": "already", "w9": "no worker", "w3": "not taking tasks", "w4": "exclude"} {
 		if err := r.do(messages.Command{Verb: messages.Delegate, Task: "1", Worker: to}); !errors.Is(err, messages.ErrRefused) || !strings.Contains(err.Error(), why) {
 			t.Errorf("to %s: %v; want a refusal with %q", to, err, why)
 		}

@@ -336,7 +336,7 @@ func TestASenderHasACapAndHearsOnceOfALongWait(t *testing.T) {
 		r.restart(nil)
 		r.commit()
 	}
-	if replies := r.Replies.Unsent(0); len(replies) != 3 || !strings.Contains(replies[2].Message, "no worker is claiming") {
+	if replies := r.Replies.Unsent(0); len(replies) != 3 || !strings.Contains(replies[2].Message, "no worker is taking tasks") {
 		t.Fatalf("got %+v", replies)
 	}
 }

@@ -1,7 +1,6 @@
 package state
 
 import (
-	"fmt"
 	"time"
 
 	"github.com/muster/muster/messages"
@@ -42,10 +41,7 @@ func (t *Task) apply(e *messages.Event) {
 	t.Apply(e)
 	switch e.Type {
 	case messages.TaskRouted:
-		t.Why, t.Place = e.Reason, Place{Worker: e.Worker, Basis: e.Basis, Since: e.Time}
-		if e.Rule != nil {
-			t.Why = fmt.Sprintf("rule %d: %s", *e.Rule, e.Reason)
-		}
+		t.Why, t.Place = e.InPlainWords(e.Reason), Place{Worker: e.Worker, Basis: e.Basis, Since: e.Time}
 	case messages.TaskWaiting:
 		t.Place = Place{Gate: e.Gate, Nobody: e.Gate == ""}
 	case messages.TaskOverdue:

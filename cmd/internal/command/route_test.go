@@ -66,7 +66,7 @@ func TestRouteExplainPrintsJSONLines(t *testing.T) {
 		`"reason":"the least loaded worker that is neither lane nor home",` +
 		`"skipped":["rule 0 does not match: access_tier is \"owner\", and it wants guest"]}
 {"n":2,"worker":null,"policy":"least-loaded","rule":0,"fallback":false,"basis":"",` +
-		`"reason":"no worker inside the boundaries of rule 0 (only box) is claiming: start or resume one","skipped":[]}
+		`"reason":"no worker inside the boundaries of rule 0 (only box) is taking tasks: start or resume one","skipped":[]}
 `
 	if got != want || code != 0 {
 		t.Errorf("exit %d\n%s", code, got)

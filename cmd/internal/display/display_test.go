@@ -173,7 +173,7 @@ func TestHowStepsAreTold(t *testing.T) {
 		"ok, nothing changed, cost unknown":                 ended(messages.StepRun, ok, messages.Event{}),
 		"unable: make":                                      ended(messages.StepCheck, ok, unable),
 		"making the commit: ok, commit abc for branch main": ended(messages.StepPrepare, ok, push),
-		"the push: failed, a fault of the surroundings":     ended(messages.StepPush, away, messages.Event{}),
+		"the push: failed, not the task's fault":            ended(messages.StepPush, away, messages.Event{}),
 	} {
 		if got := tell(e).Text; got != want {
 			t.Errorf("%s says %q, want %q", e.Type, got, want)

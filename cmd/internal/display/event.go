@@ -85,7 +85,7 @@ var wordings = map[messages.EventType]Span{
 	messages.HoldLifted:      Yellow.Of("the changed hooks and settings are accepted"),
 	messages.FleetRestored:   Plain.Of("restored from a backup"),
 	messages.BridgeRemoved:   Plain.Of("replies are no longer kept"),
-	messages.MemberAdded:     Plain.Of("tasks are now the team's"),
+	messages.MemberAdded:     Plain.Of("tasks now have the tier team"),
 	messages.BridgeAdded:     Plain.Of("replies are now kept"),
 	messages.ConfigLoaded:    Plain.Of("the configuration is in force"),
 	messages.ConfigRejected:  Red.Of("the last good configuration stays in force"),
@@ -143,7 +143,11 @@ func tellOf(e *messages.Event, candidate string) Span {
 	if e.Result != nil && e.Fault != "" {
 		wording.Style = Yellow
 	}
-	text := join(": ", candidate, cmp.Or(join("; ", detail(e, wording.Text), e.Reason), wording.Text))
+	particulars := join("; ", detail(e, wording.Text), e.Reason)
+	if e.Placement != nil {
+		particulars = e.InPlainWords(e.Reason)
+	}
+	text := join(": ", candidate, cmp.Or(particulars, wording.Text))
 	if !strings.HasPrefix(e.Reason, e.By+" ") {
 		text = join(", ", text, labelled("by", e.By))
 	}
@@ -161,8 +165,6 @@ func detail(e *messages.Event, usual string) string {
 		return fmt.Sprintf("run %d is chosen", e.Run)
 	case e.Type == messages.ReviewAmended && e.Decision != nil && e.Decision.Change != nil:
 		return usual + ": " + join(", ", changed(&e.Decision.Change.Stat), decision(e.Decision))
-	case e.Placement != nil && e.Rule != nil:
-		return fmt.Sprintf("rule %d", *e.Rule)
 	case e.Type == messages.RunCharged && e.Result != nil:
 		return fmt.Sprintf("run %d cost %s", e.Run, cost(e.CostUSD))
 	case e.Type == messages.RunFinished && e.Result != nil:
@@ -247,7 +249,7 @@ func ending(e *messages.Event) string {
 	return join(", ", append(parts, Publication(e.Published))...)
 }
 
-func fault(r *messages.Result) string { return when(r.Fault != "", "a fault of the surroundings") }
+func fault(r *messages.Result) string { return when(r.Fault != "", "not the task's fault") }
 
 func result(r *messages.Result) string {
 	parts := []string{string(r.Outcome), "nothing changed", "cost " + cost(r.CostUSD), fault(r)}

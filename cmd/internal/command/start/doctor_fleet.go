@@ -79,5 +79,5 @@ func (o *doctorOptions) examineWorkers(ctx context.Context, c *client.Client, qu
 	if len(workers) == 0 {
 		return found("workers", fmt.Sprintf("none yet; `%s` starts one", o.fleet.Hint("up")), errors.Join(troubles...))
 	}
-	return found("workers", fmt.Sprintf("%d of %d claiming", claiming, len(workers)), errors.Join(troubles...))
+	return found("workers", fmt.Sprintf("%d of %d taking tasks", claiming, len(workers)), errors.Join(troubles...))
 }
