@@ -113,7 +113,7 @@ func linkBecomesFolder(edits []Edit) bool {
 	return false
 }
 
-// Bundle writes the change as a git bundle that needs the base.
+// Bundle writes the change as a git bundle that needs the base's Root.
 func (w *Workspace) Bundle(ctx context.Context, change Change, out io.Writer) error {
 	const ref = "refs/heads/change"
 	if err := os.WriteFile(filepath.Join(w.own, ref), []byte(change.Commit+"\n"), 0o666); err != nil {
@@ -121,14 +121,16 @@ func (w *Workspace) Bundle(ctx context.Context, change Change, out io.Writer) er
 	}
 	git := w.git()
 	git.stdout = out
-	_, err := git.run(ctx, "bundle", "create", "--quiet", "-", ref, "^"+w.base.Commit)
+	_, err := git.run(ctx, "bundle", "create", "--quiet", "-", ref, "^"+w.base.Root())
 	return err
 }
 
 // Restore takes in the change from a file that Bundle wrote, which must hold that tree.
 func (w *Workspace) Restore(ctx context.Context, bundle, tree string) (Change, error) {
 	heads, err := w.git().run(ctx, "bundle", "unbundle", bundle)
-	if err != nil {
+	if said(err, "lacks these prerequisite") {
+		return Change{}, fmt.Errorf("the clone cannot take the bundle in: %w that this needs", ErrNoCommit)
+	} else if err != nil {
 		return Change{}, err
 	}
 	commit, _, _ := strings.Cut(heads, " ")
@@ -159,18 +161,21 @@ func (w *Workspace) Carry(ctx context.Context, from, to, onto string) (string, e
 	if err != nil {
 		return "", err
 	}
-	args := []string{"merge-tree", "--write-tree", "--name-only", "--no-messages", "-z"}
-	for _, side := range []string{onto, to} {
-		commit, err := w.git().run(ctx, "commit-tree", "-m", "side", "-p", root, side+"^{tree}")
-		if err != nil {
+	sides := []string{onto, to}
+	for i, side := range sides {
+		if sides[i], err = w.git().run(ctx, "commit-tree", "-m", "side", "-p", root, side+"^{tree}"); err != nil {
 			return "", err
 		}
-		args = append(args, commit)
 	}
+	return w.merge(ctx, sides[0], sides[1])
+}
+
+// merge returns the tree that merging two commits gives, and errors as Carry does.
+func (w *Workspace) merge(ctx context.Context, ours, theirs string) (string, error) {
 	var out strings.Builder
 	git := w.git()
 	git.stdout = &out
-	_, err = git.run(ctx, args...)
+	_, err := git.run(ctx, "merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", ours, theirs)
 	fields := strings.Split(strings.TrimRight(out.String(), "\x00"), "\x00")
 	if exitedWithOne(err) && fields[0] != "" {
 		return fields[0], Conflict(fields[1:])

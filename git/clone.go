@@ -29,6 +29,9 @@ var (
 	errSilent = errors.New("it does not answer")
 )
 
+// ErrNoCommit says that a repository lacks a commit, as it may after a force-push.
+var ErrNoCommit = errors.New("it has no commit")
+
 // leftovers match what a fetch that was killed leaves in a clone.
 var leftovers = []string{"*.lock", "objects/pack/*.keep", "objects/pack/tmp_*", "objects/pack/.tmp-*", "refs/*/*.lock"}
 
@@ -44,6 +47,7 @@ type Source struct {
 // A Base is a commit in a clone.
 type Base struct {
 	Commit  string
+	root    string // the repository's commit under it, if it is made of other tasks' changes
 	objects string // the clone's object folder
 	tags    string // in the format of packed-refs
 	branch  string // whose head it counts as, after Named
@@ -147,8 +151,8 @@ func (c *Clone) fetch(ctx context.Context, source Source) (Base, error) {
 		return Base{}, fmt.Errorf("fetch %s: %w on its default branch: %s", remote.address, ErrNoCommits, advice)
 	case said(err, "couldn't find remote ref"):
 		return Base{}, fmt.Errorf("fetch %s: it has no branch %q", remote.address, source.Branch)
-	case said(err, "not our ref"):
-		return Base{}, fmt.Errorf("fetch %s: it has no commit %s", remote.address, source.Commit)
+	case said(err, "not our ref"), said(err, "unadvertised object"):
+		return Base{}, fmt.Errorf("fetch %s: %w %s", remote.address, ErrNoCommit, source.Commit)
 	case err != nil:
 		return Base{}, fmt.Errorf("fetch %s: %w", remote.address, ofRemote(err))
 	}

@@ -53,7 +53,7 @@ func (t *Worktree) handOver(ctx context.Context) error {
 			return err
 		}
 	}
-	t.inv.Base = t.space.base.Commit
+	t.inv.Base = t.space.base.Root()
 	return t.inv.save(t.inventory())
 }
 

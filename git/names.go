@@ -40,7 +40,7 @@ func (b Base) refs() string {
 	if b.branch == "" {
 		return b.tags
 	}
-	refs := b.Commit + " refs/remotes/origin/" + b.branch + "\n" + b.Commit + " refs/remotes/origin/HEAD\n"
+	refs := b.Root() + " refs/remotes/origin/" + b.branch + "\n" + b.Root() + " refs/remotes/origin/HEAD\n"
 	if local := "refs/heads/" + b.branch; !strings.HasPrefix(local+"/", branch+"/") {
 		refs += b.Commit + " " + local + "\n"
 	}

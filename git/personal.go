@@ -67,6 +67,14 @@ func (p *Personal) Obtain(ctx context.Context, commit string) error {
 	return nil
 }
 
+// Unbundle takes in the objects of a bundle. It moves no ref.
+func (p *Personal) Unbundle(ctx context.Context, bundle io.Reader) error {
+	git := p.git()
+	git.stdin = bundle
+	_, err := git.run(ctx, "bundle", "unbundle", "/dev/stdin")
+	return err
+}
+
 // CommitPatch returns a commit on base of a patch, which must give that tree. It touches no file and no ref.
 func (p *Personal) CommitPatch(ctx context.Context, base, tree string, patch io.Reader, message string) (string, error) {
 	dir, err := os.MkdirTemp("", "muster-index-")

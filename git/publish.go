@@ -82,8 +82,11 @@ func (p *Publisher) Author(ctx context.Context) (*Author, error) {
 }
 
 // Commit returns a new commit of the tree.
-func (a *Author) Commit(ctx context.Context, tree, message, parent string) (string, error) {
-	args := []string{"commit-tree", tree, "-p", parent}
+func (a *Author) Commit(ctx context.Context, tree, message string, parents ...string) (string, error) {
+	args := []string{"commit-tree", tree}
+	for _, parent := range parents {
+		args = append(args, "-p", parent)
+	}
 	if a.sign {
 		args = append(args, "--gpg-sign")
 	}

@@ -30,6 +30,7 @@ const (
 // source's flood delays only itself.
 type intake struct {
 	store   *store.Store
+	archive *store.Archive
 	config  *configuration
 	loop    inputs
 	replies *replies
@@ -42,11 +43,11 @@ type intake struct {
 }
 
 func newIntake(
-	s *store.Store, from store.Position, c *configuration, loop inputs, r *replies, t *trimmer, u *upload.Keeper,
+	from *recovered, c *configuration, loop inputs, r *replies, t *trimmer, u *upload.Keeper,
 ) *intake {
 	return &intake{
-		store: s, config: c, loop: loop, replies: r, trimmer: t, uploads: u,
-		backlog: newBacklog(from), room: semaphore.NewWeighted(intakeWeight), begun: map[uint64]messages.Submissions{},
+		store: from.store, archive: from.archive, config: c, loop: loop, replies: r, trimmer: t, uploads: u,
+		backlog: newBacklog(from.header.Inbox), room: semaphore.NewWeighted(intakeWeight), begun: map[uint64]messages.Submissions{},
 	}
 }
 
@@ -187,7 +188,9 @@ type submission struct {
 func (s *submissions) share() int64 { return int64(min(max(s.weight, 1), intakeWeight)) }
 
 func (s *submissions) decide(l *loop) {
+	defer l.machine.Intake.Forget()
 	for _, item := range s.items {
+		item.refusal = cmp.Or(item.refusal, s.recall(l.machine.Intake, item.request))
 		blob := item.request.TextBlob
 		accepted := l.machine.Intake.Submit(s.source, item.request, s.sent, item.refusal)
 		item.claim.End(accepted)
@@ -196,6 +199,26 @@ func (s *submissions) decide(l *loop) {
 		}
 	}
 	l.header.Inbox, l.mustCommit = s.position, true
+}
+
+// recallLimit is how long the loop waits for the archive.
+const recallLimit = 5 * time.Second
+
+// recall reads the archived tasks that a request builds on. That holds the
+// loop up, but at any earlier moment one more task could have left memory.
+func (s *submissions) recall(in *state.Intake, request *messages.Request) error {
+	numbers := in.Wants(s.source, request)
+	if len(numbers) == 0 {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), recallLimit)
+	defer cancel()
+	tasks, err := s.intake.archive.Get(ctx, numbers)
+	if err != nil {
+		return fmt.Errorf("the tasks that it builds on cannot be read from the archive: %w", err)
+	}
+	in.Recall(tasks)
+	return nil
 }
 
 func (s *submissions) look(*loop) bool { return true }

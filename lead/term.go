@@ -39,7 +39,7 @@ func newTerm(l *lead, r *recovered) *term {
 	uploads := upload.New(r.store.Blobs, uploadUsers{r.archive, inputs, backups}, time.Now)
 	t.replies = newReplies(r.store.Replies, r.header.Replied)
 	t.trimmer = newTrimmer(r.store, r.header.Inbox, backups, l.Log)
-	t.intake = newIntake(r.store, r.header.Inbox, l.config, inputs, t.replies, t.trimmer, uploads)
+	t.intake = newIntake(r, l.config, inputs, t.replies, t.trimmer, uploads)
 	t.retention = newRetention(r, l.config, inputs, backups, uploads, l.Passing)
 	t.sweeper = newSweeper(r.store.Blobs, r.archive, inputs, backups, l.Log)
 	t.commands = &commandWorkers{nc: l.nc, loop: inputs, lives: l.Lives}

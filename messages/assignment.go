@@ -26,6 +26,8 @@ type Assignment struct {
 	// A run finds conflicts in its files, and is told of them. A check fails on a
 	// conflict, with Result.Stale, and also if the branch has all of the change.
 	Move bool `json:"move,omitempty"`
+	// Ground goes on that branch first, for a step that moves From or has none.
+	Ground Ground `json:"ground,omitzero"`
 	// Secrets says that an owner has read From, and gives this check's setup the project's secrets.
 	Secrets bool `json:"secrets,omitempty"`
 	// PullBranch is the branch of the task's open pull request. It stands in for the project's.
@@ -100,6 +102,9 @@ type Publication struct {
 	Approval *Approval `json:"approval,omitempty"`
 	// Published, if set, is the task's open pull request, to which the change is added.
 	Published *Published `json:"published,omitempty"`
+
+	// Train is set for a StepPrepare that goes to the project's own branch.
+	Train *Train `json:"train,omitempty"`
 
 	// Push is what StepPush sends, whatever the project's `publish` and `branch` say by now.
 	// Recheck, if set, is the check that its commit passed on a base that had moved.

@@ -1,6 +1,7 @@
 package messages
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
@@ -12,6 +13,10 @@ type Change struct {
 	Base string `json:"base"` // the commit that it starts from
 	Tree string `json:"tree"` // its git tree
 	Run  int    `json:"run"`  // the run that made it
+	// Root, if set, is the commit under Base, which is made of other tasks' changes and is in the bundle.
+	Root string `json:"root,omitempty"`
+	// On is the version of those changes that it was made on, or moved onto.
+	On int64 `json:"on,omitempty"`
 	// Checkpoint counts, from 1, the changes that the run stored before its last.
 	Checkpoint int `json:"checkpoint,omitempty"`
 	// MovedBy is the number of the step that carried it onto a newer base, and whose blobs hold it.
@@ -41,6 +46,9 @@ func (c *Change) Blob(task string, kind BlobKind) string {
 		return RunBlobs(task, c.Run) + string(kind)
 	}
 }
+
+// Needs returns the commit of the repository that the change's bundle needs.
+func (c *Change) Needs() string { return cmp.Or(c.Root, c.Base) }
 
 // Is reports whether both are the same stored change.
 func (c *Change) Is(other *Change) bool {

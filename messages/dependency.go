@@ -19,3 +19,34 @@ type Dependency struct {
 	Stand Stand  `json:"stand"`
 	Why   string `json:"why,omitempty"` // why it is stalled, in words that follow "which"
 }
+
+// Firm reports whether other tasks can start on one with this stand.
+func (s Stand) Firm() bool { return s != StandWorking && s != StandStalled }
+
+// MaxAfter is the most tasks that one may build on.
+const MaxAfter = MaxTasks
+
+// KeyPrefix marks an entry of Submission.After as a key, even if it looks like an id.
+const KeyPrefix = "key:"
+
+// A Footing is what a task knows of one that it builds on. Only a firm one has more than its Dependency.
+type Footing struct {
+	Dependency
+	Project string `json:"project,omitempty"` // its project
+	// Version differs whenever the patch of its change does, or that of any change under it.
+	Version int64  `json:"version,omitempty"`
+	Ticket  uint64 `json:"ticket,omitempty"` // its place in its line, while it is landing
+	// Change, until it has landed, is that change as a Foreign one.
+	Change    *Change    `json:"change,omitempty"`
+	Published *Published `json:"published,omitempty"` // if that is on a branch of its own
+}
+
+// A Ground is what a step finds between the project's branch and the task's own change.
+type Ground struct {
+	// Version becomes the On of the changes that the step stores.
+	Version int64 `json:"version,omitempty"`
+	// Footings are those in the same repository and for the same branch whose changes that may lack.
+	Footings []Footing `json:"footings,omitempty"`
+	// Sole says that the task builds on no other than the one in Footings.
+	Sole bool `json:"sole,omitempty"`
+}

@@ -23,6 +23,7 @@ const (
 	TaskSwitched  EventType = "task.switched"
 	TaskChosen    EventType = "task.chosen"
 	TaskAsked     EventType = "task.asked"
+	TaskFooting   EventType = "task.footing"
 	TaskOverdue   EventType = "task.overdue"
 	TaskReady     EventType = "task.ready"
 	TaskDone      EventType = "task.done"
@@ -57,6 +58,8 @@ const (
 	PublishStarted  EventType = "publish.started"
 	PublishFinished EventType = "publish.finished"
 	PublishFailed   EventType = "publish.failed"
+	TrainLeft       EventType = "train.left"
+	TrainMissed     EventType = "train.missed"
 	PullMerged      EventType = "pull.merged"
 	PullClosed      EventType = "pull.closed"
 
@@ -127,6 +130,8 @@ type Event struct {
 	Raise      *Raise       `json:"raise,omitempty"`        // the new limit, in budget.raised
 	About      string       `json:"about,omitempty"`        // the commit, task, epoch or schedule that it concerns
 	Pin        *Pin         `json:"pin,omitempty"`          // the pin, in channel.pinned and channel.unpinned
+	Train      *Seating     `json:"train,omitempty"`        // in step.assigned: the train that the step is for
+	Footing    *Footing     `json:"footing,omitempty"`      // in task.footing: how far the tasks that it builds on are
 }
 
 // stepEvents names the phases of the steps whose events people follow.
@@ -210,6 +215,9 @@ type Decision struct {
 	Own         string       `json:"own,omitempty"`         // the worker that the command brought
 	Secrets     bool         `json:"secrets,omitempty"`     // a recheck's setup gets the project's secrets
 	Candidates  []string     `json:"candidates,omitempty"`  // task.escalated: those of the next preset
+	With        string       `json:"with,omitempty"`        // in train.left: the task whose push has its commit
+	Alone       bool         `json:"alone,omitempty"`       // in train.missed: it goes with no other from now on
+	Unanswered  bool         `json:"unanswered,omitempty"`  // in train.missed: the push was given up, and may have landed
 }
 
 // A Choice is what the configuration made of a request.

@@ -147,6 +147,7 @@ type wireSubmission struct {
 	BatchBudget     json.RawMessage `json:"batch_budget"`
 	MaxParallel     json.RawMessage `json:"max_parallel"`
 	Retry           json.RawMessage `json:"retry"`
+	After           json.RawMessage `json:"after"`
 	Item            json.RawMessage `json:"item"`
 	Signal          json.RawMessage `json:"signal"`
 	Own             json.RawMessage `json:"own"`
@@ -184,6 +185,7 @@ func parseObject(body []byte) Parsed {
 		BatchBudget:     typed[float64](&f, "batch_budget", "number", w.BatchBudget),
 		MaxParallel:     f.count("max_parallel", w.MaxParallel),
 		Retry:           typed[bool](&f, "retry", "bool", w.Retry),
+		After:           f.ids("after", w.After),
 		Item:            object[Item](&f, "item", w.Item),
 		Signal:          f.text("signal", w.Signal),
 		Own:             object[OwnRun](&f, "own", w.Own),
@@ -245,6 +247,19 @@ func (f *fields) id(name string, raw json.RawMessage) (id string) {
 		f.fail("%s must be a string or a number, not %s", name, head(raw, 40))
 	}
 	return id
+}
+
+// ids reads a list of ids, or one.
+func (f *fields) ids(name string, raw json.RawMessage) (ids []string) {
+	if absent(raw) {
+		return nil
+	} else if raw[0] != '[' {
+		return []string{f.id(name, raw)}
+	}
+	for _, item := range list[json.RawMessage](f, name, raw) {
+		ids = append(ids, f.id(name, item))
+	}
+	return ids
 }
 
 func (f *fields) count(name string, raw json.RawMessage) int {

@@ -102,6 +102,8 @@ type Result struct {
 	// Stale says that the change does not fit the branch as it is now, by a conflict
 	// or a failed check there. The next run moves it and has the agent mend it.
 	Stale bool `json:"stale,omitempty"`
+	// Misfits are the tasks of a train that cannot be judged with the others, so each must go alone.
+	Misfits []string `json:"misfits,omitempty"`
 	// Change is what a run leaves: nil if its tree equals the base, and the one that it started from
 	// if it ended before it had one of its own. A check has one if it moved the change.
 	Change *Change `json:"change,omitempty"`
@@ -181,6 +183,8 @@ type Push struct {
 	// Parent is what the bundle needs, and ParentBranch where a worker finds it.
 	Parent       string `json:"parent,omitempty"`
 	ParentBranch string `json:"parent_branch,omitempty"` // the branch on which a worker finds Parent
+	// Landings are set for a train of several, in its order. Commit is then its last.
+	Landings []Landing `json:"landings,omitempty"`
 	// OwnBranch says that Branch is the task's, and not the project's.
 	OwnBranch bool `json:"own_branch,omitempty"`
 	// PullInto, if set, is the branch that the pull request of Branch asks to be merged into.

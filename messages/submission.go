@@ -73,6 +73,7 @@ type Submission struct {
 	BatchBudget     float64         `json:"batch_budget,omitempty"` // the batch's budget, in US dollars
 	MaxParallel     int             `json:"max_parallel,omitempty"` // how many of the batch's tasks may run at once
 	Retry           bool            `json:"retry,omitempty"`        // forget the attempts that this request has used
+	After           []string        `json:"after,omitempty"`        // the tasks that it builds on: ids, or keys of the same source
 	Item            *Item           `json:"item,omitempty"`
 	// Signal, such as "deps" or "ci:build,lint", stands for the text in the task's revision.
 	Signal string  `json:"signal,omitempty"`
@@ -142,6 +143,12 @@ func (s *Submission) Check() error {
 		return fmt.Errorf("%d candidates are named; the limit is %d", len(s.Candidates), MaxCandidates)
 	case s.FanOut && len(s.Candidates) > 0:
 		return errors.New("fan_out runs on every worker, so it cannot have candidates")
+	case len(s.After) > MaxAfter:
+		return fmt.Errorf("after names %d tasks; the limit is %d", len(s.After), MaxAfter)
+	case slices.ContainsFunc(s.After, func(name string) bool { return name == "" || len(name) > len(KeyPrefix)+MaxField }):
+		return fmt.Errorf("each entry of after must be a task's id, or a key of at most %d bytes", MaxField)
+	case len(s.After) > 0 && (s.FanOut || s.Own != nil):
+		return errors.New("neither a fan-out nor a task of `muster run` can come after other tasks")
 	case s.FanOut && s.Target != "":
 		return errors.New("fan_out runs on every worker, so it cannot have a target_worker")
 	}

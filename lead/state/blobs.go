@@ -20,7 +20,7 @@ func (b *Blobs) MayPut(worker, blob string) error {
 
 // MayFetch returns nil if the blob belongs to a task of which the worker holds a step.
 func (b *Blobs) MayFetch(worker, blob string) error {
-	return b.check(worker, blob, func(l lease) bool { return l.task.Reads(blob) })
+	return b.check(worker, blob, func(l lease) bool { return l.task.Reads(blob) || b.carries(l.step(), blob) })
 }
 
 func (b *Blobs) check(worker, blob string, has func(lease) bool) error {

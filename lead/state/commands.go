@@ -67,6 +67,12 @@ func (c *Commands) decide(who flow.Caller, command *messages.Command) error {
 	if err != nil {
 		return err
 	}
+	if last := c.pusher(t); last != nil && len(events) > 0 && (command.Verb == messages.Reject || command.Verb == messages.Discard) {
+		if last.AtRemote() {
+			return flow.TooLate(&t.Task)
+		}
+		c.abandon(last, t)
+	}
 	for _, e := range events {
 		c.emitFor(t, e)
 	}

@@ -13,7 +13,8 @@ type entry struct {
 	placedOn *Worker // in whose queue it waits
 	queue    *queue  // the one of the shared queues that it is in
 	class    *class  // if that is a class's
-	paid     bool    // it is placed for a run whose agent was not free, by the settings of the time
+	track    *track
+	paid     bool // it is placed for a run whose agent was not free, by the settings of the time
 }
 
 // file asks the flow what the task needs, and enters it in the queues, leases and sums that this calls for.
@@ -29,6 +30,7 @@ func (s *state) file(t *Task) {
 	case due.Kind == "":
 	case t.Place == (Place{}) && pauses(due, s.now):
 		t.enter(q.paused)
+	case due.Train:
 	case t.attended():
 		t.enter(q.attended)
 	case due.Kind.TakesSlot():
@@ -36,6 +38,7 @@ func (s *state) file(t *Task) {
 	default:
 		t.enter(queueOf(q.lines, line{t.Choice.Project, due.Kind}))
 	}
+	s.fileOnTrack(t)
 	s.count(t, +1)
 }
 
@@ -82,9 +85,6 @@ func (s *state) enterClass(t *Task, in *classes) {
 // count adds a filed task to every sum and lease that it belongs in, or takes it out.
 func (s *state) count(t *Task, n int) {
 	s.tasks.count(t, n)
-	if t.landing() {
-		s.queues.landing[t.Choice.Project] += n
-	}
 	if w := t.entry.placedOn; w != nil {
 		w.load(t, n)
 		t.batch.placed += n
@@ -112,6 +112,7 @@ func (s *state) count(t *Task, n int) {
 // unfile is the reverse of file. Call it before the task changes.
 func (s *state) unfile(t *Task) {
 	s.count(t, -1)
+	s.unfileFromTrack(t)
 	if w := t.entry.placedOn; w != nil {
 		w.queue.Delete(t)
 	}

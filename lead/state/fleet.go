@@ -139,6 +139,10 @@ type wish struct {
 	after   string // a worker that has just failed at it, so that the next in turn is tried
 }
 
+func (want wish) allows(w *Worker) bool {
+	return w.offer.Claiming && !w.Hello.Own && (want.only == nil || want.only.Has(&w.offer))
+}
+
 // taker returns the worker of the fleet that suits the wish best, or nil. One
 // that rests for the project comes last, since the step may not need what it lacks.
 func (f *Fleet) taker(want wish) (best *Worker) {
@@ -152,8 +156,7 @@ func (f *Fleet) taker(want wish) (best *Worker) {
 		return rank
 	}
 	for _, w := range f.list {
-		may := w.offer.Claiming && !w.Hello.Own && (want.only == nil || want.only.Has(&w.offer))
-		if may && (best == nil || rank(w) < rank(best)) {
+		if want.allows(w) && (best == nil || rank(w) < rank(best)) {
 			best = w
 		}
 	}

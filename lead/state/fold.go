@@ -39,6 +39,7 @@ func (s *state) foldTask(e *messages.Event) {
 		s.memory.Record(t.routing(), e.Worker, *e.Placement)
 	}
 	s.file(t)
+	s.dependents.stir(t)
 
 	if parent := s.tasks.get(t.Request.Parent); parent != nil {
 		s.unfile(parent)
@@ -65,6 +66,7 @@ func (s *state) create(e *messages.Event) *Task {
 	s.schedules.accept(t)
 	s.money.accept(t, e.Time)
 	s.tasks.add(t)
+	s.addDependent(t)
 	s.money.adopt(t)
 	return t
 }

@@ -87,7 +87,7 @@ func followUp(old *messages.Task, c *messages.Command) *messages.Request {
 	}
 	if old.Patch != "" && old.State != messages.Shipped && old.State != messages.Merged {
 		r.From = &messages.Change{
-			Base: string(old.Base), Tree: string(old.Tree), Stat: *cmp.Or(old.Stat, &messages.Stat{}),
+			Base: string(old.Base), Root: old.Root, Tree: string(old.Tree), Stat: *cmp.Or(old.Stat, &messages.Stat{}),
 			Foreign: old.Patch, PatchSum: old.PatchSum, Flags: old.FlagDetails,
 		}
 	}

@@ -14,7 +14,8 @@ import (
 // Intake turns submissions into tasks.
 type Intake struct {
 	*state
-	rates *policy.Rates
+	rates    *policy.Rates
+	recalled map[uint64]*messages.Task
 }
 
 // Submit accepts or refuses a request that was stored at the given time, unless
@@ -30,6 +31,10 @@ func (in *Intake) Submit(source string, request *messages.Request, stored time.T
 		// By when it was stored: a backlog from the lead's absence is no flood.
 		err = in.rates.Take(in.settings, source, request.Sender, stored)
 	}
+	var footings []messages.Footing
+	if err == nil {
+		footings, err = in.footings(source, request)
+	}
 	if err == nil {
 		e.Choice, err = in.admit(source, request)
 	}
@@ -42,7 +47,10 @@ func (in *Intake) Submit(source string, request *messages.Request, stored time.T
 			Channel: messages.Head(request.Channel, messages.MaxField), Sender: messages.Head(request.Sender, messages.MaxField),
 		}}
 	}
-	in.add(e)
+	t := in.add(e)
+	for i := range footings {
+		in.tell(t, &footings[i])
+	}
 	return err == nil
 }
 

@@ -47,7 +47,7 @@ type Output struct {
 func New(settings *policy.Settings, passing bool) *Machine {
 	s := newState(settings, passing)
 	rates, readings := new(policy.Rates), &Readings{state: s, answers: map[string]*answer{}, pulls: map[string]pullLook{}}
-	intake := &Intake{s, rates}
+	intake := &Intake{s, rates, map[uint64]*messages.Task{}}
 	return &Machine{
 		Intake: intake, Commands: &Commands{s, rates}, Admin: &Admin{s}, Readings: readings,
 		Leases:    &Leases{state: s, updates: &updates{s, readings}, measuring: map[string]measurer{}},

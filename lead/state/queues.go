@@ -47,9 +47,9 @@ type queues struct {
 	placed     int
 	placedPaid int
 
-	lines   map[line]*queue // steps that need no slot; none is empty
-	landing map[string]int  // by project: the tasks whose commit is being made or pushed
-	pulls   *queue          // the tasks whose pull request is open
+	lines  map[line]*queue     // steps that need no slot; none is empty
+	tracks map[trackKey]*track // none is empty
+	pulls  *queue              // the tasks whose pull request is open
 }
 
 // A line is the due steps of one kind in one project.
@@ -61,7 +61,7 @@ type line struct {
 func newQueues() queues {
 	return queues{
 		attended: newQueue(byPriority), paused: newQueue(byPause), fresh: newQueue(byPriority), patient: newQueue(byPlacement),
-		gates: map[string]*queue{}, lines: map[line]*queue{}, landing: map[string]int{}, pulls: newQueue(byPriority),
+		gates: map[string]*queue{}, lines: map[line]*queue{}, tracks: map[trackKey]*track{}, pulls: newQueue(byPriority),
 	}
 }
 

@@ -48,6 +48,8 @@ func (r *Replies) fold(t *Task, before messages.State, e *messages.Event) {
 	case e.Type == messages.PublishFailed:
 		message = fmt.Sprintf("Task %s was not published: %s", t.ID, e.Reason)
 	case t.State() != before:
+	case e.Type == messages.TaskFooting && e.Footing.Stand == messages.StandStalled, e.Type == messages.PublishStarted && t.Held():
+		message = fmt.Sprintf("Task %s waits: %s", t.ID, t.Awaits())
 	case e.Type == messages.TaskRouted && e.Fallback && target != "" && target != e.Worker:
 		message = fmt.Sprintf("Task %s goes to %s, not %s: %s", t.ID, e.Worker, target, e.Reason)
 	case e.Type == messages.TaskOverdue:

@@ -161,7 +161,7 @@ func TestApprovalIsOfOneTree(t *testing.T) {
 	r.refuses(messages.Command{Verb: messages.Approve, Task: "2", Force: true}, "secret")
 }
 
-func TestPushesGoOneAtATimeAndOnlyToChosenWorkers(t *testing.T) {
+func TestTrainsGoOneAtATimeAndOnlyToChosenWorkers(t *testing.T) {
 	r := newRig(t, "projects: {api: {repo: /api, publish: push, publish_on: w2}}", "w1")
 	for _, id := range []string{"1", "2"} {
 		r.submit("cli", "task "+id)
@@ -177,7 +177,7 @@ func TestPushesGoOneAtATimeAndOnlyToChosenWorkers(t *testing.T) {
 	if len(given) != 1 || given[0].Task != "1" || given[0].Kind != messages.StepPrepare {
 		t.Fatalf("got %+v", given)
 	}
-	r.waitsFor("2", "another change is being published")
+	r.waitsFor("2", "other changes are being published")
 	r.report("w1", messages.Update{StepID: given[0].StepID, Kind: given[0].Kind, Phase: messages.Finished, Result: new(ok), Push: &messages.Push{}})
 	if r.show("1").MayHaveLanded {
 		t.Fatal("a worker that does not hold the step has finished it")

@@ -26,7 +26,13 @@ type Scheduler struct {
 // Run routes what waits and assigns what can start. It reports whether it left work for another call.
 func (s *Scheduler) Run() (more bool) {
 	s.endPauses()
+	s.tellDependents()
+	defer func() { // in this commit, since a task that has ended may be archived after it
+		more = more || len(s.dependents.stirred) > 0
+		s.tellDependents()
+	}()
 	s.serveAttended()
+	s.serveTracks()
 	if s.passing {
 		return false
 	}
@@ -51,7 +57,7 @@ func (s *Scheduler) serveAttended() {
 	}
 	for _, t := range s.queues.attended.Items() {
 		switch w, kind := s.fleet.own(t.Goal.Own), t.next.Due.Kind; {
-		case w == nil && t.LetGo():
+		case w == nil && t.Pushing():
 			s.finishPush(t)
 		case w == nil:
 			s.giveUp(t, flow.OwnWorkerGone)
@@ -80,19 +86,13 @@ func (s *Scheduler) serveLines() {
 		return cmp.Or(cmp.Compare(a.project, b.project), cmp.Compare(a.kind, b.kind))
 	})
 	for _, l := range lines {
-		for q := s.queues.lines[l]; q != nil && q.Len() > 0 && !s.takesTurns(head(q)); {
+		for q := s.queues.lines[l]; q != nil && q.Len() > 0; {
 			w := s.fleet.taker(s.wishOf(head(q)))
 			if w == nil || !s.assign(head(q), w) {
 				break
 			}
 		}
 	}
-}
-
-// takesTurns reports whether a task's commit must wait for another's to land on the same branch.
-func (s *state) takesTurns(t *Task) bool {
-	project := t.Choice.Project
-	return t.next.Due.Kind == messages.StepPrepare && s.settings.Projects[project].Publish == messages.PublishPush && s.queues.landing[project] > 0
 }
 
 func (s *state) wishOf(t *Task) wish {
@@ -150,7 +150,7 @@ func (s *Scheduler) assign(t *Task, w *Worker) bool {
 	}
 	plan, err := s.planOf(t, kind, choice, due.Budget)
 	if err != nil {
-		if !t.LetGo() { // that one waits for its project to be configured again, or for an owner to close it
+		if !t.Pushing() { // that one waits for its project to be configured again, or for an owner to close it
 			s.giveUp(t, err.Error())
 		}
 		return false

@@ -92,6 +92,7 @@ func (s *state) restore(l *Ledger) {
 
 func (s *state) restoreTask(t *Task) {
 	s.tasks.add(t)
+	s.addDependent(t)
 	s.money.adopt(t)
 	s.file(t)
 	if t.Settled() {

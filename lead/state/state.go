@@ -13,17 +13,18 @@ type state struct {
 	seq    uint64 // of the last event
 	config string // the digest of the files that tasks were routed by
 
-	tasks     tasks
-	fleet     Fleet
-	queues    queues
-	money     Money
-	requests  Requests
-	sources   Sources
-	projects  Projects
-	schedules Schedules
-	replies   Replies
-	sweeps    map[string]bool // the tasks that may have blobs which nothing needs
-	memory    *policy.Memory
+	tasks      tasks
+	fleet      Fleet
+	queues     queues
+	dependents dependents
+	money      Money
+	requests   Requests
+	sources    Sources
+	projects   Projects
+	schedules  Schedules
+	replies    Replies
+	sweeps     map[string]bool // the tasks that may have blobs which nothing needs
+	memory     *policy.Memory
 
 	settings *policy.Settings
 	passing  bool
@@ -38,8 +39,8 @@ func newState(settings *policy.Settings, passing bool) *state {
 		requests:  Requests{Attempts: map[string]Tally{}, Origins: map[string]string{}},
 		sources:   Sources{Members: map[string]bool{}, Bridges: map[string]bool{}},
 		projects:  Projects{Readings: map[int]*Reading{}},
-		schedules: Schedules{},
-		sweeps:    map[string]bool{}, memory: policy.NewMemory(), settings: settings, passing: passing,
+		schedules: Schedules{}, dependents: dependents{of: map[string]*foundation{}},
+		sweeps: map[string]bool{}, memory: policy.NewMemory(), settings: settings, passing: passing,
 	}
 }
 

@@ -48,6 +48,11 @@ func (s *state) assignment(l lease, plan *messages.Plan) (a messages.Assignment)
 		a = l.task.Assignment(l.step())
 	}
 	a.Plan = plan
+	if t := l.task; t != nil && !l.withdrawn() {
+		if a.Ground = t.Under(s.settings); a.Kind == messages.StepPrepare {
+			s.addTrain(&a, t, l.step().Train)
+		}
+	}
 	if l.project() != "" {
 		a.Kept = s.projects.Kept
 	}

@@ -44,6 +44,7 @@ func (t *Task) apply(e *messages.Event) {
 		t.Why, t.Place = e.InPlainWords(e.Reason), Place{Worker: e.Worker, Basis: e.Basis, Since: e.Time}
 	case messages.TaskWaiting:
 		t.Place = Place{Gate: e.Gate, Nobody: e.Gate == ""}
+	case messages.TaskFooting:
 	case messages.TaskOverdue:
 		t.Overdue = true
 	case messages.TaskFanned, messages.DelegationRefused, messages.RunResumed, messages.StepResumed:
@@ -59,12 +60,12 @@ func (t *Task) apply(e *messages.Event) {
 // waitsForSlot reports whether a step is due that routing must find a worker for.
 func (t *Task) waitsForSlot() bool { return t.next.Due.Kind.TakesSlot() && !t.attended() }
 
-// landing reports whether a worker is making or pushing the task's commit, or the push is all that is left.
+// landing reports whether a worker is making or pushing the task's commit, or that push is to be tried again.
 func (t *Task) landing() bool {
 	if open := t.LastOpen(); open != nil {
 		return !t.Withdrawn(open) && (open.Kind == messages.StepPrepare || open.Kind == messages.StepPush)
 	}
-	return t.next.Due.Kind == messages.StepPush
+	return t.Pushing()
 }
 
 // attended reports whether only a worker that a command has brought may serve the task now.

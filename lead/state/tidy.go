@@ -58,6 +58,11 @@ func tidy(l lease, u *messages.Update) {
 	case messages.StepPrepare:
 		if u.Push == nil {
 			fail("commit")
+		} else if n := len(step.Train.Ahead); n > 0 && len(u.Push.Landings) != n+1 {
+			fail("commit for each task of the train")
+		}
+		if r.Outcome != messages.OutcomeOK {
+			r.Misfits = whole.Misfits[:min(len(whole.Misfits), len(step.Train.Ahead)+1)]
 		}
 	case messages.StepPush:
 		if u.Published == nil {

@@ -70,6 +70,9 @@ func (x *updates) finish(l lease, u *messages.Update) {
 		x.readings.finish(&l.reading.Request, u)
 		return
 	}
+	if step.Kind == messages.StepPrepare || step.Kind == messages.StepPush {
+		x.arrive(t, &step, u)
+	}
 	if u.Result.Checking {
 		follows := messages.Event{Worker: step.Worker, Step: step.Number, Run: step.Run, Candidate: step.Candidate}
 		follows.SetPhase(messages.StepCheck, messages.Assigned)

@@ -30,20 +30,24 @@ func (s *state) whyWaiting(t *Task) string {
 func (s *state) whyNotAssigned(t *Task) string {
 	_, configured := s.settingsOf(t).Projects[t.Choice.Project]
 	switch due := t.next.Due.Kind; {
+	case t.Goal.With != "":
+		return s.whyOnTrack(t)
 	case due == "":
-		return ""
+		return t.Awaits()
 	case due == messages.StepPush && !configured:
 		return "its push may have landed, and the configuration no longer has its project"
-	case t.attended() && s.fleet.own(t.Goal.Own) == nil:
+	case t.Pushing() && t.attended() && s.fleet.own(t.Goal.Own) == nil:
 		return "its push may have landed; `muster publish " + t.ID + "` finishes it"
 	case s.passing && !t.attended():
 		return "no lead is running; `muster up` starts one"
 	case t.entry.queue == s.queues.paused:
 		return "it is tried again shortly"
+	case t.entry.track != nil && t.entry.track.busy.Len() > 0 && t.next.Due.Train:
+		return s.whyOnTrack(t)
+	case t.next.Due.Train && t.Awaits() != "":
+		return t.Awaits()
 	case t.attended():
 		return "waiting for worker " + t.Goal.Own
-	case s.takesTurns(t):
-		return "another change is being published to the project's branch"
 	case !due.TakesSlot():
 		return "waiting for a worker that may publish it"
 	case t.Place.Worker != "":

@@ -14,7 +14,7 @@ func New(e *messages.Event) Task {
 		t.end(messages.Refused, e.Reason)
 		return t
 	}
-	t.Choice = *e.Choice
+	t.Choice, t.Ground = *e.Choice, newGround(e.Request.After)
 	t.pursue(Goal{Aim: Work})
 	t.startRace(e.Request.Candidates)
 	for _, note := range e.Request.Earlier {
@@ -62,6 +62,12 @@ func (t *Task) Apply(e *messages.Event) {
 			t.Request = new(*t.Request) // the event that brought it may yet be written
 			t.Request.Own = e.Own
 		}
+	case messages.TaskFooting:
+		t.learn(e)
+	case messages.TrainLeft:
+		t.Goal.With = d.With
+	case messages.TrainMissed:
+		t.miss(d)
 	case messages.TaskFanned:
 		t.Copies.Fanned = true
 	case messages.TaskRequeued:
@@ -97,12 +103,13 @@ func (t *Task) Apply(e *messages.Event) {
 		t.pick(e.Run, d.Own)
 	case messages.VerifyRequested:
 		t.pursue(Goal{Aim: Judge, Own: d.Own, Move: d.Move, Secrets: d.Secrets})
+		t.Ground.Tried = t.adrift()
 	case messages.ReviewApproved:
 		t.Approval = &Approval{messages.Approval{By: e.By, Tree: d.Tree, Time: e.Time, Forced: d.Forced}, d.Tier, t.Change().Obstacle()}
 		t.Ending.Reason, t.LeftOut = "", nil // its flag stood in the way, so the person has accepted the loss
 	case messages.PublishStarted:
 		if t.Goal.Aim != Publish { // else a command only takes over, and a push that was let go stays so
-			t.pursue(Goal{Aim: Publish, Draft: d.Draft})
+			t.pursue(Goal{Aim: Publish, Draft: d.Draft, Ticket: e.Seq})
 		}
 		t.Goal.Own = d.Own
 	default:
@@ -133,7 +140,10 @@ func (t *Task) applyEnding(e *messages.Event, state messages.State) {
 		if !e.Decision.Infra {
 			t.useAttempt()
 		}
+	case messages.PublishFailed:
+		t.rebuff(e)
 	case messages.PublishFinished:
+		unanswered, t.Unanswered = false, false
 		t.Published, t.PublishedRun = e.Published, t.Current
 		if t.Change().Obstacle() == "" {
 			t.Attempts = 0
@@ -151,7 +161,7 @@ func (t *Task) useAttempt() { t.Attempts++ }
 // pursue sets a new goal, which withdraws any open step.
 func (t *Task) pursue(g Goal) {
 	g.Since = t.LastStep + 1
-	t.Goal, t.Ending.Reason = g, ""
+	t.Goal, t.Ending.Reason, t.Ground.Tried = g, "", false
 	if t.Race.Open = t.Race.Open && g.Aim == Work; t.Race.Open {
 		t.Race.Skipped = nil
 	}

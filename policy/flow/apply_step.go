@@ -46,6 +46,9 @@ func (t *Task) open(e *messages.Event) {
 	if run := t.Step(s.Number); run != nil {
 		s.Follows, s.Candidate = true, run.Candidate
 	}
+	if e.Train != nil {
+		s.Train = *e.Train
+	}
 	if s.Kind.HasAgent() {
 		choice := cmp.Or(e.Choice, &t.Choice)
 		s.Agent, s.Model, s.Preset, s.Notes = choice.Agent, choice.Model, choice.Preset, len(t.Notes)
@@ -61,6 +64,11 @@ func (t *Task) finish(s *Step, e *messages.Event) {
 	r := e.Result
 	s.Outcome, s.Fault, s.Reason, s.Seconds, s.LogSum = r.Outcome, r.Fault, e.Reason, r.Seconds, r.LogSum
 	t.Blocked, t.Sandbox = messages.AddBlocked(t.Blocked, r.Blocked...), cmp.Or(r.Sandbox, t.Sandbox)
+	// The change that it was to start on may have been replaced before it had fetched that.
+	unstarted := r.Outcome == messages.OutcomeNotStarted || s.Kind == messages.StepCheck && r.Outcome == messages.OutcomeFailed
+	if s.Shaken && unstarted && s.Fault == "" {
+		s.Fault = messages.FaultSure
+	}
 	if s.Fault != "" {
 		s.Ended = e.Time
 	}
@@ -74,6 +82,11 @@ func (t *Task) finish(s *Step, e *messages.Event) {
 	case s.Kind == messages.StepComments:
 		if r.Outcome == messages.OutcomeOK {
 			t.Notes = append(t.Notes, Note{Note: messages.Note{Kind: messages.NoteComments, Time: e.Time, Text: e.Decision.Feedback}})
+		}
+	case s.Kind == messages.StepPrepare:
+		s.Push, s.Check, s.Settings, s.Misfits = e.Push, e.Check, r.Settings, len(r.Misfits) > 0
+		if r.Stale && len(s.Train.Ahead) == 0 {
+			t.subject(s).Stale = true
 		}
 	case r.Stale:
 		t.subject(s).Stale = true
@@ -89,8 +102,6 @@ func (t *Task) finish(s *Step, e *messages.Event) {
 		}
 	case s.Kind == messages.StepCheck:
 		t.finishCheck(s, e)
-	case s.Kind == messages.StepPrepare:
-		s.Push, s.Check, s.Settings = e.Push, e.Check, r.Settings
 	}
 }
 

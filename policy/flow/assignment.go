@@ -26,7 +26,7 @@ func (t *Task) Assignment(s *Step) messages.Assignment {
 	}
 	switch s.Kind {
 	case messages.StepRun:
-		a.Brief, a.Move = t.brief(s, c), c != nil && (c.Stale || t.Pull() != nil)
+		a.Brief, a.Move = t.brief(s, c), c != nil && (c.Stale || t.Pull() != nil || t.reworked() || t.outgrown(c))
 		if c == nil && t.Request.From != nil && t.Current == 0 && (s.Candidate > 0 || len(t.Changes) == 0) {
 			a.From, a.Move = t.Request.From, true
 		}
@@ -40,13 +40,19 @@ func (t *Task) Assignment(s *Step) messages.Assignment {
 			}
 		}
 	case messages.StepCheck:
-		a.Move, a.Secrets = t.Goal.Move, t.Goal.Secrets
+		a.Move, a.Secrets = t.Goal.Move || t.outgrown(c), t.Goal.Secrets
 	case messages.StepComments:
 		a.From, a.Pulls = nil, []messages.PullRequest{*t.Pull()}
 	case messages.StepPrepare, messages.StepPush:
 		a.Publication = t.publication(s, c)
 	}
 	return a
+}
+
+// reworked reports whether a person has asked for rework that no run has finished. That starts from the branch as it is now.
+func (t *Task) reworked() bool {
+	last := t.lastNote(messages.NoteRework)
+	return last >= 0 && !t.Notes[last].Done
 }
 
 func (t *Task) brief(run *Step, from *Change) messages.Brief {

@@ -47,7 +47,7 @@ func (t *Task) Reads(blob string) bool {
 	return blob != "" && (blob == t.Request.TextBlob || strings.HasPrefix(blob, "task."+t.ID+".") || slices.Contains(t.Foreign(), blob))
 }
 
-// Foreign returns the blobs that the task needs and no step of it has stored: uploads, and an earlier task's work.
+// Foreign returns the blobs that the task needs and no step of it has stored: uploads, and other tasks' work.
 func (t *Task) Foreign() (blobs []string) {
 	takenOver := func(c *messages.Change) {
 		if c != nil && c.Foreign != "" {
@@ -58,6 +58,9 @@ func (t *Task) Foreign() (blobs []string) {
 		blobs = append(blobs, f.Blob)
 	}
 	takenOver(t.Request.From)
+	for i := range t.Ground.Footings {
+		takenOver(t.Ground.Footings[i].Change)
+	}
 	for i := range t.Changes {
 		takenOver(&t.Changes[i].Change)
 	}

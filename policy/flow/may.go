@@ -166,19 +166,29 @@ func (t *Task) openToNo(who Caller, c *messages.Command) error {
 	if !t.LetGo() {
 		return nil
 	}
-	// The remote counts as gone once a push has found it so, or while no worker will even try.
-	answered := t.latest(func(s *Step) bool { return s.Outcome != "" })
-	gone := !t.Busy() || answered.Kind == messages.StepPush && answered.Fault == messages.FaultSure
+	gone := !t.AtRemote()
 	closes := c.Verb == messages.Reject || c.Verb == messages.Discard
 	switch {
-	case !gone:
-		return refuse("task %s is being pushed, so it is too late to call that off; the remote's answer decides", t.ID)
-	case closes && c.Force && who.Tier == messages.Owner:
+	case gone && closes && c.Force && who.Tier == messages.Owner:
 		return nil
+	case !gone, t.Goal.With != "":
+		return TooLate(t)
 	default:
 		return refuse("the push of task %s may have landed, and the remote has not answered. If the remote is gone, "+
 			"an owner's `muster discard %[1]s --force` closes the task as one that may have landed", t.ID)
 	}
+}
+
+// AtRemote reports whether a worker is at the task's push, with a remote that does not count as gone.
+// That does once a push has found it so, or while no worker will even try.
+func (t *Task) AtRemote() bool {
+	answered := t.latest(func(s *Step) bool { return s.Outcome != "" })
+	return t.Pushing() && t.Busy() && (answered.Kind != messages.StepPush || answered.Fault != messages.FaultSure)
+}
+
+// TooLate refuses a no about a task whose commit is being pushed.
+func TooLate(t *Task) error {
+	return refuse("task %s is being pushed, so it is too late to call that off; the remote's answer decides", t.ID)
 }
 
 func (t *Task) mayCancel(who Caller, c *messages.Command) error {
@@ -252,6 +262,10 @@ func (t *Task) mayApprove(s *policy.Settings, who Caller, c *messages.Command) e
 		return refuse("no worker has taken in the amended change of task %s; `muster recheck %[1]s --wait` tries again", t.ID)
 	case change.flagged(messages.FlagLeak):
 		return refuse("the change of task %s holds a secret, so it cannot be published; rework or reject it", t.ID)
+	case !t.Ground.firm():
+		return refuse("task %s is not approved: %s", t.ID, t.Awaits())
+	case t.adrift():
+		return refuse("task %s could not be moved onto the tasks that it builds on; `muster rework %[1]s` has its agent do that", t.ID)
 	case !t.judged(s):
 		return refuse("the project's check has changed since task %s had its verdict; `muster recheck %[1]s --wait` gives it today's", t.ID)
 	case change.Obstacle() == "":

@@ -24,6 +24,8 @@ type Due struct {
 	Candidate int
 	Run       int          // whose change the step is about
 	Budget    policy.Money // what is left for a mend; 0: a whole run budget
+	// Train says that NextTrain decides when the step is taken, or whether another task's does its work.
+	Train bool
 	// Optional says that the task goes on without the step, rather than wait for its agent or its money.
 	Optional bool
 	// Prefer is the worker that has the task warm, and Basis says how long to wait for it.
@@ -52,6 +54,9 @@ func Next(t *Task, s *policy.Settings) Plan {
 	default:
 		p = rest(t, s)
 	}
+	if p.Due.Kind.TakesSlot() && !t.Ground.firm() {
+		p.Due = Due{}
+	}
 	p.State = t.State()
 	return p
 }
@@ -67,14 +72,21 @@ func ending(t *Task, how messages.EventType, reason string) messages.Event {
 	}
 }
 
-// rest keeps a verdict that awaits review current, unless only a command can bring a worker for that.
+// rest keeps a change that awaits review on what it builds on, and its verdict current,
+// unless only a command can bring a worker for that.
 func rest(t *Task, s *policy.Settings) Plan {
-	if t.Ending.State != messages.Ready || t.Local() || t.unpublished() == nil || t.judged(s) {
+	again := messages.Event{Type: messages.VerifyRequested, Decision: &messages.Decision{}}
+	switch {
+	case t.Ending.State != messages.Ready || t.Local() || t.unpublished() == nil || !t.Ground.firm():
+		return Plan{}
+	case t.adrift() && !t.Ground.Tried:
+		again.Reason, again.Decision.Move = "a task that it builds on has changed", true
+	case !t.judged(s):
+		again.Reason = "the project's check has changed"
+	default:
 		return Plan{}
 	}
-	return record(messages.Event{
-		Type: messages.VerifyRequested, Reason: "the project's check has changed", Decision: &messages.Decision{},
-	})
+	return record(again)
 }
 
 // gather ends a fan-out with its last copy.

@@ -18,9 +18,12 @@ const pushTries = 5
 func publish(t *Task, s *policy.Settings) Plan {
 	last := t.lastTry()
 	switch {
-	case t.LetGo():
+	case t.Pushing():
 		return t.due(messages.StepPush)
+	case t.Goal.With != "":
+		return Plan{}
 	case last == nil || last.Kind == messages.StepCheck:
+	case len(last.Train.Ahead) > 0: // a train's failure may be another task's
 	case last.cutShort():
 		if why := t.hopeless(); why != "" {
 			return record(notPublished(t, why))
@@ -43,15 +46,23 @@ func publish(t *Task, s *policy.Settings) Plan {
 	} else if p.exists() {
 		return p
 	}
-	project := s.Projects[t.Choice.Project]
-	if last != nil && last.Push != nil && !last.cutShort() && last.Settings == project.Digest() {
-		return t.due(messages.StepPush)
+	project, byTrain := s.Projects[t.Choice.Project], t.ByTrain(s)
+	if !t.Ground.underWay() || !byTrain && t.Ground.Stands[messages.StandLanding] > 0 {
+		return Plan{}
 	}
-	return t.due(messages.StepPrepare)
+	p := t.due(messages.StepPrepare)
+	if last != nil && last.Push != nil && !last.cutShort() && last.Settings == project.Digest() && len(last.Train.Ahead) == 0 {
+		p = t.due(messages.StepPush)
+	}
+	p.Due.Train = byTrain
+	return p
 }
 
-// LetGo reports whether a push is under way, or has been and got no answer. It may land at any moment.
-func (t *Task) LetGo() bool {
+// LetGo reports whether a push with the task's commit is under way, or has been and got no answer. It may land at any moment.
+func (t *Task) LetGo() bool { return t.Pushing() || t.Goal.With != "" || t.Unanswered }
+
+// Pushing is LetGo for the task's own push.
+func (t *Task) Pushing() bool {
 	switch last := t.lastTry(); {
 	case last == nil || last.Kind != messages.StepPush:
 		return false
@@ -68,6 +79,8 @@ func (t *Task) barred(s *policy.Settings) string {
 	switch {
 	case !known:
 		return fmt.Sprintf("the configuration no longer has the project %.64q", t.Choice.Project)
+	case t.adrift(), t.Approval == nil && t.Ground.Stands[messages.StandWorking] > 0:
+		return "a task that it builds on was reworked, so it is checked again and needs another approval"
 	case t.Goal.Draft && !t.mayDraft(s):
 		return "it no longer qualifies for a draft pull request, so it awaits a person's approval"
 	case t.Goal.Draft:
@@ -89,11 +102,16 @@ func (t *Task) goesToProjectBranch(s *policy.Settings) bool {
 // mayDraft reports whether the change goes to the forge for review, with nobody's approval.
 func (t *Task) mayDraft(s *policy.Settings) bool {
 	project := s.Projects[t.Choice.Project]
-	return project.ForgeReview && project.Publish == messages.PublishPR && t.Change().plainGreen()
+	return project.ForgeReview && project.Publish == messages.PublishPR && t.Change().plainGreen() &&
+		t.Ground.firm() && !t.adrift()
 }
 
 func notPublished(t *Task, reason string) messages.Event {
-	return messages.Event{
+	e := messages.Event{
 		Type: messages.PublishFailed, Reason: messages.Head(reason, messages.MaxReason), Decision: &messages.Decision{Stale: t.Change().Stale},
 	}
+	if last := t.lastTry(); last != nil && last.Kind == messages.StepPrepare && last.Reason == reason && last.Push == nil {
+		e.Check = last.Check
+	}
+	return e
 }

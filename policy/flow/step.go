@@ -18,6 +18,8 @@ type Step struct {
 	Candidate int               `json:"candidate,omitempty"` // from 1, for a step of the race
 	// Follows marks a check that went on from its run at once. It shares the run's number and log.
 	Follows bool `json:"follows,omitempty"`
+	// Shaken says that there was news of a task that its own builds on while it was open.
+	Shaken bool `json:"shaken,omitempty"`
 	// Phase is the last that it reached before its end.
 	Phase messages.Phase `json:"phase"`
 
@@ -50,6 +52,8 @@ type Step struct {
 	// A check's that had a Fault, and those of a publication.
 	Check     *messages.Check     `json:"check,omitempty"`
 	Settings  string              `json:"settings,omitempty"`
+	Train     messages.Seating    `json:"train,omitzero"`
+	Misfits   bool                `json:"misfits,omitempty"` // some of that train have been told to go alone
 	Push      *messages.Push      `json:"push,omitempty"`
 	Published *messages.Published `json:"published,omitempty"`
 }

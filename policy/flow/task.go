@@ -53,8 +53,12 @@ type Task struct {
 	Published    *messages.Published `json:"published,omitempty"`
 	PublishedRun int                 `json:"published_run,omitempty"` // whose change went there last
 
-	Race  Race  `json:"race,omitzero"`
-	Climb Climb `json:"climb,omitzero"`
+	// Unanswered says that a train with its commit was given up before the remote had answered.
+	Unanswered bool `json:"unanswered,omitempty"`
+
+	Ground Ground `json:"ground,omitzero"`
+	Race   Race   `json:"race,omitzero"`
+	Climb  Climb  `json:"climb,omitzero"`
 	// Blocked and Sandbox sum up what its steps' results have said.
 	Blocked []string `json:"blocked,omitempty"`
 	Sandbox string   `json:"sandbox,omitempty"`
@@ -88,6 +92,11 @@ type Goal struct {
 	Draft   bool         `json:"draft,omitempty"`   // Publish: for review on the forge, with nobody's approval
 	Secrets bool         `json:"secrets,omitempty"` // Judge: an owner gives its setup the project's
 	Funded  int          `json:"funded,omitempty"`  // the first step that counts against Budget, if that is before Since
+
+	// The rest is for a publication that goes by train.
+	Ticket uint64 `json:"ticket,omitempty"` // its place in the line: the number of an event
+	Alone  bool   `json:"alone,omitempty"`  // it goes with no other
+	With   string `json:"with,omitempty"`   // the task whose push, which has been let go, has its commit
 }
 
 // An Ending is how the last goal ended, or how the task was closed.

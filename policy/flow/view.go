@@ -28,6 +28,10 @@ func (t *Task) View() messages.Task {
 		Publishing: t.Goal.Aim == Publish, Published: t.Published, MayHaveLanded: t.Ending.MayHaveLanded || t.LetGo(),
 	}
 	v.Schedule = r.Schedule
+	v.After, v.Held = t.Ground.shown(), t.Held()
+	if v.Held {
+		v.Reason = messages.Nullable(t.Awaits())
+	}
 	v.Blocked, v.Sandbox, v.SetupFailure = t.Blocked, t.Sandbox, t.FailedSetup
 	if len(t.Copies.IDs) > 0 {
 		v.Answer = messages.Nullable("Ran as tasks " + strings.Join(t.Copies.IDs, ", ") + ".")
@@ -81,10 +85,11 @@ func (t *Task) Succeeded() bool {
 	return v.Succeeded()
 }
 
-// Outdated reports whether the project's check has been edited since the change that awaits review had its verdict.
+// Outdated reports whether the project's check, or work that the task builds on, has
+// changed since the change that awaits review had its verdict.
 func (t *Task) Outdated(s *policy.Settings) bool {
 	c := t.unpublished()
-	return c != nil && c.Verdict != nil && !t.State().Final() && !t.judged(s)
+	return c != nil && c.Verdict != nil && !t.State().Final() && (!t.judged(s) || t.adrift())
 }
 
 func (t *Task) viewSteps(v *messages.Task) {
@@ -152,7 +157,7 @@ func (t *Task) viewChange(v *messages.Task) {
 		if c.Verdict != nil && c.Verdict.Status != messages.NoCheck {
 			v.SetupFailure = c.Verdict.SetupFailure
 		}
-		v.LeftOut, v.CommitMessage = c.LeftOut, c.CommitMessage
+		v.LeftOut, v.CommitMessage, v.Root = c.LeftOut, c.CommitMessage, c.Root
 		if v.State == messages.Ready {
 			v.NeedsForce = c.Obstacle()
 		}

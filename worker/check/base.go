@@ -173,9 +173,13 @@ func (v *Verifier) record(ctx context.Context, base baseline) {
 }
 
 func (v *Verifier) ask(ctx context.Context, q messages.BaseQuery) (messages.BaseAnswer, error) {
+	return v.askAbout(ctx, v.Place.Base(), q)
+}
+
+func (v *Verifier) askAbout(ctx context.Context, commit string, q messages.BaseQuery) (messages.BaseAnswer, error) {
 	ctx, cancel := context.WithTimeout(ctx, askLimit)
 	defer cancel()
-	q.Commit, q.Command, q.Settings = v.Place.Base(), v.Recipe.Command(), v.Place.Plan.Project.CheckDigest()
+	q.Commit, q.Command, q.Settings = commit, v.Recipe.Command(), v.Place.Plan.Project.CheckDigest()
 	return v.Fleet.Base(ctx, q)
 }
 

@@ -75,23 +75,6 @@ func (v *Verifier) Verify(ctx context.Context, change Inspected) (messages.Check
 	return result, nil
 }
 
-// Recheck checks a change that has had its evidence, and was moved since. It looks at the base only if tests fail.
-func (c Checker) Recheck(ctx context.Context, commit string) (messages.Check, error) {
-	if c.Recipe.Check == "" {
-		return messages.Check{Status: messages.NoCheck}, nil
-	}
-	own := c.try(ctx, commit)
-	result, tests, err := c.weigh(ctx, own, "")
-	if err != nil || result.Status != messages.CheckFailed || own.tests.Count(results.Failed) == 0 {
-		return result, err
-	}
-	if tests == nil {
-		base := c.quiet().try(ctx, c.Place.Base())
-		result.BaseStatus, tests = base.status, base.tests
-	}
-	return c.newTally(ctx, commit, baseline{status: result.BaseStatus, tests: tests}).judge(ctx, result, own, nil)
-}
-
 // maxEdits is the most bytes of edited files that are searched for the text of tests.
 const maxEdits = 32 << 20
 

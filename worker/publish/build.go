@@ -10,21 +10,26 @@ import (
 	"github.com/muster/muster/messages"
 	"github.com/muster/muster/messages/todo"
 	"github.com/muster/muster/worker/changelog"
+	"github.com/muster/muster/worker/stored"
 )
 
 // MaxEdited is the most bytes of a TODO.md or a CHANGELOG.md that are read.
 const MaxEdited = 16 << 20
 
-// A builder makes the commit of a change, in a workspace that holds it.
+// A builder makes the commit of a change.
 type builder struct {
 	*messages.Assignment
-	git    *git.Publisher
-	author *git.Author
-	judge  Judge
+	git     *git.Publisher
+	changes stored.Changes
+	author  *git.Author
+	judge   Judge
 }
 
 func (j Job) newBuilder(ctx context.Context, judge Judge) (builder, error) {
-	publisher, err := j.open(ctx, "", j.From.Base)
+	publisher, err := j.open(ctx, "", j.From.Needs())
+	if errors.Is(err, git.ErrNoCommit) {
+		publisher, err = j.open(ctx, j.Remote.Project.Branch, "")
+	}
 	if err != nil {
 		return builder{}, err
 	}
@@ -32,63 +37,85 @@ func (j Job) newBuilder(ctx context.Context, judge Judge) (builder, error) {
 	if err != nil {
 		return builder{}, fmt.Errorf("worker %s: %w", j.Remote.Worker, err)
 	}
-	bundle, err := j.download(ctx, j.From.Blob(j.Task, messages.BlobBundle), j.From.BundleSum)
-	if err == nil {
-		_, err = publisher.Restore(ctx, bundle, j.From.Tree)
+	changes := stored.Changes{
+		Store: j.Store, Repo: j.Remote.Project.Repo, Clone: j.Clone, Space: publisher.Workspace, Scratch: j.Dir,
 	}
+	return builder{j.Assignment, publisher, changes, author, judge}, nil
+}
+
+// A commit is one that a builder has made.
+type commit struct {
+	id      string // the parent's, if that has all of the change
+	content string // its tree, but with LFS files in place of their pointers
+	checked string // a commit of content, since no remote has those files yet
+}
+
+// commit makes a commit of the change on parent, which is on that branch.
+func (b builder) commit(ctx context.Context, branch, parent string) (made commit, err error) {
+	if made.content, err = b.content(ctx, branch, parent); err != nil {
+		return commit{}, err
+	}
+	// The branch may have gained the attribute since the change was captured.
+	if filtered, err := b.git.Filtered(ctx, parent, made.content); err != nil {
+		return commit{}, err
+	} else if len(filtered) > 0 {
+		return commit{}, staleError{fmt.Errorf("%s is under the git filter %s, which muster does not run",
+			filtered[0].Path, filtered[0].Filter)}
+	}
+	tree, err := b.git.PointLFS(ctx, parent, made.content)
 	if err != nil {
-		return builder{}, fmt.Errorf("restore the change of run %d: %w", j.From.Run, err)
+		return commit{}, err
 	}
-	return builder{j.Assignment, publisher, author, judge}, nil
+	if old, err := b.git.TreeOf(ctx, parent); err != nil || old == tree {
+		return commit{parent, old, parent}, err
+	}
+	message := commitMessage(b.Assignment, b.signer())
+	made.id, err = b.author.Commit(ctx, tree, message, parent)
+	if made.checked = made.id; err == nil && tree != made.content {
+		made.checked, err = b.author.Commit(ctx, made.content, message, parent)
+	}
+	return made, err
+}
+
+// plan plans the push of a commit that descends from parent, which is on that branch.
+func (b builder) plan(branch, parent string, made commit) Prepared {
+	built := there(branch, parent)
+	built.Push.Parent, built.Push.ParentBranch, built.Push.Commit = parent, branch, made.id
+	if made.id != parent {
+		built.Bundle = func(ctx context.Context, out io.Writer) error {
+			return b.git.Pack(ctx, parent, made.id, made.content, out)
+		}
+	}
+	return built
 }
 
 // build plans a commit of the change on parent, which is on that branch. With
-// recheck, a change that had to move must pass the check there.
+// recheck, a change that had to move must break nothing there.
 func (b builder) build(ctx context.Context, branch, parent string, recheck bool) (Prepared, error) {
-	content, err := b.content(ctx, branch, parent)
+	made, err := b.commit(ctx, branch, parent)
 	if err != nil {
 		return Prepared{}, err
 	}
-	// The branch may have gained the attribute since the change was captured.
-	if filtered, err := b.git.Filtered(ctx, parent, content); err != nil {
-		return Prepared{}, err
-	} else if len(filtered) > 0 {
-		return Prepared{}, staleError{fmt.Errorf("%s is under the git filter %s, which muster does not run",
-			filtered[0].Path, filtered[0].Filter)}
+	built := b.plan(branch, parent, made)
+	if recheck && made.id != parent && !b.judgedOn(ctx, parent) {
+		built.Check, err = b.recheck(ctx, branch, b.trial(parent, made), []messages.Verify{b.Publication.Verify})
 	}
-	tree, err := b.git.PointLFS(ctx, parent, content)
-	if err != nil {
-		return Prepared{}, err
-	}
-	built := there(branch, parent)
-	built.Push.Parent, built.Push.ParentBranch = parent, branch
-	if old, err := b.git.TreeOf(ctx, parent); err != nil || old == tree {
-		return built, err
-	}
-	commit, err := b.author.Commit(ctx, tree, commitMessage(b.Assignment, b.signer(b.Assignment)), parent)
-	if err != nil {
-		return Prepared{}, err
-	}
-	built.Push.Commit = commit
-	built.Bundle = func(ctx context.Context, out io.Writer) error {
-		return b.git.Pack(ctx, parent, commit, content, out)
-	}
-	if !recheck || parent == b.From.Base {
-		return built, nil
-	}
-	checked := commit
-	if tree != content { // the check needs the LFS files, which no remote has yet
-		if checked, err = b.author.Commit(ctx, content, commitMessage(b.Assignment, b.signer(b.Assignment)), parent); err != nil {
-			return Prepared{}, err
-		}
-	}
-	built.Check, err = b.recheck(ctx, branch, parent, checked)
 	return built, err
 }
 
-// signer returns who signs a change off, or "" if its project does not ask for that.
-func (b builder) signer(a *messages.Assignment) string {
-	if !a.Plan.Project.SignOff {
+// judgedOn reports whether the change had its verdict on the files of that commit.
+func (b builder) judgedOn(ctx context.Context, parent string) bool {
+	if parent == b.From.Base || b.From.Root == "" {
+		return parent == b.From.Base
+	}
+	then, lost := b.git.TreeOf(ctx, b.From.Base)
+	now, err := b.git.TreeOf(ctx, parent)
+	return lost == nil && err == nil && then == now
+}
+
+// signer returns who signs the change off, or "" if its project does not ask for that.
+func (b builder) signer() string {
+	if !b.Plan.Project.SignOff {
 		return ""
 	}
 	return b.author.Committer
@@ -96,15 +123,11 @@ func (b builder) signer(a *messages.Assignment) string {
 
 // content returns the tree of parent with the change, its tick and its changelog entries.
 func (b builder) content(ctx context.Context, branch, parent string) (string, error) {
-	if parent == b.From.Base {
-		return b.withRecords(ctx, b.From.Tree)
-	}
-	tree, err := b.git.Carry(ctx, b.From.Base, b.From.Tree, parent)
+	tree, err := b.changes.Carry(ctx, b.Task, b.From, parent)
 	if errors.As(err, new(git.Conflict)) {
-		err = staleError{err}
-	}
-	if err != nil {
-		return "", fmt.Errorf("move the change onto %s at %.10s: %w", branch, parent, err)
+		return "", staleError{fmt.Errorf("move the change onto %s at %.10s: %w", branch, parent, err)}
+	} else if err != nil {
+		return "", fmt.Errorf("restore the change of run %d: %w", b.From.Run, err)
 	}
 	return b.withRecords(ctx, tree)
 }
@@ -131,28 +154,4 @@ func (b builder) withRecords(ctx context.Context, tree string) (string, error) {
 		}
 	}
 	return tree, nil
-}
-
-// recheck fails unless a commit on parent passes the check, or is as little to be judged as when it was approved.
-func (b builder) recheck(ctx context.Context, branch, parent, commit string) (*messages.Check, error) {
-	base := b.git.Base()
-	base.Commit = parent
-	check, err := b.judge(ctx, base, commit)
-	moved := fmt.Sprintf("%s has moved to %.10s", branch, parent)
-	excused := b.Publication.Verify.NoWorse() && check.Tests.Excuse(check.Status)
-	red := check.Status == messages.CheckFailed && !excused || check.Status == messages.TimedOut
-	switch {
-	case err != nil && check.Status == "":
-		return nil, fmt.Errorf("check the change on %s at %.10s: %w", branch, parent, err)
-	case err != nil && red:
-		return &check, staleError{fmt.Errorf("%s, where the change does not pass the check: %w", moved, err)}
-	case err != nil:
-		return &check, fmt.Errorf("%s, where the check cannot judge the change: %w", moved, err)
-	case red:
-		return &check, staleError{fmt.Errorf("%s, where the change does not pass the check", moved)}
-	case check.Status == messages.Unable && b.Publication.Verify.Status != messages.Unable:
-		return &check, fmt.Errorf("%s, where the check cannot judge the change: %s", moved, check.Output)
-	default:
-		return &check, nil
-	}
 }

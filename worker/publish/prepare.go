@@ -22,14 +22,13 @@ type staleError struct{ error }
 
 func (e staleError) Unwrap() []error { return []error{e.error, ErrStale} }
 
-// A Judge checks a commit on a base. An error is a fault or a stop.
-type Judge func(ctx context.Context, base git.Base, commit string) (messages.Check, error)
-
 // A Prepared is what Prepare has made.
 type Prepared struct {
 	Push messages.Push // without its bundle
 	// Check is that on a base that had moved, if there was one. It is set after an error too.
 	Check *messages.Check
+	// Misfits, with an error, are the tasks of a train that must go alone.
+	Misfits []string
 	// Bundle writes what Push needs to send the commit. It is nil if the remote has that.
 	Bundle func(context.Context, io.Writer) error
 }
@@ -62,7 +61,12 @@ func (j Job) Prepare(ctx context.Context, judge Judge) (Prepared, error) {
 		return Prepared{}, err
 	}
 	p := planner{j, b, branches}
+	under, err := p.unmerged(ctx)
 	switch {
+	case err != nil:
+		return Prepared{}, err
+	case len(under) > 0 && (asPull || project.Publish == messages.PublishPush):
+		return Prepared{}, fmt.Errorf("it builds on task %s, whose branch %s is not merged yet", under[0].task, under[0].branch)
 	case asPull && task.Published != nil:
 		return p.addToPull(ctx)
 	case asPull:
@@ -72,9 +76,9 @@ func (j Job) Prepare(ctx context.Context, judge Judge) (Prepared, error) {
 		if err != nil {
 			return Prepared{}, err
 		}
-		return p.onBranch(ctx, target, true)
+		return p.train(ctx, target)
 	default:
-		planned, err := p.newBranch(ctx, func() (Prepared, error) { return b.build(ctx, project.Branch, j.From.Base, false) })
+		planned, err := p.newBranch(ctx, func() (Prepared, error) { return p.apart(ctx, under) })
 		planned.Push.OwnBranch = true
 		return planned, err
 	}
@@ -91,7 +95,7 @@ func (p planner) survey(ctx context.Context, branch string) (head, found string,
 	if err != nil {
 		return "", "", err
 	}
-	found, err = p.builder.git.Find(ctx, p.From.Base, base.Commit, changeID(p.Assignment))
+	found, err = p.builder.git.Find(ctx, p.From.Needs(), base.Commit, changeID(p.Assignment))
 	return base.Commit, found, err
 }
 

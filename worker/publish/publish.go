@@ -10,22 +10,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 
 	"github.com/muster/muster/git"
 	"github.com/muster/muster/git/forge"
 	"github.com/muster/muster/messages"
+	"github.com/muster/muster/worker/stored"
 )
 
 var errNoApproval = errors.New("only a draft pull request is published without approval")
-
-// A Store holds the blobs of a task.
-type Store interface {
-	// Get writes a whole blob, and checks it.
-	Get(ctx context.Context, blob string, sum messages.Sum, out io.Writer) error
-}
 
 // A Remote is a project's repository and forge, as one worker reaches them.
 type Remote struct {
@@ -54,7 +48,7 @@ func (r Remote) Target(branches git.Branches) (string, error) {
 type Job struct {
 	*messages.Assignment
 	Remote Remote
-	Store  Store
+	Store  stored.Store
 	Clone  *git.Clone
 	Dir    string // is the job's alone
 }

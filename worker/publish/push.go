@@ -54,6 +54,9 @@ func (j Job) Push(ctx context.Context, confirm Confirm) (messages.Published, err
 		return messages.Published{}, errNoApproval
 	}
 	at, err := p.land(ctx)
+	if n := len(p.plan.Landings); n > 0 {
+		at.commit = p.plan.Landings[n-1].Commit
+	}
 	return messages.Published{Commit: at.commit, Branch: p.plan.Branch, OwnBranch: p.plan.OwnBranch}, err
 }
 
@@ -120,7 +123,7 @@ func (p pusher) look(ctx context.Context) (found string, err error) {
 	publisher, err := p.open(ctx, name, "")
 	if err == nil {
 		head = publisher.Base().Commit
-		found, err = publisher.Find(ctx, p.plan.Parent, head, changeID(p.Assignment))
+		found, err = p.find(ctx, publisher, head)
 	}
 	switch {
 	case err != nil:
@@ -130,6 +133,26 @@ func (p pusher) look(ctx context.Context) (found string, err error) {
 	default:
 		return found, nil
 	}
+}
+
+// find returns the commit in the history of head that has the change. For a train, it
+// returns the last of its commits, and none unless it finds them all.
+func (p pusher) find(ctx context.Context, publisher *git.Publisher, head string) (found string, err error) {
+	if len(p.plan.Landings) == 0 {
+		return publisher.Find(ctx, p.plan.Parent, head, changeID(p.Assignment))
+	}
+	if has, err := publisher.Reaches(ctx, head, p.plan.Commit); err != nil || has {
+		return p.plan.Commit, err
+	}
+	for _, l := range p.plan.Landings {
+		if l.ID == "" {
+			continue
+		}
+		if found, err = publisher.Find(ctx, p.plan.Parent, head, l.ID); err != nil || found == "" {
+			return "", err
+		}
+	}
+	return found, nil
 }
 
 // restore returns a workspace with the commit, and what its LFS files come from.

@@ -70,7 +70,10 @@ func (s *stand) approved(text, script string) messages.Assignment {
 	s.Helper()
 	s.tasks++
 	id := strconv.Itoa(s.tasks)
-	e := s.Run(Scripted(id, &s.project, script))
+	return s.approvalOf(id, text, s.Run(Scripted(id, &s.project, script)))
+}
+
+func (s *stand) approvalOf(id, text string, e Ending) messages.Assignment {
 	a := Step(id, messages.StepPrepare, new(s.project))
 	a.From, a.Publication = e.Change, &messages.Publication{
 		Created: time.Now(), Text: text, Agent: "script", Branch: "muster/work",

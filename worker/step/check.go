@@ -51,7 +51,7 @@ func (s step) storeAnew(ctx context.Context, ready readyCheck) (_ check.Inspecte
 	change, leak := ready.change, carriedLeak(s.From)
 	if base := ready.Place.Base(); base != s.From.Base {
 		ready.Place.Log.Note("moved the change onto %.12s", base)
-	} else if s.From.Foreign == "" {
+	} else if s.From.Foreign == "" && s.From.On == s.Ground.Version {
 		return change, nil, nil
 	}
 	k := keeper{step: s, at: ready.Place, start: ready.head}

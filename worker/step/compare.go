@@ -62,17 +62,7 @@ func (s step) votes(ctx context.Context, ready readyCheck) ([]int, error) {
 // bring takes another candidate's change into the workspace, on its base. Where the two
 // bases make a conflict, the file is that candidate's. It is the zero value if nothing is left of it.
 func (s step) bring(ctx context.Context, at side.Place, other *messages.Change) (check.Inspected, error) {
-	moved := other.Base != at.Base()
-	if moved {
-		if _, err := at.Slot.Clone.Fetch(ctx, git.Source{Repo: s.Plan.Project.Repo, Commit: other.Base}); err != nil {
-			return check.Inspected{}, err
-		}
-	}
-	change, err := s.restore(ctx, at, other)
-	var conflicts git.Conflict
-	if err == nil && moved {
-		change, conflicts, err = carry(ctx, at.Space, other)
-	}
+	change, conflicts, err := s.carry(ctx, at, other)
 	if err == nil && len(conflicts) > 0 {
 		change, err = resolve(ctx, at.Space, change, conflicts, other.Tree)
 	}

@@ -12,38 +12,45 @@ import (
 	"github.com/muster/muster/worker/side"
 )
 
-// fetchBase returns the commit that the step works on. That is the base of the earlier
-// work, unless there is none or it is to be moved.
+// fetchBase returns the commit of the repository that the step works on, and whether that is the branch
+// as it is now. Else it is the one under the earlier work, if that is not to be moved and the commit is not lost.
 //
 // A base chooses the check, and its setup gets the project's secrets. Whoever sent a
 // foreign change chose its base, so the change is also moved if the branch does not have that.
-func (s step) fetchBase(ctx context.Context, at side.Place, branch git.Source) (git.Base, error) {
+func (s step) fetchBase(ctx context.Context, at side.Place, branch git.Source) (_ git.Base, now bool, _ error) {
 	clone := at.Slot.Clone
-	if s.From == nil {
-		return clone.Fetch(ctx, branch)
+	fetchHead := func() (git.Base, bool, error) {
+		if s.From != nil && branch.Branch != "" {
+			branch.Commit = "" // that is only where a task of `muster run` began
+		}
+		head, err := clone.Fetch(ctx, branch)
+		return head, true, err
+	}
+	if s.From == nil || s.Move || s.From.Foreign != "" && s.From.Root != "" {
+		return fetchHead()
 	}
 	own, foreign := branch, s.From.Foreign != ""
-	own.Commit = s.From.Base
+	own.Commit = s.From.Needs()
 	base, err := clone.Fetch(ctx, own)
 	switch {
 	case err != nil && foreign && fault.Of(err) == "" && ctx.Err() == nil:
-		return base, fmt.Errorf("the change's base, %.12s, is not in the project's repository; "+
+		return base, false, fmt.Errorf("the change's base, %.12s, is not in the project's repository; "+
 			"push that commit, or rebase the change onto the project's branch: %w", s.From.Base, err)
-	case err != nil, !s.Move && (!foreign || base.Commit == branch.Commit):
-		return base, err
+	case errors.Is(err, git.ErrNoCommit):
+		at.Log.Note("the repository no longer has the change's base, %.12s", own.Commit)
+		return fetchHead()
+	case err != nil, !foreign || base.Commit == branch.Commit:
+		return base, false, err
 	}
-	if branch.Branch != "" {
-		branch.Commit = "" // that is only where a task of `muster run` began
-	}
-	head, err := clone.Fetch(ctx, branch)
-	if err != nil || s.Move {
-		return head, err
+	head, _, err := fetchHead()
+	if err != nil {
+		return head, true, err
 	}
 	if trusted, err := clone.Reaches(ctx, head.Commit, base.Commit); err != nil || trusted {
-		return base, err
+		return base, false, err
 	}
 	at.Log.Note("the change's base, %.12s, is not on the project's branch", base.Commit)
-	return head, nil
+	return head, true, nil
 }
 
 // mask rids a foreign change of secrets. It returns the flag for those that it had, or has masks of.

@@ -92,6 +92,10 @@ func (k keeper) store(
 	ctx context.Context, change check.Inspected, record *messages.Change, leak []messages.Flag,
 ) error {
 	record.Base, record.Tree, record.Stat = k.at.Base(), change.Tree, statOf(change.Files)
+	if root := k.at.Space.Base().Root(); root != record.Base {
+		record.Root = root
+	}
+	record.On = k.step.Ground.Version
 	record.Flags = hideInFlags(k.at.Log.Secrets(), slices.Concat(leak, change.Flags))
 	var group errgroup.Group
 	put := func(kind messages.BlobKind, sum *messages.Sum, write func(context.Context, git.Change, io.Writer) error) {

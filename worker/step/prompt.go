@@ -98,6 +98,14 @@ func workSoFar(a *messages.Assignment, b briefing) (news []string) {
 		news = append(news, "The task has an open pull request. Its head is checked out, with the task's earlier work "+
 			"and whatever others have added: `git log` shows both.")
 	}
+	if footings := a.Ground.Footings; len(footings) > 0 && a.PullBranch == "" {
+		var ids []string
+		for _, f := range footings {
+			ids = append(ids, "task "+f.Task)
+		}
+		news = append(news, "This task builds on other work, which is committed under yours and is not yours to redo: "+
+			check.Some(ids, maxNamed)+". `git log` shows it.")
+	}
 	if a.From == nil {
 		return news
 	}

@@ -35,15 +35,21 @@ func withClone[T any](ctx context.Context, s step, use func(*slot.Slot) (T, erro
 }
 
 // withChecker calls use with a checker on a base, in a slot that no run uses. Nobody reads its log.
+// An unreviewed base is no commit of the project's branch.
 func (s step) withChecker(
-	ctx context.Context, base git.Base, use func(check.Checker) (messages.Check, error),
+	ctx context.Context, base git.Base, unreviewed bool, use func(check.Checker) (messages.Check, error),
 ) (messages.Check, error) {
 	taken, err := s.worker.Folder.Take(s.Plan.Project, slot.Extras, slot.User{Task: s.Task})
 	if err != nil {
 		return messages.Check{}, err
 	}
 	defer s.release(taken)
-	checker, err := s.settle(ctx, s.placeIn(taken, transcript.Discard()), base)
+	at, err := s.open(ctx, s.placeIn(taken, transcript.Discard()), base)
+	if err != nil {
+		return messages.Check{}, err
+	}
+	at.Unreviewed = at.Unreviewed || unreviewed
+	checker, err := s.checker(ctx, at)
 	if err != nil {
 		return messages.Check{}, err
 	}
@@ -60,13 +66,8 @@ func (s step) job(taken *slot.Slot) publish.Job {
 
 // prepare builds the commit that publishes a change, and stores it.
 func (s step) prepare(ctx context.Context) messages.Update {
-	judge := func(ctx context.Context, base git.Base, commit string) (messages.Check, error) {
-		return s.withChecker(ctx, base, func(c check.Checker) (messages.Check, error) {
-			return c.Recheck(ctx, commit)
-		})
-	}
 	prepared, err := withClone(ctx, s, func(taken *slot.Slot) (publish.Prepared, error) {
-		p, err := s.job(taken).Prepare(ctx, judge)
+		p, err := s.job(taken).Prepare(ctx, s.try)
 		if err != nil || p.Bundle == nil {
 			return p, err
 		}
@@ -78,10 +79,28 @@ func (s step) prepare(ctx context.Context) messages.Update {
 	})
 	last := s.ended(ctx, err)
 	last.Check, last.Result.Stale = prepared.Check, errors.Is(err, publish.ErrStale)
+	last.Result.Misfits, last.Result.Settings = prepared.Misfits, s.Plan.Project.Digest()
+	if s.Publication != nil && s.Publication.Train != nil {
+		last.Result.Settings = messages.DigestOf(s.Publication.Train.Projects)
+	}
 	if err == nil {
-		last.Push, last.Result.Settings = &prepared.Push, s.Plan.Project.Digest()
+		last.Push = &prepared.Push
 	}
 	return last
+}
+
+// try checks a commit that is to be published. The project may be another than the step's, with other secrets.
+func (s step) try(ctx context.Context, trial publish.Trial) (messages.Check, error) {
+	s.Assignment = new(*s.Assignment)
+	s.Plan = &messages.Plan{Project: trial.Project, Limits: s.Plan.Limits}
+	result, err := s.withChecker(ctx, trial.Base, trial.Unreviewed, func(c check.Checker) (messages.Check, error) {
+		return s.verifier(c).Recheck(ctx, trial.Commit, trial.Broken, trial.Decides)
+	})
+	hide(s.secrets(), &messages.Update{Check: &result})
+	if err != nil {
+		err = fault.Mark(fault.Of(err), errors.New(s.secrets().Hide(err.Error())))
+	}
+	return result, err
 }
 
 // push sends the prepared commit.

@@ -69,7 +69,7 @@ func (s step) preflight(ctx context.Context) messages.Update {
 			return messages.Check{}, err
 		}
 		reading.Commit = base.Commit
-		return s.withChecker(ctx, base, func(c check.Checker) (messages.Check, error) { return c.OfBase(ctx) })
+		return s.withChecker(ctx, base, false, func(c check.Checker) (messages.Check, error) { return c.OfBase(ctx) })
 	})
 	if result.Status == "" {
 		return s.ended(ctx, err)

@@ -15,6 +15,7 @@ import (
 	"github.com/muster/muster/worker/check"
 	"github.com/muster/muster/worker/side"
 	"github.com/muster/muster/worker/slot"
+	"github.com/muster/muster/worker/stored"
 	"github.com/muster/muster/worker/transcript"
 	"github.com/muster/muster/worker/wall"
 )
@@ -122,69 +123,79 @@ func (s step) fetch(ctx context.Context, at side.Place) (source, error) {
 		return source{}, err
 	}
 	branch := git.Source{Repo: p.Repo, Branch: cmp.Or(s.PullBranch, p.Branch), Commit: p.Commit}
-	base, err := s.fetchBase(ctx, at, branch)
+	base, now, err := s.fetchBase(ctx, at, branch)
+	if err == nil {
+		at, err = s.open(ctx, at, base)
+	}
+	if err == nil && now {
+		err = s.changes(at).Stack(ctx, s.Ground)
+	}
 	if err != nil {
 		return source{}, err
 	}
-	checker, err := s.settle(ctx, at, base)
-	if err != nil {
-		return source{}, err
-	}
-	src := source{Checker: checker, head: git.Change{Commit: base.Commit}}
-	if s.From == nil {
-		return src, nil
-	}
-	change, err := s.restore(ctx, checker.Place, s.From)
-	if err == nil && s.From.Base != base.Commit {
-		change, src.conflicts, err = carry(ctx, checker.Place.Space, s.From)
-	} else if err == nil && s.From.Foreign != "" { // its commit may have any parents, and any history
-		change, err = checker.Place.Space.Commit(ctx, change.Tree)
+	var src source
+	if s.From != nil {
+		src.head, src.conflicts, err = s.resume(ctx, at, now)
 	}
 	if err != nil && s.From.Foreign != "" {
 		return source{}, fmt.Errorf("restore the work that the task was given: %w", err)
 	} else if err != nil {
 		return source{}, fmt.Errorf("restore the work of run %d: %w", s.From.Run, err)
 	}
-	src.head = cmp.Or(change, src.head)
-	return src, nil
+	src.head = cmp.Or(src.head, git.Change{Commit: at.Base()})
+	at.Unreviewed = at.Unreviewed || at.Base() != at.Space.Base().Root()
+	src.Checker, err = s.checker(ctx, at)
+	return src, err
 }
 
-// settle makes a workspace on a base, with its submodules and LFS files, and finds the recipe there.
-func (s step) settle(ctx context.Context, at side.Place, base git.Base) (check.Checker, error) {
+// resume takes the earlier work into the workspace: onto its base if it moves, and else with its own.
+func (s step) resume(ctx context.Context, at side.Place, moves bool) (git.Change, git.Conflict, error) {
+	if moves {
+		return s.carry(ctx, at, s.From)
+	}
+	change, err := s.changes(at).Restore(ctx, s.Task, s.From)
+	switch {
+	case err != nil:
+	case s.From.Root != "":
+		err = at.Space.StandOn(ctx, s.From.Root, s.From.Base)
+	case s.From.Foreign != "": // its commit may have any parents, and any history
+		change, err = at.Space.Commit(ctx, change.Tree)
+	}
+	return change, nil, err
+}
+
+// open gives the place a workspace on a base, with its submodules and LFS files.
+func (s step) open(ctx context.Context, at side.Place, base git.Base) (side.Place, error) {
 	base, err := at.Slot.Clone.Complete(ctx, s.Plan.Project.Repo, base)
 	if err != nil {
-		return check.Checker{}, err
+		return at, err
 	}
 	base = at.Slot.Clone.Named(ctx, s.Plan.Project.Repo, cmp.Or(s.PullBranch, s.Plan.Project.Branch), base)
-	if at.Space, err = git.Open(at.Slot.Dir, base); err != nil {
-		return check.Checker{}, err
-	}
+	at.Space, err = git.Open(at.Slot.Dir, base)
+	return at, err
+}
+
+// checker finds the recipe at the base of the place's workspace.
+func (s step) checker(ctx context.Context, at side.Place) (check.Checker, error) {
 	s.worker.Host.Examine(ctx, at)
 	recipe, err := s.recipes.At(ctx, at.Space, s.Plan.Project)
 	return check.Checker{Host: s.worker.Host, Place: at, Recipe: recipe, CPU: s.cpu}, err
 }
 
-// restore takes a stored change into the workspace. It fails unless the bundle holds the change's tree.
-func (s step) restore(ctx context.Context, at side.Place, from *messages.Change) (git.Change, error) {
-	name := filepath.Join(at.Slot.Scratch, "from")
-	defer os.Remove(name)
-	err := withFile(name, func(file *os.File) error {
-		return s.lease.Get(ctx, from.Blob(s.Task, messages.BlobBundle), from.BundleSum, file)
-	})
-	if err != nil {
-		return git.Change{}, err
+func (s step) changes(at side.Place) stored.Changes {
+	return stored.Changes{
+		Store: s.lease, Repo: s.Plan.Project.Repo, Clone: at.Slot.Clone, Space: at.Space, Scratch: at.Slot.Scratch,
 	}
-	return at.Space.Restore(ctx, name, from.Tree)
 }
 
-// carry moves a restored change onto the workspace's base. It is the zero Change if the base has all of it.
-func carry(ctx context.Context, space *git.Workspace, from *messages.Change) (git.Change, git.Conflict, error) {
+// carry moves one of the task's changes onto the workspace's base. It is the zero Change if the base has all of it.
+func (s step) carry(ctx context.Context, at side.Place, from *messages.Change) (git.Change, git.Conflict, error) {
 	var conflicts git.Conflict
-	tree, err := space.Carry(ctx, from.Base, from.Tree, space.Base().Commit)
+	tree, err := s.changes(at).Carry(ctx, s.Task, from, at.Base())
 	if err != nil && !errors.As(err, &conflicts) {
 		return git.Change{}, nil, err
 	}
-	change, err := space.Commit(ctx, tree)
+	change, err := at.Space.Commit(ctx, tree)
 	return change, conflicts, err
 }
 

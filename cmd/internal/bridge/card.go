@@ -25,7 +25,8 @@ const (
 var helpCard = &Card{
 	Title: "Tell me what to do",
 	Facts: "Mention me with a request, such as: api: fix the login test\nThe project's name is optional. " +
-		"candidates:claude,codex before the request has several agents try it. Files that you attach go to the agent.\n" +
+		"candidates:claude,codex before the request has several agents try it, and after:12 builds on task 12. " +
+		"Files that you attach go to the agent.\n" +
 		"Mention me again in the thread to add to the request, answer a question or have the change reworked.",
 }
 

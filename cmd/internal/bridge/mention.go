@@ -33,7 +33,8 @@ func (b *Bridge) Mentioned(ctx context.Context, m *Mention) error {
 	task := b.store.threadTask(m.Place)
 	if earlier.Reworks != "" { // the bridge stopped halfway, and that task may have been followed up since
 		task = b.store.get(earlier.Reworks)
-	} else if named := b.parse(m.Text); !task.Open && (named.Project != "" || named.Candidates != nil) {
+	} else if named := b.parse(m.Text); named.After != nil ||
+		!task.Open && (named.Project != "" || named.Candidates != nil) {
 		task = record{}
 	}
 	switch {
@@ -76,7 +77,7 @@ func (b *Bridge) start(ctx context.Context, m *Mention, l letter) error {
 		return err
 	}
 	named := b.parse(m.Text)
-	s.Project, s.Candidates, s.Attachments = named.Project, named.Candidates, l.files
+	s.Project, s.Candidates, s.After, s.Attachments = named.Project, named.Candidates, named.After, l.files
 	s.Text = b.withContext(named.Text, l.thread, messages.MaxText)
 	if err := s.Check(); err != nil {
 		return b.answer(m, notice("No task was started", err))

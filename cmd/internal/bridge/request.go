@@ -20,22 +20,30 @@ const contextHeading = messages.ContextMark + "This is the chat thread so far. I
 
 const leftOut = "\n(Earlier messages are left out.)\n"
 
-// parse takes a project and candidates, in either order, off the start of a mention's text.
+// parse takes a project, candidates and the tasks to come after, in any order, off the start of a mention's text.
 func (b *Bridge) parse(text string) (s messages.Submission) {
-	s.Candidates, s.Text = namedCandidates(text)
-	s.Project, s.Text = namedProject(s.Text, b.projects.Names)
-	if s.Candidates == nil {
-		s.Candidates, s.Text = namedCandidates(s.Text)
+	for s.Text = text; ; text = s.Text {
+		if s.Candidates == nil {
+			s.Candidates, s.Text = namedList("candidates", s.Text)
+		}
+		if s.After == nil {
+			s.After, s.Text = namedList("after", s.Text)
+		}
+		if s.Project == "" {
+			s.Project, s.Text = namedProject(s.Text, b.projects.Names)
+		}
+		if s.Text == text {
+			return s
+		}
 	}
-	return s
 }
 
-// namedCandidates takes "candidates:claude,codex" off the start of a text.
-func namedCandidates(text string) (names []string, request string) {
+// namedList takes a word such as "candidates:claude,codex" or "after:#12,13" off the start of a text.
+func namedList(label, text string) (names []string, request string) {
 	word, rest := firstWord(text)
-	label, list, _ := strings.Cut(word, ":")
-	names = strings.FieldsFunc(list, func(r rune) bool { return r == ',' })
-	if !strings.EqualFold(label, "candidates") || len(names) == 0 {
+	given, list, _ := strings.Cut(word, ":")
+	names = strings.FieldsFunc(list, func(r rune) bool { return r == ',' || r == '#' })
+	if !strings.EqualFold(given, label) || len(names) == 0 {
 		return nil, text
 	}
 	return names, rest

@@ -23,6 +23,7 @@ func Brief(t *messages.Task) (lines []string) {
 		add("To allow that, add to the project: ", messages.Allowing(t.Blocked).Setting())
 	}
 	add("Sandbox: ", t.Sandbox)
+	add("After: ", after(t.After))
 	add("Check: ", check(t).Text)
 	add("Tests: ", t.Verify.Tests.String())
 	add("Evidence: ", evidence[t.Verify.Proof].Text)

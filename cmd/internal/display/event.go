@@ -26,6 +26,7 @@ var wordings = map[messages.EventType]Span{
 	messages.TaskSwitched:  Yellow.Of("no worker can use its agent, so another preset takes over"),
 	messages.TaskChosen:    Plain.Of("the best change is chosen"),
 	messages.TaskAsked:     Yellow.Of("the agent waits for an answer"),
+	messages.TaskFooting:   Plain.Of("there is news of a task that it builds on"),
 	messages.TaskOverdue:   Yellow.Of("it has waited long"),
 	messages.TaskReady:     Green.Of("its change awaits review"),
 	messages.TaskDone:      Green.Of("answered, with no change"),
@@ -61,6 +62,8 @@ var wordings = map[messages.EventType]Span{
 	messages.PublishStarted:  Plain.Of("its change is being published"),
 	messages.PublishFinished: Green.Of("its change is published"),
 	messages.PublishFailed:   Red.Of("nothing was published"),
+	messages.TrainLeft:       Plain.Of("its commit is being pushed with others"),
+	messages.TrainMissed:     Yellow.Of("it waits for another train"),
 	messages.PullMerged:      Green.Of("its pull request is merged"),
 	messages.PullClosed:      Yellow.Of("its pull request is closed without a merge"),
 

@@ -1,6 +1,7 @@
 package display
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -26,6 +27,7 @@ func facts(t *messages.Task) []fact {
 		fact{"Reviewer", reviewed(t.Review)},
 		fact{"Attached", Plain.Of(attached(t.Attachments))},
 		fact{"Follows", Plain.Of(labelled("task", t.Follows))},
+		fact{"After", Plain.Of(after(t.After))},
 		fact{"Project", Plain.Of(join(", ", project, labelled("tree", short(t.Tree))))},
 		fact{"Item", Plain.Of(item(t.Item))},
 		fact{"Schedule", Plain.Of(t.Schedule)},
@@ -47,6 +49,14 @@ func facts(t *messages.Task) []fact {
 		facts = append(facts, fact{"Push", Yellow.Of("it was sent, and may have landed")})
 	}
 	return append(facts, fact{"Published", Green.Of(Publication(t.Published))})
+}
+
+func after(dependencies []messages.Dependency) string {
+	words := make([]string, len(dependencies))
+	for i, d := range dependencies {
+		words[i] = fmt.Sprintf("task %s (%s)", d.Task, cmp.Or(d.Why, string(d.Stand)))
+	}
+	return strings.Join(words, ", ")
 }
 
 // history lists a task's runs, with their changes if there is more than one run.
@@ -73,6 +83,8 @@ func Change(c *messages.RunChange) string {
 
 func check(t *messages.Task) Span {
 	switch {
+	case t.Verify.Outdated && len(t.After) > 0:
+		return Yellow.Of(join(": ", "outdated by an edit of the check or of what it builds on", string(t.Verify.Command)))
 	case t.Verify.Outdated:
 		return Yellow.Of(join(": ", "outdated by an edit of the project's check", string(t.Verify.Command)))
 	case t.Verify.Status == messages.Unable:

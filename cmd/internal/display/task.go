@@ -89,6 +89,8 @@ func summary(t *messages.Task) string {
 		return "its candidates are at work"
 	case t.MayHaveLanded && t.State.Final():
 		return "its push may have landed, and the remote never said"
+	case t.Held && !t.Publishing:
+		return "it waits for a task that it builds on"
 	case t.Publishing && t.Waits():
 		return "its publication waits"
 	case t.Publishing:
@@ -97,6 +99,8 @@ func summary(t *messages.Task) string {
 		return "its change waits to be checked"
 	case t.State == messages.Ready && t.Tree == "":
 		return "it has no change now, and the earlier ones are kept"
+	case t.State == messages.Ready && t.Verify.Outdated && len(t.After) > 0:
+		return "its verdict is not of today's check on what it builds on"
 	case t.State == messages.Ready && t.Verify.Outdated:
 		return "its verdict is not of the check that the project has now"
 	case t.State == messages.Ready && t.Flagged(messages.FlagLeak):

@@ -59,13 +59,15 @@ func (w *Watcher) Wait(ctx context.Context, c *client.Client, ids []string) ([]*
 	return tasks, nil
 }
 
-// WaitForPublication returns the task once it is no longer being published, and says what that waits for.
+// WaitForPublication returns the task once it is no longer being published, or only
+// once a task that it builds on has been. It says what else that waits for.
 func (w *Watcher) WaitForPublication(ctx context.Context, c *client.Client, id string) (*messages.Task, error) {
 	waits := w.NoteWaiting()
 	return c.Watch(ctx, id, func(t *messages.Task) bool {
-		if t.Publishing {
+		goesOn := t.Publishing && !t.Held
+		if goesOn {
 			waits(t)
 		}
-		return !t.Publishing
+		return !goesOn
 	})
 }

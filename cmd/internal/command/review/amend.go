@@ -60,7 +60,7 @@ func (o *amendOptions) run(ctx context.Context, c *client.Client, args []string)
 	if err != nil {
 		return err
 	}
-	repo, err := openRepo(ctx, o.repo, before)
+	repo, err := openRepo(ctx, c, o.repo, before)
 	if err != nil {
 		return err
 	}

@@ -51,7 +51,7 @@ func (o *checkoutOptions) run(ctx context.Context, c *client.Client, args []stri
 		return fmt.Errorf("task %s is %s, and has no change; `%s` says more",
 			task.ID, task.State, o.fleet.Hint("show "+task.ID))
 	}
-	repo, err := openRepo(ctx, o.repo, task)
+	repo, err := openRepo(ctx, c, o.repo, task)
 	if err != nil {
 		return err
 	}

@@ -1,6 +1,8 @@
 package review
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -10,6 +12,7 @@ import (
 	"github.com/muster/muster/cmd/internal/cli"
 	"github.com/muster/muster/git"
 	"github.com/muster/muster/messages"
+	"github.com/muster/muster/messages/client"
 )
 
 // repoFlag adds --repo, for openRepo.
@@ -19,7 +22,7 @@ func repoFlag(cmd *cobra.Command, repo *string) {
 }
 
 // openRepo opens the checkout that --repo names, and has it fetch the task's base if it lacks that.
-func openRepo(ctx context.Context, dir string, task *messages.Task) (*git.Personal, error) {
+func openRepo(ctx context.Context, c *client.Client, dir string, task *messages.Task) (*git.Personal, error) {
 	const advice = "Run this in a checkout of the task's project, or name one with --repo PATH."
 	if dir == "" {
 		dir = "."
@@ -33,8 +36,16 @@ func openRepo(ctx context.Context, dir string, task *messages.Task) (*git.Person
 	} else if err != nil || task.Base == "" {
 		return repo, err
 	}
-	if err := repo.Obtain(ctx, string(task.Base)); err != nil {
+	if err := repo.Obtain(ctx, cmp.Or(task.Root, string(task.Base))); err != nil {
 		return nil, cli.WithAdvice(err, advice)
+	} else if task.Root == "" {
+		return repo, nil
 	}
-	return repo, nil
+	// The base is made of other tasks' changes, which only the bundle has.
+	var bundle bytes.Buffer
+	change := messages.Change{Foreign: task.Patch}
+	if err := c.ReadBlob(ctx, change.Blob(task.ID, messages.BlobBundle), "", &bundle); err != nil {
+		return nil, err
+	}
+	return repo, repo.Unbundle(ctx, &bundle)
 }

@@ -20,15 +20,30 @@ func campaign(
 	if err != nil {
 		return nil, err
 	}
+	lines := linesByKey(submissions)
+	// after renames the lines that are copied: to the copy for the same project, or else to all.
+	after := func(s messages.Submission, projects ...string) (names []string) {
+		for _, name := range s.After {
+			if i, isLine := lines[name]; !isLine || submissions[i].Project != "" {
+				names = append(names, name)
+				continue
+			}
+			for _, project := range projects {
+				names = append(names, name+":"+project)
+			}
+		}
+		return names
+	}
 	var all []messages.Submission
 	for _, s := range submissions {
 		if s.Project != "" {
+			s.After = after(s, projects...)
 			all = append(all, s)
 			continue
 		}
 		for _, name := range projects {
 			each := s
-			each.Project = name
+			each.Project, each.After = name, after(s, name)
 			if s.Key != "" { // one key is one task
 				each.Key += ":" + name
 			}

@@ -22,7 +22,7 @@ type sender struct {
 
 // send submits tasks and prints them, or with wait their results: as a list, or else the one.
 func (s sender) send(ctx context.Context, c *client.Client, submissions []messages.Submission, list, wait bool) error {
-	tickets, err := c.SubmitAll(ctx, submissions)
+	tickets, err := submitInOrder(ctx, c, submissions)
 	if err != nil {
 		return err
 	}

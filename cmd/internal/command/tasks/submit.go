@@ -74,6 +74,7 @@ With --file, each line is one submission in JSON, and one id is printed for each
 bad, it is named and nothing is sent. With --wait, Ctrl-C stops the waiting and not the tasks.`,
 		Example: `  muster submit "fix the flaky login test" --project api
   muster submit "match this design" --attach mock.png --candidates claude,codex,cheap
+  muster submit "use the new endpoint in the client" --after 42
   git log -5 | muster submit - --project none --wait
   muster submit --file tasks.jsonl --batch nightly --batch-budget 40 --max-parallel 4
   muster submit "move to Go 1.26" --project api,web,cli`,
@@ -100,6 +101,14 @@ bad, it is named and nothing is sent. With --wait, Ctrl-C stops the waiting and 
 		flags.StringVar(field.value, field.flag, "", field.usage)
 	}
 	cli.CandidatesFlag(cmd, &o.flags.fields.Candidates)
+	flags.Func("after", "build on the task with this `ID`, without waiting for its approval; may be repeated",
+		func(text string) error {
+			if len(cli.CommaList(text)) == 0 {
+				return errors.New("name a task, such as 42")
+			}
+			o.flags.fields.After = append(o.flags.fields.After, cli.CommaList(text)...)
+			return nil
+		})
 	o.flags.attachments.Flag(cmd)
 	flags.BoolVar(&o.flags.fields.FanOut, "fan-out", false, "run one copy on each permitted worker")
 	flags.StringVar(&o.flags.unit.Instance, "unit-instance", "", "the `ID` of the workflow instance that it serves")
@@ -158,6 +167,10 @@ func (o *submitOptions) submissions(args []string) (all []messages.Submission, e
 		return nil, cli.Usagef(`%s holds no task; write one on each line, such as {"text": "fix the failing test"}`,
 			f.file)
 	}
+	markKeys(all)
+	if _, err := sendingOrder(all); err != nil {
+		return nil, cli.Usage(cli.WithAdvice(err, "Nothing was submitted."))
+	}
 	return all, nil
 }
 
@@ -176,6 +189,9 @@ func (f *submitFlags) complete(s *messages.Submission) error {
 	}
 	if len(s.Candidates) == 0 {
 		s.Candidates = f.fields.Candidates
+	}
+	if len(s.After) == 0 {
+		s.After = f.fields.After
 	}
 	if s.ReplyTo == nil {
 		s.ReplyTo = f.fields.ReplyTo
