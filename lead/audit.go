@@ -33,7 +33,7 @@ func blobsOf(task *messages.Task) map[string]messages.Sum {
 	}
 	change := func(patch string, sum messages.Sum) {
 		blobs[patch] = sum
-		blobs[strings.Replace(patch, string(messages.BlobPatch), string(messages.BlobBundle), 1)] = ""
+		blobs[messages.Beside(patch, messages.BlobBundle)] = ""
 	}
 	if task.Patch != "" {
 		change(task.Patch, task.PatchSum)

@@ -38,6 +38,8 @@ type Options struct {
 	Witness string
 	// Keyring is nil on an outside server.
 	Keyring api.Keyring
+	// SignIns is nil if no dashboard is served.
+	SignIns api.SignIns
 	// Lives, if set, reports whether the process of a command that brought a worker lives, if that is known.
 	Lives func(worker string) (lives, known bool)
 	// Ready, if set, is called once: when the lead first leads, or finds that another does.

@@ -131,13 +131,12 @@ func (s *sweeper) find(ctx context.Context, judge judge) error {
 
 // shows reports whether a blob is a log of a finished task, or holds one of its changes.
 func shows(task *messages.Task, blob string) bool {
-	patch := strings.Replace(blob, string(messages.BlobBundle), string(messages.BlobPatch), 1)
-	holds := func(run messages.Run) bool { return run.Change != nil && run.Change.Patch == patch }
+	holds := func(run messages.Run) bool { return run.Change != nil && messages.OfChange(blob, run.Change.Patch) }
 	if task.LeftOut != nil && blob == task.LeftOut.Blob(task.ID) {
 		return true
 	}
 	return strings.HasSuffix(blob, string(messages.BlobLog)) ||
-		patch == task.Patch || slices.ContainsFunc(task.History, holds)
+		messages.OfChange(blob, task.Patch) || slices.ContainsFunc(task.History, holds)
 }
 
 func (s *sweeper) drop(ctx context.Context) error {

@@ -56,6 +56,7 @@ func newTerm(l *lead, r *recovered) *term {
 	}
 	t.api = api.Options{
 		Loop: inputs, Store: r.store, Archive: r.archive, Keyring: l.Keyring, Config: l.config.status,
+		SignIns: l.SignIns,
 		Uploads: uploads, Cut: backups.answer,
 	}
 	return t

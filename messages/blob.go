@@ -22,11 +22,24 @@ const (
 	BlobPatch   BlobKind = "patch"   // the change, for git apply
 	BlobBundle  BlobKind = "bundle"  // the change, as a git bundle on its base
 	BlobLeftOut BlobKind = "leftout" // the work that is not in the change, for git apply
+	// BlobOriginals has the files that a change edits as its base has them, as git cat-file --batch writes them.
+	// It gives a reviewer the lines around an edit. Any of them may be missing, and so may the blob.
+	BlobOriginals BlobKind = "originals"
 )
+
+// Beside returns the name of the blob of that kind which belongs to the same change as a patch.
+func Beside(patch string, kind BlobKind) string {
+	return strings.Replace(patch, "."+string(BlobPatch), "."+string(kind), 1)
+}
+
+// OfChange reports whether a blob is one of those of the change that has that patch.
+func OfChange(blob, patch string) bool {
+	return blob == patch || blob == Beside(patch, BlobBundle) || blob == Beside(patch, BlobOriginals)
+}
 
 // Valid reports whether k is one of the kinds.
 func (k BlobKind) Valid() bool {
-	return k == BlobLog || k == BlobPatch || k == BlobBundle || k == BlobLeftOut
+	return k == BlobLog || k == BlobPatch || k == BlobBundle || k == BlobLeftOut || k == BlobOriginals
 }
 
 // A Chunk is a piece of a blob. It travels as headers and a body.

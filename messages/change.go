@@ -36,8 +36,7 @@ type Change struct {
 func (c *Change) Blob(task string, kind BlobKind) string {
 	switch {
 	case c.Foreign != "":
-		before, after, _ := strings.Cut(c.Foreign, "."+string(BlobPatch))
-		return before + "." + string(kind) + after
+		return Beside(c.Foreign, kind)
 	case c.MovedBy > 0:
 		return StepBlobs(StepID{task, c.MovedBy}) + string(kind)
 	case c.Checkpoint > 0:

@@ -23,6 +23,9 @@ const (
 	Publish    Verb = "publish" // Task, Own. Answered once it has begun: Task.Publishing tells when it has ended
 	Read       Verb = "read"    // Read, Own. Answered with no Effect.Read while it is under way
 
+	SignIn  Verb = "sign-in"  // Answered with a URL that opens the dashboard as the caller
+	SignOut Verb = "sign-out" // Ends all of the caller's sign-ins
+
 	Delegate  Verb = "delegate" // Task, Worker
 	Pause     Verb = "pause"    // Worker
 	Resume    Verb = "resume"   // Worker
@@ -77,7 +80,7 @@ type Command struct {
 type Effect struct {
 	Task *Task       `json:"task,omitempty"`
 	Read *ReadResult `json:"read,omitempty"`
-	URL  string      `json:"url,omitempty"` // of an issued credential; empty on an outside server
+	URL  string      `json:"url,omitempty"` // a link, or an issued credential unless the server is an outside one
 
 	Decided []Decided `json:"decided,omitempty"`
 

@@ -52,6 +52,9 @@ type Identity struct {
 	Name string `json:"name"`
 }
 
+// LocalOperator is whoever uses the data directory itself, or a user whose name muster did not make.
+var LocalOperator = Identity{RoleOperator, "operator"}
+
 // User returns the NATS user name of the identity, such as "bridge.slack".
 func (id Identity) User() string { return string(id.Role) + "." + id.Name }
 

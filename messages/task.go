@@ -195,6 +195,9 @@ type Run struct {
 	Session string   `json:"session,omitempty"` // the agent's own id for its session
 	LogSum  Sum      `json:"log_sum,omitempty"` // the size and digest of its log, once that is whole
 
+	// ChargedUSD is what budgets count for a run that has ended at an unknown cost: all that was reserved for it.
+	ChargedUSD float64 `json:"charged_usd,omitempty"`
+
 	Candidate string     `json:"candidate,omitempty"` // its name, if it is one of the task's candidates
 	Change    *RunChange `json:"change,omitempty"`
 }

@@ -137,7 +137,8 @@ func TestTheDashboardOffersWhatTheLeadAllows(t *testing.T) {
 	u.lacks(page, `value="pick`, `value="publish"`, `value="cancel"`)
 
 	second := u.start("rework", "1", "both", "--wait", "--json").task(0)
-	u.contains(v.page("tasks/1", nil, http.StatusOK), `value="pick 1"`, "raw/"+first.Patch, ">both<")
+	u.contains(v.page("tasks/1", nil, http.StatusOK), `value="pick 1"`, ">both<")
+	u.contains(v.page("tasks/1?run=1", nil, http.StatusOK), "raw/"+first.Patch, "not the current change")
 	u.contains(v.page("raw/"+first.Patch, nil, http.StatusOK), "+one")
 	v.page("raw/task.1.9.patch", nil, http.StatusNotFound)
 	v.page("tasks/1", url.Values{"action": {"pick 1"}, "tree": {string(first.Tree)}}, http.StatusConflict)
@@ -146,10 +147,12 @@ func TestTheDashboardOffersWhatTheLeadAllows(t *testing.T) {
 
 	v.page("tasks/1", url.Values{"action": {"recheck"}, "tree": {string(first.Tree)}}, http.StatusOK)
 	u.reaches("1", messages.Ready)
-	u.contains(v.page("tasks/1", nil, http.StatusOK), "Log of a check after run 2", "tasks/1/checks/3")
+	u.contains(v.page("tasks/1", nil, http.StatusOK), "Log: Check after run 2", "tasks/1/checks/3")
 	u.contains(v.page("tasks/1/checks/3", nil, http.StatusOK), "test -s state")
-	u.lacks(v.page("tasks/1", url.Values{"action": {"discard"}, "tree": {string(first.Tree)}}, http.StatusOK),
-		"<button")
+	v.page("tasks/1", url.Values{"action": {"discard"}, "tree": {string(first.Tree)}}, http.StatusOK)
+	page = v.page("tasks/1", nil, http.StatusOK)
+	u.contains(page, "Follow up in a new task")
+	equal(u, "the buttons of a final task", strings.Count(page, `name="action"`), 1)
 }
 
 // dropLastChunk removes the end of a blob from a server's store.

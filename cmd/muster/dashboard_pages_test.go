@@ -1,6 +1,7 @@
 package main_test
 
 import (
+	"fmt"
 	"html"
 	"io"
 	"net/http"
@@ -80,16 +81,25 @@ func TestTheDashboardsFormsAndLists(t *testing.T) {
 
 	v.page("tasks/1", url.Values{"action": {"approve"}}, http.StatusBadRequest)
 	cancelled := v.page("tasks/1", url.Values{"action": {"cancel"}}, http.StatusOK)
-	u.contains(cancelled, "task.cancelled", "by dashboard")
-	equal(u, "the acceptances in one timeline", strings.Count(cancelled, "task.accepted"), 1)
+	u.contains(cancelled, "it is stopped", "by operator")
+	u.lacks(cancelled, "task.cancelled")
+	equal(u, "the acceptances in one timeline", strings.Count(cancelled, "it is submitted"), 1)
+	u.contains(v.page("new", nil, http.StatusOK), "<option>usual</option>", "<option>shell</option>")
 
 	u.muster("submit", "--file", u.write("tasks.jsonl", strings.Repeat(`{"text":"a & b"}`+"\n", 60)))
 	first := v.page("tasks?q=A+%26+b&state=queued", nil, http.StatusOK)
 	rows := func(page string) int { return strings.Count(page, `class="task-link"`) }
 	equal(u, "the rows of the first page", rows(first), 50)
-	equal(u, "the rows of the second", rows(v.page("tasks"+v.next(first), nil, http.StatusOK)), 10)
+	second := v.page("tasks"+v.next(first), nil, http.StatusOK)
+	equal(u, "the rows of the second", rows(second), 10)
+	u.contains(second, "51 to 60 of 60", `rel="prev"`)
+	u.muster("submit", "mentions #2")
+	for _, search := range []string{"2", "%232"} {
+		found := regexp.MustCompile(`class="id">(\d+)`).FindAllStringSubmatch(v.page("tasks?q="+search, nil, http.StatusOK), -1)
+		equal(u, "the tasks found by "+search, fmt.Sprint(len(found), " ", found[0][1]), "2 2")
+	}
 	equal(u, "the cancelled", rows(v.page("tasks?state=cancelled", nil, http.StatusOK)), 1)
-	u.contains(v.page("?span=day", nil, http.StatusOK), "<b>61</b> queued", "No worker has joined")
+	u.contains(v.page("fleet?span=day", nil, http.StatusOK), "<b>62</b> queued", "No worker has joined")
 }
 
 func TestTheDashboardFollowsALogByWholeLines(t *testing.T) {

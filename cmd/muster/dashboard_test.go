@@ -1,184 +1,221 @@
 package main_test
 
 import (
-	"context"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
-	"os"
+	"net/http/httputil"
+	"net/url"
 	"strings"
+	"syscall"
 	"testing"
-
-	"github.com/chromedp/chromedp"
 
 	"github.com/muster/muster/messages"
 )
 
-// A browser is one tab of Chromium. Any error in its console fails the test, unless it reports a status.
-type browser struct {
-	*user
-	ctx  context.Context
-	base string // of the dashboard's pages
-}
-
-func (u *user) browse(link string) *browser {
-	u.Helper()
-	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(needProgram(u.T, "chromium")), chromedp.DisableGPU,
-		chromedp.NoInheritEnv, chromedp.Env("PATH=/usr/bin:/bin", "HOME="+u.home), chromedp.WSURLReadTimeout(patience),
-		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
-		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"), chromedp.Flag("no-sandbox", os.Geteuid() == 0))
-	ctx, stopAll := context.WithTimeout(context.Background(), 4*patience)
-	ctx, stopProcess := chromedp.NewExecAllocator(ctx, options...)
-	ctx, stopTab := chromedp.NewContext(ctx)
-	console, heard := chromedp.Console(ctx), make(chan struct{})
-	go func() {
-		defer close(heard)
-		for message, err := range console {
-			if err == nil && message.Source != "network" && (message.IsException() || message.Type == "error") {
-				u.Errorf("the browser says: %s", message)
-			}
-		}
-	}()
-	u.Cleanup(func() {
-		_ = chromedp.Cancel(ctx) // if it does not close, it is killed
-		stopTab()
-		stopProcess()
-		stopAll()
-		<-heard
-	})
-	b := &browser{user: u, ctx: ctx}
-	b.do(chromedp.Navigate(link))
-	b.base = b.eval("location.href")
-	return b
-}
-
-func (b *browser) do(steps ...chromedp.Action[chromedp.Void]) {
-	b.Helper()
-	b.check(chromedp.Do(b.ctx, steps...))
-}
-
-// eval returns the value of an expression as text, or the error, as while a page loads.
-func (b *browser) eval(expression string) string {
-	value, err := chromedp.Run(b.ctx, chromedp.Evaluate[string]("String("+expression+")"))
-	if err != nil {
-		return err.Error()
-	}
-	return value
-}
-
-// shows waits until the elements that match have each of these in their text.
-func (b *browser) shows(selector string, texts ...string) {
-	b.Helper()
-	expression := fmt.Sprintf(`document.readyState == "complete" && [...document.querySelectorAll(%q)].map(e => e.innerText).join("\n")`, selector)
-	for _, text := range texts {
-		b.eventually(fmt.Sprintf("%s to show %q", selector, text), func() bool { return strings.Contains(b.eval(expression), text) })
-	}
-	equal(b.user, "the number of elements that text has made", b.eval(`document.querySelectorAll("main img, main script, main u").length`), "0")
-}
-
-func (b *browser) open(path string) {
-	b.Helper()
-	b.do(chromedp.Navigate(b.base + path))
-}
-
-func (b *browser) press(action string) {
-	b.Helper()
-	b.do(chromedp.Focus(chromedp.CSS("button[value="+action+"]")), chromedp.KeyEvent("\r"))
-}
-
 const markup = `<img src=x onerror=alert(1)><u>`
 
-func TestTheDashboardInABrowser(t *testing.T) {
+// The agent runs the first line of its task. In a rework it keeps its prompt as its answer, and edits one word.
+const reviewConfig = `projects:
+  api: {repo: remote.git, verify: 'test -s state', publish: push, reviewer: critic}
+  a-project-with-a-name-of-forty-seven-characters: {repo: remote.git}
+default_project: api
+agents:
+  coder: {command: [sh, -c, 'if [ $MUSTER_RUN = 1 ]; then read -r line; eval "$line"; else cat >$MUSTER_OUT/answer; %s; fi'], free: true}
+  critic: {command: [sh, -c, 'echo "[{\"path\":\"sum.js\",\"line\":31,\"text\":\"May *overflow*\"}]" >$MUSTER_OUT/findings.json'], free: true}
+presets: {usual: {agent: coder}, critic: {agent: critic}}
+default_preset: usual
+`
+
+// sumJS writes sum.js, whose line 31 returns an expression.
+func sumJS(expression string) string {
+	return `i=0; while [ $((i += 1)) -le 30 ]; do echo "// note $i"; done >sum.js; echo "return ` + expression + `;" >>sum.js`
+}
+
+// behindProxy starts a fleet whose dashboard is reached through TLS. restart stops it, calls meanwhile, and starts it again.
+func (u *user) behindProxy() (restart func(meanwhile func())) {
+	var inner output
+	proxy := httptest.NewTLSServer(&httputil.ReverseProxy{
+		Rewrite: func(r *httputil.ProxyRequest) {
+			addresses := strings.Fields(inner.String())
+			r.SetURL(&url.URL{Scheme: "http", Host: addresses[len(addresses)-1]})
+			r.SetXForwarded()
+		},
+		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, _ error) { w.WriteHeader(http.StatusBadGateway) },
+	})
+	u.Cleanup(proxy.Close)
+	var up *process
+	start := func() {
+		up = u.serve("up", "--http", "127.0.0.1:0", "--dashboard-url", proxy.URL)
+		root, _ := up.site()
+		fmt.Fprintln(&inner, strings.TrimPrefix(root, "http://"))
+	}
+	start()
+	return func(meanwhile func()) {
+		up.signal(syscall.SIGTERM).exits(0)
+		meanwhile()
+		start()
+	}
+}
+
+// link returns one that signs in the holder of a credential.
+func (u *user) link(role, name string) string {
+	u.Helper()
+	return strings.TrimSpace(u.with("MUSTER_URL=" + u.creds(role, name)).muster("dashboard"))
+}
+
+func TestAMorningsReviewBehindATLSProxy(t *testing.T) {
+	inEachBrowser(t, func(u *user, browse func(string) *browser) {
+		u.sh(sumJS("a - b") + "; git add .; git commit -qm Sum; git clone -q --bare . ../remote.git")
+		u.write("muster.yaml", fmt.Sprintf(reviewConfig, sumJS("a + c")))
+		restart := u.behindProxy()
+		u.finish(sumJS("a + b") + `; i=0; while [ $((i += 1)) -le 7000 ]; do echo $i; done >a.lock; ` +
+			`echo '` + markup + `' >'` + markup + `'; echo '**Bold** ` + markup + `' >$MUSTER_OUT/answer`)
+		u.finish("echo 2 >two")
+		u.finish("echo 3 >three")
+		u.start("submit", "echo 4 >four", "--project", "a-project-with-a-name-of-forty-seven-characters", "--wait").exits(0)
+		b := browse(u.link("member", "alice"))
+		if !strings.HasPrefix(b.base, "https://") || strings.Contains(b.base, "token") || b.eval("document.cookie") != "" {
+			u.Errorf("the address is %s, and scripts see the cookie %q", b.base, b.eval("document.cookie"))
+		}
+		b.shows(".item", "passed; 1 finding", "3 files +7,002")
+
+		b.types("j\r")
+		readsTheChange(b)
+		b.click(".file[data-file='2'] .add td")
+		b.types("use c")
+		b.click("#act > textarea")
+		b.types("Nearly")
+		restart(func() {
+			b.press("reply")
+			b.shows("#problem", "What you typed is kept")
+		})
+		b.open("tasks/1")
+		b.shows(".diff textarea", "use c")
+		b.shows("#act > textarea", "Nearly")
+		b.press("reply")
+		b.shows("#done", "Task 1: back with the agent")
+		b.shows("h1", "echo 2 >two")
+		u.eventually("the rework", func() bool { return u.show("1").Runs == 2 })
+		u.contains(string(u.reaches("1", messages.Ready).Answer), "Nearly\n\nOn `sum.js:31`:\n```\nreturn a + b;\n```\nuse c")
+
+		b.open("tasks/1")
+		b.shows(".said", "alice replied")
+		equal(u, "what is left of the draft", b.eval(`$$("textarea").map(e => e.value).join("")`), "")
+		b.shows(".file.viewed", "a.lock")
+		b.types("l")
+		b.shows("#change", "From run 1 to run 2", "1 file +1 −1")
+		equal(u, "the changed words", b.eval(`$$("mark").map(e => e.textContent)`), "b,c")
+
+		b.open("")
+		b.shows(".item", "three")
+		b.types("jjxjxa\r")
+		b.shows("#done", "2 changes: approved, and being published")
+		u.reaches("2", messages.Shipped)
+		equal(u, "who approved", u.reaches("3", messages.Shipped).Approval.By, "alice")
+		equal(u, "the state of the one that was not ticked", u.show("1").State, messages.Ready)
+
+		for _, width := range []int{360, 900} {
+			b.check(b.resize(width, 740))
+			for _, path := range []string{"", "fleet", "new", "tasks/1", "tasks"} {
+				b.open(path)
+				b.until(fmt.Sprint("document.documentElement.scrollWidth <= ", width), "true")
+			}
+			b.until(`$(".task-link .clip").clientWidth > 60`, "true")
+		}
+		b.check(b.navigate(b.eval("location.origin")))
+		b.shows(".items", "echo 4")
+		b.click(".who")
+		b.click("#account button")
+		b.shows("body", "You are not signed in")
+	})
+}
+
+func readsTheChange(b *browser) {
+	b.shows(".said strong", "Bold")
+	b.shows(".said", markup)
+	b.shows(".file summary", markup, "a.locknewgenerated+7,000")
+	b.middle(".file[data-file='2']")
+	b.shows(".add + .aside .finding em", "overflow")
+	b.shows(".add .hljs-keyword", "return")
+	b.shows(".add mark", "+")
+	b.click(".gap [value=last]")
+	b.shows(".diff", "// note 8", "7 unchanged lines")
+	b.click(".file[data-file='1'] code")
+	b.shows(".diff .add", "3000")
+	b.types("v")
+	b.shows("#viewed", "1 viewed")
+}
+
+func TestTheDashboardFollowsARunAndMovesNothing(t *testing.T) {
 	u := newUser(t)
 	u.configure("")
 	_, link := u.serve("up", "--http", "127.0.0.1:0", "--slots", "1").site()
 	b := u.browse(link)
-	if strings.Contains(b.base, "token") || b.eval("document.cookie") != "" {
-		u.Errorf("the address is %s, and scripts see the cookie %q", b.base, b.eval("document.cookie"))
-	}
-	b.shows("#workers", "home", "0 of 1")
 
 	// The agent is a shell. In a rework it is given more than the script, so that ends with exit.
-	script := "# " + markup + "\necho '→ Read " + markup + "'\n" + u.gate("go") + "\necho 'then more'\n" +
-		`echo "const page = '` + markup + `</td></table>'" >>'` + markup + `.js'` + "\n" + u.gate("finish") + "\nexit"
+	script := "# " + markup + "\necho '→ Read " + markup + "'\n" + u.gate("go") +
+		"\ni=0; while [ $((i += 1)) -le 99 ]; do echo line $i; done\necho line >>state\n" +
+		"if [ $MUSTER_RUN = 1 ]; then " + u.gate("first") + "; else " + u.gate("second") + "; fi\nexit"
 	b.open("new")
-	b.do(chromedp.SetValue(chromedp.CSS("textarea"), script), chromedp.Click(chromedp.CSS(".compose button")))
-	b.shows("h1", "1 # "+markup)
+	form := b.eval("location.href")
+	for range 2 { // as after going back
+		b.check(b.navigate(form))
+		b.until(fmt.Sprintf(`($("textarea").value = %q)`, script), "exit")
+		b.click(".compose button")
+		b.shows("h1", "1 # "+markup)
+	}
 	equal(u, "the text", u.show("1").Text, script)
 	b.shows(".log .tool", "Read "+markup)
 	u.write("go", "")
-	b.shows(".log", "then more")
-	equal(u, "how often the first step is shown", b.eval(`document.querySelectorAll(".log .tool").length`), "1")
+	b.shows(".log", "line 99")
+	equal(u, "how often the first step is shown", b.eval(`$$(".log .tool").length`), "1")
 
-	b.open("")
-	b.shows("#workers", markup, "1 of 1")
-	u.muster("submit", "exit 0")
-	b.shows("#waits", "exit 0", "free slot on home")
+	b.check(b.resize(360, 740))
+	b.eval(`$(".log").scrollTop = 50`)
+	x, y := b.middle("[value=cancel]")
+	u.write("first", "")
+	b.shows("#decide", "Approve and publish")
+	equal(u, "what is where Cancel was", b.eval(fmt.Sprintf(`document.elementFromPoint(%f, %f).closest("button, a")`, x, y)), "null")
+	equal(u, "where the log is", b.eval(`$(".log").scrollTop`), "50")
+	b.shows(".timeline", "run 1 starts on home", "its change awaits review")
+	u.lacks(b.eval(`$("main").textContent`), "run.assigned", u.show("1").Why)
+
+	// Another person's rework neither swaps the change nor lets it be approved.
+	b.check(b.resize(1280, 900))
+	b.click("#act > textarea")
+	b.types("a draft")
+	u.with("MUSTER_URL="+u.creds("member", "bob")).muster("reply", "1", "again")
+	u.reaches("1", messages.Running)
+	b.shows("#changed", "has changed")
+	b.press("approve-publish")
+	b.shows("#problem", "bob asked for rework")
+	u.contains(b.eval("sessionStorage.asked"), "Your reply is not sent")
+	b.shows("#verdict", "Verdict of run 1")
+	u.write("second", "")
+	b.shows(".file summary", "+2")
+	b.until(`$("#problem").hidden`, "true")
+	b.shows("#act > textarea", "a draft")
+
+	refusesOtherPorts(b)
 	b.open("tasks/1")
-	u.write("finish", "")
-	b.shows(".file summary", markup+".js")
-	b.shows(".diff .add", "const page = '"+markup+"</td></table>'")
-	b.shows(".diff .hljs-keyword", "const")
-	b.shows(".facts", "passed")
-	b.shows(".timeline", "task.routed", u.show("1").Why, "task.ready")
-
-	b.do(chromedp.EmulateViewport(360, 740))
-	for _, path := range []string{"", "tasks", "new", "tasks/1"} {
-		b.open(path)
-		equal(u, "whether /"+path+" fits a phone", b.eval("document.documentElement.scrollWidth <= 360"), "true")
-	}
-	b.open("tasks")
-	b.shows("#list", "exit 0", markup)
-	// chromedp types a character even if the page prevents that, hence the backspace.
-	b.do(chromedp.KeyEvent("/\bONERROR\r"))
-	b.eventually("the search", func() bool { return b.eval(`document.querySelectorAll("#list tbody tr").length`) == "1" })
-	b.shows("#list", markup)
+	b.press("reject")
+	b.shows("#done", "Task 1: rejected")
+	b.open("tasks/1")
+	b.press("reply")
+	b.shows("h1", "2 a draft")
 }
 
-func TestTheDashboardApprovesOnlyTheTreeOnScreen(t *testing.T) {
-	u := newUser(t)
-	agent := u.write("agent.sh", "echo line >>state")
-	u.write("muster.yaml", "projects: {api: {repo: repo, verify: 'exit 1'}}\nagents: {a: {command: [sh, "+agent+"], free: true}}\n")
-	_, link := u.serve("up", "--http", "127.0.0.1:0").site()
-	b := u.browse(link)
-	first := u.start("submit", "Add a line", "--agent", "a", "--wait", "--json").task(1)
-	b.open("tasks/1")
-	b.shows(".review", string(first.Tree[:10]), "its check failed")
-
-	second := u.start("rework", "1", "again", "--wait", "--json").task(1)
-	b.shows("#changed:not([hidden])", "has changed")
-	b.shows(".review", string(first.Tree[:10]))
-	b.do(chromedp.Click(chromedp.CSS("[name=force]")), chromedp.SetValue(chromedp.CSS("textarea"), "a draft"))
-	b.press("approve")
-	b.shows("[role=alert]", "no longer the one")
-	b.shows(".review", string(second.Tree[:10]))
-	equal(u, "the state after a stale approval", u.show("1").State, messages.Ready)
-	equal(u, "the feedback that was typed", b.eval(`document.querySelector("textarea").value`), "a draft")
-
-	b.press("rework")
-	b.shows(".timeline", "a draft, by dashboard")
-	b.shows(".file summary", "+3")
-	b.shows(".review", "its check failed")
-	third := u.show("1")
-
-	// A page on another port, such as a run's own server, gets no cookie and can send no form.
+// refusesOtherPorts shows that a page on another port gets no cookie, and can send no form.
+func refusesOtherPorts(b *browser) {
 	other := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if cookie := r.Header.Get("Cookie"); cookie != "" {
-			u.Errorf("another port was sent the cookie %s", cookie)
+			b.Errorf("another port was sent the cookie %s", cookie)
 		}
-		fmt.Fprintf(w, `<html><form method=post action="%stasks/1"><input name=tree value=%s><button name=action value=reject>`, b.base, third.Tree)
+		fmt.Fprintf(w, `<html><form method=post action="%stasks/1"><button name=action value=discard>Go`, b.base)
 	}))
 	defer other.Close()
-	b.do(chromedp.Navigate(other.URL))
-	b.press("reject")
+	b.check(b.navigate(other.URL))
+	b.click("button")
 	b.shows("body", "no requests from other sites")
-
-	b.open("tasks/1")
-	b.do(chromedp.Click(chromedp.CSS("[name=force]")))
-	b.press("approve")
-	b.shows(".title", "approved")
-	b.press("publish")
-	b.shows(".title .pill", "published")
-	approval := *u.show("1").Approval
-	equal(u, "the approval", approval, messages.Approval{By: "dashboard", Tree: string(third.Tree), Time: approval.Time, Forced: true})
 }

@@ -65,14 +65,14 @@ func TestTheFleetAndItsDashboardTakeReplies(t *testing.T) {
 	server, link := u.serve("up", "--http", "127.0.0.1:0").site()
 	v := u.visit(link)
 	equal(u, "the question", u.start("submit", "name it", "--agent", "asker", "--wait", "--json").task(1).Question, "Which name?")
-	u.contains(v.page("", nil, http.StatusOK), "1 asked")
+	u.contains(v.page("", nil, http.StatusOK), "Questions", "Which name?")
 	u.contains(v.page(server+"/metrics", nil, http.StatusOK), `muster_tasks{state="asked"} 1`, `muster_tasks_ended_total{state="asked"} 1`)
 	page := v.page("tasks/1", nil, http.StatusOK)
 	u.contains(page, "Which name?", `value="reply"`)
 	equal(u, "whether a question can be approved", strings.Contains(page, `value="approve`), false)
 	v.page("tasks/1", url.Values{"action": {"reply"}, "feedback": {"Lighthouse"}}, http.StatusOK)
 	u.reaches("1", messages.Ready)
-	u.contains(v.page("tasks/1", nil, http.StatusOK), "dashboard answered")
+	u.contains(v.page("tasks/1", nil, http.StatusOK), "operator answered")
 
 	shot := u.write("shot.png", strings.Repeat("x", 1<<20))
 	u.contains(string(u.finish("how big?", "--agent", "sizer", "--attach", shot).Answer), "1048576")
@@ -85,7 +85,7 @@ func TestTheFleetAndItsDashboardTakeReplies(t *testing.T) {
 	page = v.page("tasks/4", nil, http.StatusOK)
 	u.contains(page, `value="approve"`, "muster reply 4")
 	equal(u, "whether a task of run is offered what needs a worker",
-		strings.Contains(page, `value="rework"`) || strings.Contains(page, `value="approve-publish"`), false)
+		strings.Contains(page, `value="reply"`) || strings.Contains(page, `value="approve-publish"`), false)
 }
 
 func TestARunsCandidatesWorkAtOnceAndAreReviewed(t *testing.T) {

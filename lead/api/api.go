@@ -47,6 +47,7 @@ type Options struct {
 	Archive *store.Archive
 	Uploads *upload.Keeper
 	Keyring Keyring // nil on an outside server
+	SignIns SignIns // nil if no dashboard is served
 	// Config returns the file in force, and what is wrong with its latest edit.
 	Config func() (path string, problem error)
 	// Cut answers a backup.
@@ -69,7 +70,9 @@ func handlers(o Options) map[messages.Subject]handler {
 	tasks := &tasks{loop: o.Loop, archive: o.Archive}
 	queries := &queries{loop: o.Loop, tasks: tasks, log: o.Store.Log, config: o.Config}
 	credentials := &credentials{loop: o.Loop, keyring: o.Keyring, replies: o.Store.Replies}
-	commands := &commands{loop: o.Loop, tasks: tasks, credentials: credentials, uploads: o.Uploads, blobs: o.Store.Blobs}
+	commands := &commands{
+		loop: o.Loop, tasks: tasks, credentials: credentials, signIns: o.SignIns, uploads: o.Uploads, blobs: o.Store.Blobs,
+	}
 	blobs := &blobs{loop: o.Loop, store: o.Store.Blobs, uploads: o.Uploads}
 	cut := func(ctx context.Context, _ string, r *CutRequest) (*store.Cut, error) { return o.Cut(ctx, r) }
 	return map[messages.Subject]handler{

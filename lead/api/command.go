@@ -18,6 +18,7 @@ type commands struct {
 	loop        Loop
 	tasks       *tasks
 	credentials *credentials
+	signIns     SignIns
 	uploads     *upload.Keeper
 	blobs       *store.Blobs
 }
@@ -28,6 +29,8 @@ func (s *commands) fromOperator(ctx context.Context, by string, c *messages.Comm
 		return s.credentials.issue(ctx, by, c.Identity)
 	case messages.Revoke:
 		return s.credentials.revoke(ctx, by, c.Identity)
+	case messages.SignIn, messages.SignOut:
+		return signing(s.signIns, messages.Identity{Role: messages.RoleOperator, Name: by}, c.Verb)
 	case messages.Holders:
 		return s.credentials.holders()
 	case messages.Authority:
@@ -48,6 +51,8 @@ var memberVerbs = []messages.Verb{
 func (s *commands) fromMember(ctx context.Context, by string, c *messages.Command) (messages.Effect, error) {
 	refuse := messages.ErrRefused.Errorf
 	switch {
+	case c.Verb == messages.SignIn, c.Verb == messages.SignOut:
+		return signing(s.signIns, messages.Identity{Role: messages.RoleMember, Name: by}, c.Verb)
 	case !slices.Contains(memberVerbs, c.Verb):
 		const advice = "use a URL from `muster creds operator NAME`"
 		return messages.Effect{}, refuse("only an operator may do that (%.40s); %s", c.Verb, advice)

@@ -11,6 +11,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/muster/muster/lead"
+	"github.com/muster/muster/lead/api"
 	"github.com/muster/muster/lead/config"
 	"github.com/muster/muster/messages/client"
 )
@@ -49,6 +50,7 @@ type LeadOptions struct {
 	Certificate *tls.Certificate
 	Server      string // the URL of an outside server to use instead
 	Observer    lead.Observer
+	SignIns     api.SignIns // nil if no dashboard is served
 	Log         zerolog.Logger
 	// Ready is called once the fleet can be used, with the local operator's URL
 	// and the server's address. It must not block.
@@ -116,7 +118,10 @@ func (d *Dir) leadEmbedded(ctx context.Context, f fleet, o LeadOptions) error {
 	if err := d.save(fleetFile, f); err != nil {
 		return err
 	}
-	return h.lead(ctx, lead.Options{Config: o.Config, Observer: o.Observer, Log: o.Log, Ready: func() { o.Ready(h.url(), h.public.address()) }})
+	return h.lead(ctx, lead.Options{
+		Config: o.Config, Observer: o.Observer, SignIns: o.SignIns, Log: o.Log,
+		Ready: func() { o.Ready(h.url(), h.public.address()) },
+	})
 }
 
 func (d *Dir) leadOutside(ctx context.Context, f fleet, o LeadOptions) error {
@@ -131,6 +136,7 @@ func (d *Dir) leadOutside(ctx context.Context, f fleet, o LeadOptions) error {
 	address := c.Conn().ConnectedAddr()
 	o.Log.Info().Str("server", address).Msg("an outside server needs sync_interval: always, or a power cut can lose what it acknowledged")
 	return lead.Run(ctx, c.Conn(), lead.Options{
-		Config: o.Config, Observer: o.Observer, Log: o.Log, Lives: d.ownLives, Ready: func() { o.Ready(o.Server, address) },
+		Config: o.Config, Observer: o.Observer, SignIns: o.SignIns, Log: o.Log, Lives: d.ownLives,
+		Ready: func() { o.Ready(o.Server, address) },
 	})
 }

@@ -2,20 +2,20 @@ package web
 
 import (
 	"cmp"
-	"net/http"
 	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/muster/muster/messages"
+	"github.com/muster/muster/policy/stats"
 )
 
 // How much the fleet's page looks at and shows.
 const (
 	sampled      = 500 // tasks that run, and tasks that wait
 	shownReasons = 6
-	shownTasks   = 6 // for each reason, and of those for review
+	shownTasks   = 6 // for each reason
 	shownSlots   = 8 // of each worker
 )
 
@@ -25,14 +25,11 @@ type fleetView struct {
 	Workers []workerView
 	Busy    int
 	Slots   int
-	Queued  int
-	Sampled int // the newest of them, which Waits covers
+	Sampled int // the newest queued tasks, which Waits covers
 	Waits   []*wait
-	Asked   int
-	Ready   int
-	Failed  int
-	Review  []*messages.Task
 	Chart   chart
+	Days    string // that Stats covers
+	Stats   []stats.Row
 }
 
 type workerView struct {
@@ -47,40 +44,49 @@ type wait struct {
 	Tasks  []*messages.Task
 }
 
-func (d *Dashboard) fleet(r *http.Request) (page, error) {
-	var v fleetView
+// fleetPages is the page of the fleet's figures.
+type fleetPages struct{ trend trend }
+
+func (p *fleetPages) page(v *visit) (page, error) {
+	view := fleetView{Days: cmp.Or(v.FormValue("days"), "7")}
 	var workers []messages.Worker
 	var budgets messages.Budgets
 	var active, queued, approved []*messages.Task
-	group, ctx := errgroup.WithContext(r.Context())
-	list := func(into *[]*messages.Task, limit int, states ...messages.State) {
+	group, ctx := errgroup.WithContext(v.Context())
+	list := func(into *[]*messages.Task, states ...messages.State) {
 		group.Go(func() (err error) {
-			*into, err = d.client.ListAll(ctx, messages.ListQuery{States: states, Limit: limit})
+			*into, err = v.client.ListAll(ctx, messages.ListQuery{States: states, Limit: sampled})
 			return err
 		})
 	}
-	list(&active, sampled, messages.Running, messages.Verifying)
-	list(&queued, sampled, messages.Queued)
-	list(&approved, sampled, messages.Approved)
-	list(&v.Review, shownTasks, messages.Asked, messages.Ready, messages.Failed)
-	group.Go(func() (err error) { v.Status, err = d.client.Status(ctx); return err })
-	group.Go(func() (err error) { workers, err = d.client.Workers(ctx); return err })
-	group.Go(func() (err error) { budgets, err = d.client.Budgets(ctx); return err })
+	list(&active, messages.Running, messages.Verifying)
+	list(&queued, messages.Queued)
+	list(&approved, messages.Approved)
+	group.Go(func() (err error) { view.Status, err = v.client.Status(ctx); return err })
+	group.Go(func() (err error) { workers, err = v.client.Workers(ctx); return err })
+	group.Go(func() (err error) { budgets, err = v.client.Budgets(ctx); return err })
 	group.Go(func() (err error) {
-		v.Chart, err = d.trend.chart(ctx, d.client, time.Now(), r.FormValue("span") == "day")
+		view.Chart, err = p.trend.chart(ctx, v.client, time.Now(), v.FormValue("span") == "day")
 		return err
 	})
+	if v.Header.Get(headerSeen) == "" { // it may read the whole archive, so it is not kept up to date
+		group.Go(func() (err error) { view.Stats, err = statsOf(v, number(view.Days)); return err })
+	}
 	if err := group.Wait(); err != nil {
 		return page{}, err
 	}
 
 	// A check or a publication that waits is listed with the queue.
 	stalled := slices.DeleteFunc(slices.Concat(active, approved), func(t *messages.Task) bool { return !t.Waits() })
-	active = slices.DeleteFunc(active, (*messages.Task).Waits)
-	v.Today, v.Waits, v.Sampled = budgets.Today, waits(append(stalled, queued...)), len(queued)
-	counts := v.Status.Tasks
-	v.Queued, v.Ready, v.Failed = counts[messages.Queued], counts[messages.Ready], counts[messages.Failed]
-	v.Asked = counts[messages.Asked]
+	view.Today, view.Waits, view.Sampled = budgets.Today, waits(append(stalled, queued...)), len(queued)
+	view.addWorkers(workers, slices.DeleteFunc(active, (*messages.Task).Waits))
+	return page{template: "fleet", Title: "Fleet", Tab: "fleet", Version: anyVersion, Data: view}, nil
+}
+
+// Count returns how many tasks are in a state that is not final.
+func (f fleetView) Count(state messages.State) int { return f.Status.Tasks[state] }
+
+func (f *fleetView) addWorkers(workers []messages.Worker, active []*messages.Task) {
 	running := map[string][]*messages.Task{}
 	for _, t := range slices.Backward(active) {
 		running[string(t.Worker)] = append(running[string(t.Worker)], t)
@@ -89,14 +95,22 @@ func (d *Dashboard) fleet(r *http.Request) (page, error) {
 		if w.State == "left" {
 			continue
 		}
-		v.Workers = append(v.Workers, workerView{w, head(running[w.Name], shownSlots)})
-		v.Busy += w.Running
-		v.Slots += w.Running
+		f.Workers = append(f.Workers, workerView{w, head(running[w.Name], shownSlots)})
+		f.Busy += w.Running
+		f.Slots += w.Running
 		if w.Claiming {
-			v.Slots += max(0, w.Slots-w.Running)
+			f.Slots += max(0, w.Slots-w.Running)
 		}
 	}
-	return page{template: "fleet", Title: "Fleet", Tab: "fleet", Version: anyVersion, Data: v}, nil
+}
+
+// statsOf sums up the tasks of the last so many days, or all of them.
+func statsOf(v *visit, days int) ([]stats.Row, error) {
+	var since time.Time
+	if days > 0 {
+		since = time.Now().AddDate(0, 0, -days)
+	}
+	return stats.Since(v.client.List(v.Context(), messages.ListQuery{All: true}), since)
 }
 
 // waits groups tasks by why they wait, the most common reason first.
@@ -113,5 +127,3 @@ func waits(queued []*messages.Task) (waits []*wait) {
 	slices.SortStableFunc(waits, func(a, b *wait) int { return b.Count - a.Count })
 	return head(waits, shownReasons)
 }
-
-func head[T any](all []T, n int) []T { return all[:min(n, len(all))] }

@@ -7,16 +7,15 @@ import (
 	"github.com/muster/muster/messages"
 )
 
-// maxLine is how much of a line of a log or a patch a page shows.
+// maxLine is how much of a line of a log a page shows.
 const maxLine = 4 << 10
 
 var errEnough = errors.New("enough is read")
 
 // lines is a writer that passes on each line, of which it keeps at most maxLine
-// bytes. It stops with errEnough after a line for which each returns false, or
-// once it has taken its limit, where it ends the line that is open.
+// bytes. It stops with errEnough once it has taken its limit, where it ends the line that is open.
 type lines struct {
-	each    func(line string, cut bool) bool
+	each    func(line string)
 	limit   int64
 	open    []byte
 	written int64
@@ -31,15 +30,15 @@ func (l *lines) Write(p []byte) (n int, err error) {
 			l.flush()
 			return n, errEnough
 		}
-		if whole && !l.flush() {
-			return n, errEnough
+		if whole {
+			l.flush()
 		}
 	}
 	return n, nil
 }
 
-func (l *lines) flush() bool {
+func (l *lines) flush() {
 	line := string(l.open)
 	l.open = l.open[:0]
-	return l.each(messages.Head(line, maxLine), len(line) > maxLine)
+	l.each(messages.Head(line, maxLine))
 }

@@ -3,7 +3,6 @@ package web
 import (
 	"errors"
 	"fmt"
-	"net/http"
 	"slices"
 	"strings"
 
@@ -35,13 +34,30 @@ func logPath(task string, log messages.Log, from messages.BlobReader) string {
 	return fmt.Sprintf("/tasks/%s/%s?cursor=%d&offset=%d", task, which, from.Query.Cursor, from.Offset)
 }
 
-func (d *Dashboard) moreLog(r *http.Request) (page, error) {
+type logView struct {
+	messages.Log
+	Lines  logLines
+	Latest bool // it is of the latest run, or of a candidate
+	Shown  bool // at first
+}
+
+// logsOf returns a task's logs, newest first. The script fetches their lines.
+func logsOf(t *messages.Task) (logs []logView) {
+	for _, log := range slices.Backward(t.Logs()) {
+		latest := log.Open || log.Run == t.Runs || log.Candidate != ""
+		shown := log.Open || len(logs) == 0 && (t.Patch == "" || t.State == messages.Failed)
+		logs = append(logs, logView{log, logLines{Next: logPath(t.ID, log, messages.BlobReader{})}, latest, shown})
+	}
+	return logs
+}
+
+func moreLog(v *visit) (page, error) {
 	// First the task, then its log: one that has stopped has stored all of it.
-	task, err := d.client.Show(r.Context(), r.PathValue("id"))
+	task, err := v.task()
 	if err != nil {
 		return page{}, err
 	}
-	run, check := int(number(r.PathValue("run"))), int(number(r.PathValue("check")))
+	run, check := number(v.PathValue("run")), number(v.PathValue("check"))
 	logs := task.Logs()
 	i := slices.IndexFunc(logs, func(log messages.Log) bool {
 		return log.Check == check && (check > 0 || log.Run == run)
@@ -49,27 +65,27 @@ func (d *Dashboard) moreLog(r *http.Request) (page, error) {
 	if i < 0 {
 		return page{template: "more-lines", Data: logLines{}}, nil // it has given way to later ones
 	}
-	shown, err := d.readLog(r, task.ID, logs[i])
+	shown, err := readLog(v, task.ID, logs[i])
 	return page{template: "more-lines", Data: shown}, err
 }
 
 // readLog reads on from the place that the request names.
-func (d *Dashboard) readLog(r *http.Request, task string, log messages.Log) (shown logLines, err error) {
-	blob := d.client.Blob(log.Blob)
-	blob.Place.Query.Cursor, blob.Place.Offset = number(r.FormValue("cursor")), int64(number(r.FormValue("offset")))
+func readLog(v *visit, task string, log messages.Log) (shown logLines, err error) {
+	blob := v.client.Blob(log.Blob)
+	blob.Place.Query.Cursor = uint64(number(v.FormValue("cursor")))
+	blob.Place.Offset = int64(number(v.FormValue("offset")))
 
 	var kept []string
 	start, next := blob.Place.Offset, blob.Place // next is after the last whole line
 	text := lines{limit: logBytes}
-	text.each = func(line string, _ bool) bool {
+	text.each = func(line string) {
 		kept = append(kept, line)
 		if len(kept) > shownLines {
 			kept, shown.Skipped = kept[1:], shown.Skipped+1
 		}
 		next.Query, next.Offset = blob.Place.Query, start+text.written
-		return true
 	}
-	if _, err = blob.CopyTo(r.Context(), &text); err == nil {
+	if _, err = blob.CopyTo(v.Context(), &text); err == nil {
 		err = blob.Check(log.Sum)
 	}
 	switch {
@@ -81,7 +97,7 @@ func (d *Dashboard) readLog(r *http.Request, task string, log messages.Log) (sho
 		text.flush()
 	}
 	for _, line := range kept {
-		shown.Lines = append(shown.Lines, logLineOf(d.words.Output(line)))
+		shown.Lines = append(shown.Lines, logLineOf(v.words.Output(line)))
 	}
 	if errors.Is(err, messages.ErrDamaged) { // the script would ask again after an error, without end
 		shown.Lines, err = append(shown.Lines, logLine{Kind: "bad", Text: err.Error()}), nil

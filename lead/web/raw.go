@@ -1,48 +1,80 @@
 package web
 
 import (
-	"context"
+	"cmp"
 	"io"
+	"mime"
 	"net/http"
+	"path"
 	"strings"
 
 	"github.com/muster/muster/messages"
 )
 
-// raw streams a whole log or patch as text, once it has checked it.
-func (d *Dashboard) raw(w http.ResponseWriter, r *http.Request) {
-	blob := r.PathValue("blob")
-	sum, err := d.sumOf(r.Context(), blob)
-	if err == nil {
-		err = d.client.ReadBlob(r.Context(), blob, sum, io.Discard)
-	}
+// imageTypes are the attachments that a page shows. SVG is not among them, since it can hold a script.
+var imageTypes = map[string]string{
+	".png": "image/png", ".jpg": "image/jpeg", ".jpeg": "image/jpeg", ".gif": "image/gif", ".webp": "image/webp",
+}
+
+// raw serves a whole log or patch as text.
+func (s *site) raw(w http.ResponseWriter, r *http.Request) {
+	v, blob := s.visit(r), r.PathValue("blob")
+	id, _, _ := strings.Cut(strings.TrimPrefix(blob, "task."), ".")
+	task, err := v.client.Show(r.Context(), id)
 	if err != nil {
 		http.Error(w, err.Error(), statusOf(err))
 		return
 	}
-	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
-	if d.client.ReadBlob(r.Context(), blob, sum, w) != nil {
-		panic(http.ErrAbortHandler) // so that a part is not taken for the whole
+	sums := map[string]messages.Sum{}
+	if change := changeWith(task, blob); change != nil {
+		sums[blob] = change.PatchSum
 	}
-}
-
-// sumOf returns what the task that a log or a patch belongs to says of it.
-func (d *Dashboard) sumOf(ctx context.Context, blob string) (messages.Sum, error) {
-	id, _, _ := strings.Cut(strings.TrimPrefix(blob, "task."), ".")
-	task, err := d.client.Show(ctx, id)
-	if err != nil {
-		return "", err
-	}
-	sums := map[string]messages.Sum{task.Patch: task.PatchSum}
-	for _, run := range task.OtherChanges() {
-		sums[run.Change.Patch] = run.Change.PatchSum
+	if task.LeftOut != nil {
+		sums[task.LeftOut.Blob(id)] = task.LeftOut.Sum
 	}
 	for _, log := range task.Logs() {
 		sums[log.Blob] = log.Sum
 	}
-	sum, known := sums[blob]
-	if !known {
-		return "", messages.ErrNotFound.Errorf("task %s has no such log or patch now; open its page again", id)
+	if sum, known := sums[blob]; known {
+		w.Header().Set("Content-Type", "text/plain; charset=utf-8")
+		serveBlob(w, v, blob, sum)
+	} else {
+		http.Error(w, "The task has no such log or patch now. Open its page again.", http.StatusNotFound)
 	}
-	return sum, nil
+}
+
+// attachment serves an image to be shown, and any other file to be saved.
+func (s *site) attachment(w http.ResponseWriter, r *http.Request) {
+	v := s.visit(r)
+	task, err := v.task()
+	if err != nil {
+		http.Error(w, err.Error(), statusOf(err))
+		return
+	}
+	for _, said := range talkOf(task) {
+		for _, file := range said.Files {
+			if file.Blob != r.PathValue("blob") {
+				continue
+			}
+			if !file.Image {
+				w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": file.Name}))
+			}
+			w.Header().Set("Content-Type", cmp.Or(imageType(file.Name), "application/octet-stream"))
+			serveBlob(w, v, file.Blob, file.Sum)
+			return
+		}
+	}
+	http.Error(w, "The task has no such file.", http.StatusNotFound)
+}
+
+func imageType(name string) string { return imageTypes[strings.ToLower(path.Ext(name))] }
+
+// serveBlob streams a blob once it has checked it.
+func serveBlob(w http.ResponseWriter, v *visit, blob string, sum messages.Sum) {
+	if err := v.client.ReadBlob(v.Context(), blob, sum, io.Discard); err != nil {
+		w.Header().Del("Content-Disposition")
+		http.Error(w, err.Error(), statusOf(err))
+	} else if v.client.ReadBlob(v.Context(), blob, sum, w) != nil {
+		panic(http.ErrAbortHandler) // so that a part is not taken for the whole
+	}
 }

@@ -1,18 +1,21 @@
-// Package web is the dashboard: pages that an ordinary operator's client of the
-// fleet renders, and a little script that keeps them up to date.
+// Package web is the dashboard: pages that a client of the fleet renders with the rights
+// of whoever is signed in, and scripts that keep them up to date and keep what is typed.
 package web
 
 import (
 	"bytes"
 	"context"
+	"crypto/sha256"
 	"embed"
 	"errors"
+	"fmt"
 	"html/template"
 	"net/http"
-	"strings"
+	"strconv"
 	"sync"
 	"time"
 
+	"github.com/muster/muster/lead/web/access"
 	"github.com/muster/muster/messages"
 	"github.com/muster/muster/messages/client"
 )
@@ -24,75 +27,75 @@ var (
 	static embed.FS
 )
 
+// How long the making of a page may take, and a form with its files.
 const (
-	// actor is the name under which the lead records what is done here.
-	actor = "dashboard"
-	// pageTimeout bounds the making of a page.
 	pageTimeout = 20 * time.Second
+	formTimeout = 100 * time.Second
 )
 
-// A Phrase is a few words with a label, and a tone: good, warn, bad, busy, quiet or none.
-type Phrase struct{ Label, Text, Tone string }
+// What the scripts and the server tell each other.
+const (
+	headerSeen   = "Muster-Seen"   // the Version of the page that asks whether it has changed
+	headerScript = "Muster-Script" // a script sends the form, and keeps what was typed
+	headerNext   = "Muster-Next"   // where that script should go
+)
 
-// Words say what things mean, so that the dashboard and the command line say it alike.
-type Words interface {
-	Event(*messages.Event) Phrase
-	Standing(*messages.Task) Phrase // its state, and what became of it
-	Check(*messages.Task) Phrase    // in a word or two
-	Facts(*messages.Task) []Phrase  // its check, evidence, flags, runs and cost
-	Change(*messages.RunChange) string
-	Speaker(messages.Note) string // who said it, and what it is
-	Notes(messages.Worker) string
-	Headline(text string) string
-	Visible(line string) string // shows the characters that would hide or reorder others
-	Output(line string) string  // the same, after dropping a program's own colours
-	Dollars(usd float64) string
-	Age(time.Duration) string
-}
-
-// A Dashboard is an http.Handler for the root of a server.
-type Dashboard struct {
-	*guard
+// A site renders the pages.
+type site struct {
 	client *client.Client
 	words  Words
+	base   string
 	pages  func() *template.Template // parsed when someone first looks
-	trend  trend
 }
 
-// New returns a dashboard on an operator's client, with new secrets. It answers
-// to loopback, to the address that a request reached, and to the given host names.
-func New(c *client.Client, words Words, hosts []string) *Dashboard {
-	mux := http.NewServeMux()
-	d := &Dashboard{guard: newGuard(hosts, mux), client: c.As(actor), words: words}
-	d.pages = sync.OnceValue(func() *template.Template {
-		return template.Must(template.New("").Funcs(template.FuncMap{
-			"base":  func() string { return d.base },
-			"words": func() Words { return words },
-			"since": func(t time.Time) string { return words.Age(time.Since(t)) },
-			"prose": d.prose,
-		}).ParseFS(templates, "templates/*.html"))
-	})
-
-	for pattern, build := range map[string]func(*http.Request) (page, error){
-		"GET /{$}":                       d.fleet,
-		"GET /tasks":                     d.tasks,
-		"GET /new":                       d.blankForm,
-		"POST /new":                      d.submit,
-		"GET /tasks/{id}":                d.task,
-		"POST /tasks/{id}":               d.decide,
-		"GET /tasks/{id}/timeline":       d.moreTimeline,
-		"GET /tasks/{id}/runs/{run}":     d.moreLog,
-		"GET /tasks/{id}/checks/{check}": d.moreLog,
+// New returns the dashboard's pages, for an access guard to serve under base. The client is an operator's.
+func New(c *client.Client, words Words, base string) http.Handler {
+	s := &site{client: c, words: words, base: base, pages: sync.OnceValue(func() *template.Template {
+		return template.Must(template.New("").Funcs(functions(words, base)).ParseFS(templates, "templates/*.html"))
+	})}
+	mux, tasks := http.NewServeMux(), &taskPages{}
+	for pattern, build := range map[string]func(*visit) (page, error){
+		"GET /{$}":                       inboxPage,
+		"POST /{$}":                      approveTogether,
+		"GET /fleet":                     new(fleetPages).page,
+		"GET /tasks":                     listPage,
+		"GET /new":                       blankForm,
+		"POST /new":                      submit,
+		"GET /tasks/{id}":                tasks.page,
+		"POST /tasks/{id}":               tasks.decide,
+		"GET /tasks/{id}/rows":           tasks.changes.moreRows,
+		"GET /tasks/{id}/timeline":       moreTimeline,
+		"GET /tasks/{id}/runs/{run}":     moreLog,
+		"GET /tasks/{id}/checks/{check}": moreLog,
 		"GET /":                          noPage,
 	} {
-		mux.Handle(pattern, d.render(build))
+		mux.Handle(pattern, s.render(build))
 	}
-	mux.HandleFunc("GET /raw/{blob}", d.raw)
+	mux.HandleFunc("GET /raw/{blob}", s.raw)
+	mux.HandleFunc("GET /tasks/{id}/attached/{blob}", s.attachment)
 	mux.Handle("GET /static/", http.FileServerFS(static))
-	return d
+	return mux
 }
 
-func noPage(*http.Request) (page, error) {
+// A visit is a request, and a client with the name and the rights of the person who made it.
+type visit struct {
+	*http.Request
+	client *client.Client
+	words  Words
+}
+
+func (s *site) visit(r *http.Request) *visit { return &visit{r, s.client.As(access.Who(r)), s.words} }
+
+// task returns the one that the path names.
+func (v *visit) task() (*messages.Task, error) { return v.client.Show(v.Context(), v.PathValue("id")) }
+
+// number reads a number of the dashboard's own making. Anything else is zero.
+func number(text string) int {
+	n, _ := strconv.ParseUint(text, 10, 62)
+	return int(n)
+}
+
+func noPage(*visit) (page, error) {
 	return page{}, messages.ErrNotFound.Errorf("there is no such page")
 }
 
@@ -108,43 +111,62 @@ type page struct {
 	// version back, so that a page that is costly to make can say it is unchanged.
 	Version string
 	Problem string // why the form that was just sent did nothing
+	Done    done
+	Who     messages.Identity
 	Data    any
 }
 
-const (
-	headerSeen = "Muster-Seen"
-	anyVersion = "any"
-)
+const anyVersion = "any"
 
-func (d *Dashboard) render(build func(*http.Request) (page, error)) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) {
-		ctx, cancel := context.WithTimeout(r.Context(), pageTimeout)
-		defer cancel()
-		p, err := build(r.WithContext(ctx))
-		if err != nil {
-			p = page{template: "problem", Title: http.StatusText(statusOf(err))}.with(err)
-		}
-		if p.redirect != "" {
-			http.Redirect(w, r, d.base+p.redirect, http.StatusSeeOther)
-			return
-		}
-		var body bytes.Buffer
-		if p.template != "" {
-			if err := d.pages().ExecuteTemplate(&body, p.template, p); err != nil {
-				http.Error(w, err.Error(), http.StatusInternalServerError)
-				return
-			}
-		}
-		w.Header().Set("Content-Type", "text/html; charset=utf-8")
-		w.WriteHeader(max(p.status, http.StatusOK))
-		_, _ = body.WriteTo(w) // the browser may have gone
-	}
+var unchanged = page{status: http.StatusNoContent}
+
+func versionOf(shown ...any) string {
+	return fmt.Sprintf("%.12x", sha256.Sum256(messages.Encode(shown)))
 }
 
 // with returns the page with an error on top.
 func (p page) with(err error) page {
 	p.status, p.Problem = statusOf(err), err.Error()
 	return p
+}
+
+func (s *site) render(build func(*visit) (page, error)) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		timeout := pageTimeout
+		if r.Method == http.MethodPost {
+			timeout = formTimeout
+		}
+		ctx, cancel := context.WithTimeout(r.Context(), timeout)
+		defer cancel()
+		p, err := build(s.visit(r.WithContext(ctx)))
+		if err != nil {
+			p = page{template: "problem", Title: http.StatusText(statusOf(err))}.with(err)
+		}
+		p.Who, p.Done = access.Who(r), doneOf(r.URL.Query())
+		switch scripted := r.Header.Get(headerScript) != ""; {
+		case p.redirect != "" && scripted:
+			w.Header().Set(headerNext, s.base+p.redirect)
+		case p.redirect != "":
+			http.Redirect(w, r, s.base+p.redirect, http.StatusSeeOther)
+		case p.Problem != "" && scripted:
+			http.Error(w, p.Problem, p.status)
+		default:
+			s.write(w, p)
+		}
+	}
+}
+
+func (s *site) write(w http.ResponseWriter, p page) {
+	var body bytes.Buffer
+	if p.template != "" {
+		if err := s.pages().ExecuteTemplate(&body, p.template, p); err != nil {
+			http.Error(w, err.Error(), http.StatusInternalServerError)
+			return
+		}
+	}
+	w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	w.WriteHeader(max(p.status, http.StatusOK))
+	_, _ = body.WriteTo(w) // the browser may have gone
 }
 
 func statusOf(err error) int {
@@ -162,11 +184,4 @@ func statusOf(err error) int {
 	}
 }
 
-// prose makes a text of several lines fit to read.
-func (d *Dashboard) prose(text string) string {
-	lines := strings.Split(strings.TrimRight(text, "\r\n"), "\n")
-	for i, line := range lines {
-		lines[i] = d.words.Output(line)
-	}
-	return strings.Join(lines, "\n")
-}
+func head[T any](all []T, n int) []T { return all[:min(n, len(all))] }

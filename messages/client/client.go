@@ -54,7 +54,7 @@ func Connect(serverURL string, options ...nats.Option) (*Client, error) {
 	}
 	id, ok := messages.ParseUser(target.user)
 	if !ok {
-		id = messages.Identity{Role: messages.RoleOperator, Name: "operator"}
+		id = messages.LocalOperator
 	}
 	nc, err := logIn(strings.Join(target.urls, ","), slices.Concat([]nats.Option{
 		nats.Name("muster " + id.User()),
@@ -105,10 +105,10 @@ func logIn(urls string, options []nats.Option) (*nats.Conn, error) {
 // Close ends the connection, and with it every call in progress.
 func (c *Client) Close() { c.nc.Close() }
 
-// As returns a client on the same connection whose commands are recorded under
-// another name. The server allows that to an operator alone.
-func (c *Client) As(name string) *Client {
-	return &Client{url: c.url, nc: c.nc, js: c.js, id: messages.Identity{Role: c.id.Role, Name: name}}
+// As returns a client on the same connection that has the name and the rights of
+// another operator or of a member. The server allows that to an operator alone.
+func (c *Client) As(id messages.Identity) *Client {
+	return &Client{url: c.url, nc: c.nc, js: c.js, id: id}
 }
 
 // Identity returns who the client is.

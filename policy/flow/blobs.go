@@ -24,7 +24,7 @@ func (t *Task) Needs(blob string) bool {
 		return true
 	}
 	for i := range t.Changes {
-		if c := &t.Changes[i]; blob == c.Blob(t.ID, messages.BlobPatch) || blob == c.Blob(t.ID, messages.BlobBundle) {
+		if messages.OfChange(blob, t.Changes[i].Blob(t.ID, messages.BlobPatch)) {
 			return true
 		}
 	}

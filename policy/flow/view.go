@@ -139,6 +139,9 @@ func (t *Task) viewRun(s *Step) messages.Run {
 	if s.Candidate > 0 {
 		run.Candidate = t.Race.Names[s.Candidate-1]
 	}
+	if s.Outcome != "" && s.CostUSD == nil {
+		run.ChargedUSD = s.Reserved.USD()
+	}
 	if c := t.changeOf(s.Run); c != nil {
 		run.Change = &messages.RunChange{
 			Current: c.Run == t.Current, Base: c.Base, Tree: c.Tree, Stat: c.Stat, Status: c.status(),

@@ -3,9 +3,11 @@ package stats
 
 import (
 	"cmp"
+	"iter"
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/muster/muster/messages"
 )
@@ -32,6 +34,21 @@ type Row struct {
 type Table struct{ rows map[key]*Row }
 
 type key struct{ project, preset, candidates, agent string }
+
+// Since returns the rows of the tasks that were submitted since then. They come newest first.
+func Since(tasks iter.Seq2[*messages.Task, error], since time.Time) ([]Row, error) {
+	var table Table
+	for task, err := range tasks {
+		if err != nil {
+			return nil, err
+		}
+		if task.Created.Before(since) { // and so are all the rest
+			break
+		}
+		table.Add(task)
+	}
+	return table.Rows(), nil
+}
 
 // Add counts a task, if its agents have had their go at a change.
 func (table *Table) Add(t *messages.Task) {

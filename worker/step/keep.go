@@ -109,6 +109,11 @@ func (k keeper) store(
 	}
 	put(messages.BlobPatch, &record.PatchSum, k.at.Space.Patch)
 	put(messages.BlobBundle, &record.BundleSum, k.at.Space.Bundle)
+	if ids := git.Originals(change.Edits); len(ids) > 0 && record.Checkpoint == 0 {
+		put(messages.BlobOriginals, new(messages.Sum), func(ctx context.Context, _ git.Change, out io.Writer) error {
+			return k.at.Space.WriteObjects(ctx, ids, out)
+		})
+	}
 	if err := group.Wait(); err != nil {
 		return fmt.Errorf("store the change: %w", err)
 	}

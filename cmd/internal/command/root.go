@@ -51,6 +51,7 @@ func groups(streams *cli.Streams, fleet *connect.Fleet) []group {
 		}},
 		{"Review:", []*cobra.Command{
 			review.Review(streams, fleet, workers, watcher),
+			review.Dashboard(streams, fleet),
 			review.Approve(streams, fleet, workers, watcher),
 			review.Publish(streams, fleet, workers, watcher),
 			review.Rework(streams, fleet, workers, watcher),

@@ -1,121 +1,131 @@
 // Keeps a page up to date. The server renders everything; this only moves it into place.
 
+import { all, ask, complain, find, inputs, notify, on, parse, shown, sleep, whenShown } from "./page.js";
+
 const pageEvery = 2000;
 const feedEvery = 700;
 const keptLines = 5000;
 
-/** @param {number} ms */
-const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
+/** Each live region as the server last sent it, before any script added to it. */
+const sent = new Map(all("[data-live]").map((region) => [region.id, region.outerHTML]));
 
-/** @param {string} html */
-const parse = (html) => new DOMParser().parseFromString(html, "text/html");
+/** @param {ParentNode} page */
+const heldAt = (page) => find("[data-held]", page)?.dataset.held;
 
-/**
- * @param {string} id of a notice
- * @param {boolean} shown
- */
-const notify = (id, shown) => document.getElementById(id)?.toggleAttribute("hidden", !shown);
-
-/**
- * Returns the server's answer, which is empty if nothing has changed, or null if there is none.
- * @param {string} url
- * @param {Record<string, string>} [headers]
- */
-async function get(url, headers) {
-	let status = 0;
-	let text = null;
-	try {
-		const response = await fetch(url, { headers });
-		status = response.status;
-		if (response.ok) text = await response.text();
-	} catch {
-		// The notice says so.
-	}
-	notify("expired", status === 401);
-	notify("away", text === null && status !== 401);
-	return text;
+/** @param {Element} region */
+function inUse(region) {
+	const selection = getSelection();
+	const typing = document.activeElement?.matches("textarea, select, [type=search]");
+	return (selection?.isCollapsed === false && region.contains(selection.anchorNode)) ||
+		(typing && region.contains(document.activeElement));
 }
 
 /**
- * Replaces a region, unless the reader has selected text there. The focus stays on its link.
- * @param {Element} region
- * @param {Element} fresh
- * @returns {boolean} whether it is now up to date
+ * Replaces a region. What was open, ticked, scrolled or focused stays so.
+ * @param {HTMLElement} region
+ * @param {HTMLElement} fresh
  */
 function replace(region, fresh) {
-	if (region.isEqualNode(fresh)) return true;
-	const selection = getSelection();
-	if (selection && !selection.isCollapsed && region.contains(selection.anchorNode)) return false;
+	sent.set(region.id, fresh.outerHTML);
 	const focused = region.contains(document.activeElement) ? document.activeElement : null;
+	const scrolled = all("[data-keep] .log", region).map((log) => ({ log, top: log.scrollTop }));
+	const ticked = new Set(inputs("[name=change]:checked", region).map((box) => box.value));
+	for (const box of inputs("[name=change]", fresh)) box.checked = ticked.has(box.value);
+	for (const details of all("details[id]", fresh)) {
+		const old = document.getElementById(details.id);
+		if (old?.hasAttribute("data-keep")) details.replaceWith(old);
+		else if (old) details.toggleAttribute("open", old.hasAttribute("open"));
+	}
 	region.replaceWith(fresh);
-	const twin = focused && [...fresh.querySelectorAll(focused.localName)].find((e) => e.cloneNode().isEqualNode(focused.cloneNode()));
-	if (twin instanceof HTMLElement) twin.focus({ preventScroll: true });
-	enliven(fresh);
-	return true;
+	for (const { log, top } of scrolled) log.scrollTop = top;
+	const twin = focused && all(focused.localName, fresh).find((e) => e.cloneNode().isEqualNode(focused.cloneNode()));
+	twin?.focus({ preventScroll: true });
+	shown(fresh);
 }
 
-/** @param {HTMLElement} main */
-async function refresh(main) {
-	while (main.dataset.version) {
-		await sleep(pageEvery);
-		const html = document.hidden ? "" : await get(location.href, { "Muster-Seen": main.dataset.version });
-		if (!html) continue;
-		// A change must not be swapped under the eyes of its reviewer, nor typed feedback be lost.
-		if (main.querySelector("[data-held]") || main.querySelector("textarea")?.value) return void notify("changed", true);
-		const page = parse(html);
-		const current = [...main.querySelectorAll("[data-live]")].map((region) => replace(region, page.getElementById(region.id) ?? region));
-		if (current.every(Boolean)) main.dataset.version = page.querySelector("main")?.dataset.version;
+/**
+ * Brings the page up to date. Unless the reader has asked for that, a change is not
+ * swapped under the eyes of its reviewer, and rows do not move while some are ticked.
+ * @param {boolean} asked
+ */
+export async function refresh(asked) {
+	const main = find("main");
+	if (!main?.dataset.version) return;
+	const seen = main.dataset.version;
+	const answer = await ask(location.href, { headers: { "Muster-Seen": asked ? "none" : seen } });
+	if (!answer?.ok || !answer.text || (!asked && main.dataset.version !== seen)) return;
+	const page = parse(answer.text);
+	const held = heldAt(document);
+	if (!asked && ((held && held !== heldAt(page)) || find("[name=change]:checked"))) {
+		if (held || rowsOf(page) !== rowsOf(document)) notify("changed", true);
+		return;
+	}
+	if (held !== heldAt(page)) complain(""); // it was about the state that has passed
+	let whole = true;
+	for (const region of all("[data-live]")) {
+		const fresh = page.getElementById(region.id);
+		if (!fresh || fresh.outerHTML === sent.get(region.id)) continue;
+		// The diff and the buttons must agree, so only a region that decides nothing may lag.
+		if (!asked && inUse(region) && !region.matches("#change, #rivals, #head, #logs")) whole = false;
+		else replace(region, fresh);
+	}
+	if (whole) main.dataset.version = find("main", page)?.dataset.version;
+	document.title = page.title;
+	notify("changed", false);
+}
+
+/** @param {ParentNode} page */
+const rowsOf = (page) => all(".item a, [name=change]", page).map((e) => e.getAttribute("href") ?? e.getAttribute("value")).join();
+
+export async function keepUpToDate() {
+	for (let took = 0; ; ) {
+		await sleep(Math.max(pageEvery, 10 * took)); // a costly page asks less often
+		const began = performance.now();
+		if (!document.hidden) await refresh(false);
+		took = Math.min(performance.now() - began, 1000);
 	}
 }
+
+/** @type {WeakSet<HTMLElement>} */
+const followed = new WeakSet();
 
 /**
  * Fills a list from the place that its last item names, for as long as there is one.
  * @param {HTMLElement} list
  */
 async function follow(list) {
-	for (let more; list.isConnected && (more = list.querySelector("[data-next]")); ) {
-		const wanted = !document.hidden && !list.closest("details:not([open])");
-		const html = wanted ? await get(more.getAttribute("data-next") ?? "") : null;
-		if (html !== null) {
+	if (followed.has(list)) return;
+	followed.add(list);
+	for (let more; list.isConnected && (more = find("[data-next]", list)) && !list.closest("details:not([open])"); ) {
+		const answer = document.hidden ? null : await ask(more.dataset.next ?? "");
+		if (answer?.ok) {
 			const atEnd = list.scrollHeight - list.scrollTop - list.clientHeight < 40;
-			more.replaceWith(...parse(html).body.children);
+			more.replaceWith(...parse(answer.text).body.children);
 			for (const line of [...list.children].slice(0, -keptLines)) line.remove();
 			if (atEnd) list.scrollTop = list.scrollHeight;
 		}
-		if (html === null || list.querySelector("[data-later]")) await sleep(feedEvery);
+		if (!answer?.ok || find("[data-later]", list)) await sleep(feedEvery);
 	}
+	followed.delete(list);
 }
 
-/** @param {ParentNode} root */
-function enliven(root) {
-	for (const more of root.querySelectorAll("[data-next]")) {
+/** @param {HTMLElement} root */
+function followAll(root) {
+	for (const more of all("[data-next]", root)) {
 		if (more.parentElement) follow(more.parentElement);
 	}
-	if (root.querySelector(".diff")) import("./syntax.js").then((syntax) => syntax.colour(root));
 }
 
-document.addEventListener("submit", (event) => {
-	const question = event.submitter?.dataset.confirm;
-	if (question && !confirm(question)) event.preventDefault();
-});
+const clock = new Intl.DateTimeFormat(undefined, { day: "numeric", month: "short", hour: "numeric", minute: "2-digit" });
 
-document.addEventListener("keydown", (event) => {
-	const { target } = event;
-	if (event.key === "Enter" && (event.ctrlKey || event.metaKey) && target instanceof HTMLTextAreaElement) {
-		target.form?.requestSubmit(target.form.querySelector("button[data-default]"));
-	} else if (event.key === "Enter" && target instanceof HTMLInputElement && target.type === "checkbox") {
-		event.preventDefault(); // it would press the first button, which publishes
-	} else if (event.key === "/" && !(target instanceof HTMLInputElement)) {
-		const search = document.querySelector("input[type=search]");
-		if (search instanceof HTMLElement) {
-			event.preventDefault();
-			search.focus();
-		}
-	}
+whenShown(followAll);
+whenShown((root) => {
+	for (const time of all("time", root)) time.textContent = clock.format(new Date(time.getAttribute("datetime") ?? ""));
 });
-
-const main = document.querySelector("main");
-if (main) {
-	enliven(main);
-	refresh(main);
-}
+document.addEventListener("toggle", ({ target }) => {
+	if (target instanceof HTMLElement && target.hasAttribute("data-keep")) followAll(target);
+}, true);
+on("click", "[data-refresh]", (_, event) => {
+	event.preventDefault();
+	refresh(true);
+});

@@ -12,6 +12,7 @@ import (
 	"github.com/muster/muster/cmd/internal/display"
 	"github.com/muster/muster/cmd/internal/monitor"
 	"github.com/muster/muster/lead/web"
+	"github.com/muster/muster/lead/web/access"
 	"github.com/muster/muster/messages/client"
 )
 
@@ -43,8 +44,10 @@ func listenUsualHTTP(streams *cli.Streams, address string) (*monitor.Server, err
 	return listenHTTP(streams, "127.0.0.1:0") // another fleet may have it
 }
 
-// serveDashboard adds the dashboard to a lead's server, and returns the link that opens it.
-func (o *leadOptions) serveDashboard(server *monitor.Server, c *client.Client, log zerolog.Logger) string {
+// serveDashboard adds the dashboard to a lead's server.
+func (o *leadOptions) serveDashboard(
+	server *monitor.Server, signIns *access.SignIns, c *client.Client, log zerolog.Logger,
+) {
 	var names []string
 	for _, address := range append([]string{o.http}, o.advertise...) {
 		names = append(names, (&url.URL{Host: address}).Hostname())
@@ -53,9 +56,7 @@ func (o *leadOptions) serveDashboard(server *monitor.Server, c *client.Client, l
 		log.Warn().Stringer("address", server.Addr).
 			Msg("HTTP is not encrypted; from another machine, open the dashboard through ssh -L or a TLS proxy")
 	}
-	dashboard := web.New(c, display.Words{}, names)
-	server.Mux.Handle("/", dashboard)
-	return httpURL(server) + dashboard.Link()
+	server.Mux.Handle("/", signIns.Guard(names, web.New(c, display.Words{}, signIns.Path())))
 }
 
 // httpURL returns how this machine reaches a server.

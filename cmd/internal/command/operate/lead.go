@@ -8,6 +8,7 @@ import (
 	"errors"
 	"net"
 	"regexp"
+	"strings"
 	"syscall"
 
 	"github.com/rs/zerolog"
@@ -19,14 +20,15 @@ import (
 	"github.com/muster/muster/cmd/internal/host"
 	"github.com/muster/muster/cmd/internal/monitor"
 	"github.com/muster/muster/lead/datadir"
+	"github.com/muster/muster/lead/web/access"
 )
 
 type leadOptions struct {
 	*cli.Streams
 	fleet *connect.Fleet
 
-	config, listen, http, cert, key string
-	advertise                       []string
+	config, listen, http, dashboardURL, cert, key string
+	advertise                                     []string
 }
 
 // Lead returns `muster lead`.
@@ -61,6 +63,8 @@ func (o *leadOptions) addFlags(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&o.listen, "listen", "",
 		"serve NATS on `HOST:PORT` (default "+datadir.DefaultListen+"); beyond loopback, with TLS")
 	cmd.Flags().StringVar(&o.http, "http", "", "serve the dashboard, /healthz, /readyz and /metrics on `HOST:PORT`")
+	cmd.Flags().StringVar(&o.dashboardURL, "dashboard-url", "",
+		"the `URL` at which people reach the dashboard, such as a TLS proxy's (default: that of --http)")
 	cmd.Flags().StringSliceVar(&o.advertise, "advertise", nil, "a `HOST[:PORT]` by which others reach this server; "+
 		"may be repeated, and the first goes into URLs (default: that of --listen, or this machine's name)")
 	cmd.Flags().StringVar(&o.cert, "tls-cert", "", "serve the certificate chain in `FILE`, in place of muster's own")
@@ -74,7 +78,7 @@ func (o *leadOptions) addFlags(cmd *cobra.Command) {
 type addresses struct {
 	NATS      string `json:"address"`
 	HTTP      string `json:"http,omitempty"`
-	Dashboard string `json:"dashboard,omitempty"` // holds the token
+	Dashboard string `json:"dashboard,omitempty"` // signs its first visitor in
 }
 
 // lead runs the lead that the flags describe, for as long as beside runs. It
@@ -97,9 +101,13 @@ func (o *leadOptions) lead(
 		return err
 	}
 	var metrics *monitor.Lead
+	var signIns *access.SignIns
 	if server != nil {
+		if signIns, err = access.Open(dir, cmp.Or(o.dashboardURL, httpURL(server))); err != nil {
+			return err
+		}
 		metrics = server.Lead()
-		options.Observer = metrics
+		options.Observer, options.SignIns = metrics, signIns
 	}
 	err = host.LeadBeside(ctx, dir, options, func(ctx context.Context, address string) error {
 		if server == nil {
@@ -113,7 +121,14 @@ func (o *leadOptions) lead(
 		}
 		defer c.Close()
 		metrics.Connected(c)
-		return beside(ctx, addresses{address, httpURL(server), o.serveDashboard(server, c, options.Log)})
+		o.serveDashboard(server, signIns, c, options.Log)
+		at := addresses{NATS: address, HTTP: httpURL(server)}
+		if o.JSON || o.Out.Terminal { // any other output may be a service's log
+			if at.Dashboard, err = signIns.Link(c.Identity()); err != nil {
+				return err
+			}
+		}
+		return beside(ctx, at)
 	})
 	if errors.Is(err, syscall.EADDRINUSE) {
 		return cli.WithAdvice(err, "Choose another port with --listen.")
@@ -143,6 +158,12 @@ func (o *leadOptions) serverOptions() (options datadir.LeadOptions, err error) {
 				"with an IPv6 address in brackets")
 		}
 	}
+	if o.dashboardURL = strings.TrimSuffix(o.dashboardURL, "/"); o.dashboardURL != "" {
+		scheme, name, _ := strings.Cut(o.dashboardURL, "://")
+		if scheme != "http" && scheme != "https" || !advertised.MatchString(name) {
+			return options, cli.Usagef("--dashboard-url takes an address with no path, such as https://muster.example.com")
+		}
+	}
 	if o.cert != "" {
 		pair, err := tls.LoadX509KeyPair(o.cert, o.key)
 		if err != nil {
@@ -159,6 +180,10 @@ func (o *leadOptions) announce(at addresses, what string, next ...cli.Suggestion
 		o.Out.Printf("%s, with NATS on %s. Ctrl-C stops it.\n", display.Bold.Of(what), at.NATS)
 		if at.Dashboard != "" {
 			o.Out.Printf("Dashboard: %s\n", display.Cyan.Of(at.Dashboard))
+		}
+		if at.HTTP != "" {
+			o.Out.Printf("`%s` prints a link that signs you in at %s.\n", o.fleet.Hint("dashboard"),
+				cmp.Or(o.dashboardURL, at.HTTP))
 		}
 		o.Next(append(next,
 			o.fleet.Suggest(`submit "fix the failing test"`, "give it a task"),

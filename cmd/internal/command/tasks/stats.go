@@ -46,17 +46,10 @@ left out.
 }
 
 func (o *statsOptions) run(ctx context.Context, c *client.Client, _ []string) error {
-	var table stats.Table
-	for task, err := range c.List(ctx, messages.ListQuery{All: true, Project: o.project}) {
-		if err != nil {
-			return err
-		}
-		if task.Created.Before(o.since) { // and so are all the rest
-			break
-		}
-		table.Add(task)
+	rows, err := stats.Since(c.List(ctx, messages.ListQuery{All: true, Project: o.project}), o.since)
+	if err != nil {
+		return err
 	}
-	rows := table.Rows()
 	o.Print(rows, func() {
 		if len(rows) == 0 {
 			o.Err.Printf("No task has got far enough to count. `%s` lists them all.\n", o.fleet.Hint("ls --all"))

@@ -1,4 +1,4 @@
-package web
+package access
 
 import (
 	"net/http"
@@ -8,7 +8,10 @@ import (
 )
 
 func TestOnlyTheBrowserThatOpenedTheLinkGetsThrough(t *testing.T) {
-	g := newGuard([]string{"", "lead.example.com"}, http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
+	f := newFleet(t)
+	s := f.start()
+	token := f.token(s)
+	g := s.Guard([]string{"", "lead.example.com"}, http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
 	send := func(method, url string, headers ...string) *httptest.ResponseRecorder {
 		r, w := httptest.NewRequest(method, url, nil), httptest.NewRecorder()
 		for _, header := range headers {
@@ -19,10 +22,10 @@ func TestOnlyTheBrowserThatOpenedTheLinkGetsThrough(t *testing.T) {
 		return w
 	}
 	const root = "http://127.0.0.1:4280"
-	login := send("GET", root+g.Link())
+	login := send("GET", root+"/?token="+token)
 	set, err := http.ParseSetCookie(login.Header().Get("Set-Cookie"))
 	if err != nil || !set.HttpOnly || set.Path == "/" ||
-		set.Path != login.Header().Get("Location") || set.Value == g.token {
+		set.Path != login.Header().Get("Location") || set.Value == token {
 		t.Fatalf("the link answers with %v (%v)", login.Header(), err)
 	}
 	cookie, home := "Cookie: muster="+set.Value, root+set.Path
@@ -41,12 +44,13 @@ func TestOnlyTheBrowserThatOpenedTheLinkGetsThrough(t *testing.T) {
 		"by its own name":              {send("GET", "http://Lead.example.com"+set.Path, cookie), 200},
 		"no cookie":                    {send("GET", home), 401},
 		"a form with no cookie":        {send("POST", home+"new"), 401},
-		"a wrong cookie":               {send("GET", home, "Cookie: muster="+g.token), 401},
+		"a wrong cookie":               {send("GET", home, "Cookie: muster="+token), 401},
+		"the link again":               {send("GET", root+"/?token="+token), 401},
 		"a wrong token":                {send("GET", root+"/?token=x"), 401},
 		"an empty token":               {send("GET", root+"/?token="), 401},
 		"outside the path":             {send("GET", root+"/", cookie), 401},
 		"a foreign host":               {send("GET", "http://other.example.com"+set.Path, cookie), 403},
-		"the link on a foreign host":   {send("GET", "http://other.example.com"+g.Link()), 403},
+		"the link on a foreign host":   {send("GET", "http://other.example.com/?token="+f.token(s)), 403},
 		"a foreign address":            {send("GET", "http://192.0.2.9"+set.Path, cookie), 403},
 		"a form from elsewhere":        {send("POST", home, link...), 403},
 		"a script on another port":     {send("GET", home, cookie, "Sec-Fetch-Site: same-site"), 403},
@@ -56,7 +60,7 @@ func TestOnlyTheBrowserThatOpenedTheLinkGetsThrough(t *testing.T) {
 			t.Errorf("%s: got %d with %v, want %d", name, c.got.Code, c.got.Header(), c.want)
 		}
 		answer := c.got.Body.String() + c.got.Header().Get("Location") + c.got.Header().Get("Set-Cookie")
-		if strings.Contains(answer, g.base) {
+		if strings.Contains(answer, s.Path()) {
 			t.Errorf("%s: the answer gives the path away", name)
 		}
 	}

@@ -1,0 +1,105 @@
+package web
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"mime/multipart"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/muster/muster/messages"
+)
+
+const (
+	// maxFields holds the longest text, with each line end as the six bytes that a browser sends.
+	maxFields = 6*messages.MaxText + 64<<10
+	maxForm   = maxFields + messages.MaxAttachments*messages.MaxAttachment
+)
+
+// A form is what was posted, with the line ends that were typed.
+type form struct {
+	url.Values
+	files []*multipart.FileHeader
+}
+
+// withForm calls use with the form of a visit, whose files last only so long.
+func withForm(v *visit, use func(form) (page, error)) (page, error) {
+	limit := int64(maxFields)
+	if strings.HasPrefix(v.Header.Get("Content-Type"), "multipart/") {
+		limit = maxForm
+	}
+	v.Body = http.MaxBytesReader(nil, v.Body, limit)
+	err := v.ParseForm()
+	if err == nil {
+		err = v.ParseMultipartForm(maxFields)
+	}
+	if err != nil && !errors.Is(err, http.ErrNotMultipart) {
+		return page{}, messages.ErrInvalid.Errorf("the form cannot be read (%v); a text may have %d KiB "+
+			"and a file %d MiB, so shorten it", err, messages.MaxText>>10, messages.MaxAttachment>>20)
+	}
+	f := form{Values: v.PostForm}
+	for _, values := range f.Values {
+		for i, value := range values {
+			values[i] = strings.ReplaceAll(value, "\r\n", "\n")
+		}
+	}
+	if v.MultipartForm != nil {
+		defer func() { _ = v.MultipartForm.RemoveAll() }() // they are temporary files
+		f.files = v.MultipartForm.File["files"]
+	}
+	return use(f)
+}
+
+// key is the same when a person sends these fields twice, and differs once they edit them.
+func (f form) key(v *visit, fields ...string) string {
+	digest := sha256.New()
+	fmt.Fprintf(digest, "%q %q", v.client.Identity().User(), f.Get("nonce"))
+	for _, name := range fields {
+		fmt.Fprintf(digest, "%q", f.Values[name])
+	}
+	for _, file := range f.files {
+		fmt.Fprintf(digest, "%q %d", file.Filename, file.Size)
+	}
+	return fmt.Sprintf("dashboard-%.16x", digest.Sum(nil))
+}
+
+// attach uploads the form's files.
+func (f form) attach(v *visit) (attached []messages.Attachment, err error) {
+	if len(f.files) > messages.MaxAttachments {
+		const tooMany = "%d files are attached; the limit is %d"
+		return nil, messages.ErrInvalid.Errorf(tooMany, len(f.files), messages.MaxAttachments)
+	}
+	for _, header := range f.files {
+		if header.Size > messages.MaxAttachment {
+			const tooLarge = "%.80q has more than %d MiB, which is the limit"
+			return nil, messages.ErrInvalid.Errorf(tooLarge, header.Filename, messages.MaxAttachment>>20)
+		}
+		file, err := header.Open()
+		if err != nil {
+			return nil, err
+		}
+		one, err := v.client.Attach(v.Context(), header.Filename, file)
+		if err := errors.Join(err, file.Close()); err != nil {
+			return nil, err
+		}
+		attached = append(attached, one)
+	}
+	return attached, nil
+}
+
+// A done says what a form has just done, on the page that follows.
+type done struct {
+	Task  string // or else
+	Count int    // of tasks
+	What  string
+}
+
+func doneOf(query url.Values) done {
+	d := done{Count: number(query.Get("count")), What: actions[query.Get("did")].done}
+	if id := number(query.Get("to")); id > 0 {
+		d.Task = fmt.Sprint(id)
+	}
+	return d
+}

@@ -1,0 +1,103 @@
+package web
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/muster/muster/messages"
+)
+
+// A remark is one entry of the conversation as a page shows it.
+type remark struct {
+	messages.Note
+	Request bool // the task's own
+	Files   []attachedFile
+}
+
+type attachedFile struct {
+	messages.Attachment
+	Path  string
+	Image bool
+}
+
+// talkOf returns all that was said, from the request to the agent's latest answer.
+func talkOf(t *messages.Task) (talk []remark) {
+	for _, note := range t.Conversation {
+		talk = append(talk, remark{Note: note})
+	}
+	// What an earlier task has handed down comes before the request.
+	earlier := 0
+	for t.Follows != "" && earlier < len(talk) && talk[earlier].Time.Before(t.Created) {
+		earlier++
+	}
+	talk = slices.Insert(talk, earlier, remark{Request: true, Note: messages.Note{
+		By: cmp.Or(t.Sender, t.Source), Time: t.Created, Text: t.Text, Attachments: t.Attachments,
+	}})
+	// The conversation takes an answer in only once someone has replied to it.
+	said := func(r remark) bool { return r.Kind == messages.NoteResult && r.Text == string(t.Answer) }
+	if t.Answer != "" && !slices.ContainsFunc(talk, said) {
+		at := len(talk)
+		if t.State == messages.Asked {
+			at--
+		}
+		answer := messages.Note{Kind: messages.NoteResult, By: string(t.Agent), Text: string(t.Answer)}
+		talk = slices.Insert(talk, at, remark{Note: answer})
+	}
+	for i := range talk {
+		for _, file := range talk[i].Attachments {
+			talk[i].Files = append(talk[i].Files, attachedFile{
+				file, fmt.Sprintf("/tasks/%s/attached/%s", t.ID, file.Blob), imageType(file.Name) != "",
+			})
+		}
+	}
+	return talk
+}
+
+// Voice says who speaks: a person, the agent, or muster, which passes on what programs printed.
+func (r remark) Voice() string {
+	switch r.Kind {
+	case messages.NoteQuestion, messages.NoteResult:
+		return "agent"
+	case messages.NoteFailedCheck, messages.NoteFindings, messages.NoteComments, messages.NoteDelegation:
+		return "muster"
+	default:
+		return "person"
+	}
+}
+
+// A timeline is some of a task's events, and where to get the rest.
+type timeline struct {
+	Moments []moment
+	Next    string
+}
+
+type moment struct {
+	Phrase
+	Time time.Time
+}
+
+func timelineOf(v *visit, task *messages.Task, cursor int) (t timeline, err error) {
+	found, err := v.client.HistoryPage(v.Context(), messages.HistoryQuery{
+		Task: task.ID, Since: task.Created, Until: task.Updated, Cursor: uint64(cursor),
+	})
+	for _, e := range found.Events {
+		if told := v.words.Event(&e); told.Label != "" {
+			t.Moments = append(t.Moments, moment{told, e.Time})
+		}
+	}
+	if found.More {
+		t.Next = fmt.Sprintf("/tasks/%s/timeline?cursor=%d", task.ID, found.Cursor)
+	}
+	return t, err
+}
+
+func moreTimeline(v *visit) (page, error) {
+	task, err := v.task()
+	if err != nil {
+		return page{}, err
+	}
+	t, err := timelineOf(v, task, number(v.FormValue("cursor")))
+	return page{template: "more-moments", Data: t}, err
+}
