@@ -224,6 +224,9 @@ type Recheck struct {
 	Outcome Outcome  `json:"outcome,omitempty"`  // how it ended; absent while it runs
 	Log     string   `json:"log_blob"`           // the blob that holds its log
 	LogSum  Sum      `json:"log_sum,omitempty"`
+
+	// ChargedUSD is what budgets count for a review that has ended at an unknown cost.
+	ChargedUSD float64 `json:"charged_usd,omitempty"`
 }
 
 // Verify is the check of a task's change.

@@ -93,7 +93,10 @@ func (f *firefox) call(method string, params object, result any) error {
 }
 
 func (f *firefox) navigate(url string) error {
-	return f.call("browsingContext.navigate", object{"context": f.tab, "url": url, "wait": "complete"}, nil)
+	if err := f.call("browsingContext.navigate", object{"context": f.tab, "url": url, "wait": "complete"}, nil); err != nil {
+		return err
+	}
+	return f.call("browsingContext.activate", object{"context": f.tab}, nil) // else Enter presses no button
 }
 
 func (f *firefox) evaluate(expression string) (string, error) {

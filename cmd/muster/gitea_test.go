@@ -2,6 +2,7 @@ package main_test
 
 import (
 	"fmt"
+	"net/http"
 	"strings"
 	"testing"
 
@@ -41,7 +42,8 @@ func TestFromAnItemToAMergeOnGitea(t *testing.T) {
 	u.write(".git-credentials", strings.Replace(server.URL, "//", "//"+giteatest.Owner+":"+token+"@", 1)+"\n")
 	u.sh("git config --global credential.helper store")
 	u.write("muster.yaml", fmt.Sprintf(giteaConfig, shop.Remote, drafts.Remote))
-	u.with("GITEA_TOKEN="+token, "DRAFT_TOKEN="+token).serve("up")
+	_, link := u.with("GITEA_TOKEN="+token, "DRAFT_TOKEN="+token).serve("up").site()
+	v := u.visit(link)
 
 	tasks, _ := u.dispatch(0, "shop", "--wait")
 	equal(u, "the branch", branches(tasks), "mend-the-state")
@@ -53,6 +55,7 @@ func TestFromAnItemToAMergeOnGitea(t *testing.T) {
 	equal(u, "the address", task.Published.URL, server.URL+"/owner/shop/pulls/2")
 	equal(u, "the title", pulls(shop)[0].Title, "Mend the state")
 	u.contains(pulls(shop)[0].Body, "test -s state", "passed", "Evidence")
+	u.contains(v.page("tasks/1", nil, http.StatusOK), "Pull request #2", `href="`+task.Published.URL+`"`, ">open")
 	u.start("dispatch", "shop:7").fails(1, "in flight as task 1")
 
 	const branch = "muster/mend-the-state"
@@ -90,6 +93,7 @@ func TestFromAnItemToAMergeOnGitea(t *testing.T) {
 	server.API(giteatest.Reviewer, "PATCH", drafts.Path+"/pulls/1", giteatest.JSON{"state": "closed"}, nil)
 
 	u.reaches("1", messages.Merged)
+	u.contains(v.page("tasks/1", nil, http.StatusOK), ">merged</dd>")
 	u.reaches("3", messages.Closed)
 	var issue struct{ State string }
 	server.API(giteatest.Owner, "GET", shop.Path+"/issues/1", nil, &issue)

@@ -51,6 +51,7 @@ var workloads = []workload{
 	{"alone", (*bench).noServer},
 	{"memory", (*bench).memory},
 	{"wide", (*bench).wide},
+	{"browser", (*bench).browser},
 }
 
 func main() {

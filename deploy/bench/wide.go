@@ -133,8 +133,8 @@ func (z *sized) shell(ctx context.Context, script string, files int) error {
 	if err := z.shellTask(ctx, script, files, messages.NoCheck); err != nil {
 		return err
 	}
-	listed, err := output(z.cli(ctx, "ls", "--all", "--limit", "1"))
-	z.task, _, _ = strings.Cut(listed[strings.LastIndexByte(listed, '\n')+1:], " ")
+	id, err := z.newest(ctx)
+	z.task = id
 	return err
 }
 

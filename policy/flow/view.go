@@ -121,7 +121,7 @@ func (t *Task) viewSteps(v *messages.Task) {
 			}
 			v.Rechecks = append(v.Rechecks, messages.Recheck{
 				Step: s.Number, Kind: s.Kind, CostUSD: s.CostUSD, After: lastRun, Worker: s.Worker, Outcome: s.Outcome,
-				Log: t.Blobs(s) + string(messages.BlobLog), LogSum: s.LogSum,
+				Log: t.Blobs(s) + string(messages.BlobLog), LogSum: s.LogSum, ChargedUSD: s.charged(),
 			})
 		}
 	}
@@ -131,16 +131,21 @@ func (t *Task) viewSteps(v *messages.Task) {
 	}
 }
 
+// charged returns what budgets count for a step that has ended at an unknown cost.
+func (s *Step) charged() float64 {
+	if s.Outcome == "" || s.CostUSD != nil {
+		return 0
+	}
+	return s.Reserved.USD()
+}
+
 func (t *Task) viewRun(s *Step) messages.Run {
 	run := messages.Run{
 		Number: s.Run, Worker: s.Worker, Agent: s.Agent, Model: s.Model, Preset: s.Preset, By: s.By, Outcome: s.Outcome,
-		CostUSD: s.CostUSD, Seconds: s.Seconds, Session: s.Session, LogSum: s.LogSum,
+		CostUSD: s.CostUSD, ChargedUSD: s.charged(), Seconds: s.Seconds, Session: s.Session, LogSum: s.LogSum,
 	}
 	if s.Candidate > 0 {
 		run.Candidate = t.Race.Names[s.Candidate-1]
-	}
-	if s.Outcome != "" && s.CostUSD == nil {
-		run.ChargedUSD = s.Reserved.USD()
 	}
 	if c := t.changeOf(s.Run); c != nil {
 		run.Change = &messages.RunChange{

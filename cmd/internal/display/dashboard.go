@@ -95,6 +95,9 @@ func (Words) Cost(t *messages.Task) string {
 	for _, r := range t.History {
 		charged += r.ChargedUSD
 	}
+	for _, r := range t.Rechecks {
+		charged += r.ChargedUSD
+	}
 	switch {
 	case charged > 0:
 		return Dollars(stats.KnownCost(t)+charged) + " charged"
