@@ -54,12 +54,13 @@ func startFirefox(u *user) engine {
 	u.Cleanup(func() { _ = conn.Close() })
 
 	f := &firefox{u: u, conn: conn}
-	var tree struct{ Contexts []struct{ Context string } }
+	var tab struct{ Context string }
 	forProxy := object{"alwaysMatch": object{"acceptInsecureCerts": true}} // the test's own
 	u.check(f.call("session.new", object{"capabilities": forProxy}, nil))
 	u.check(f.call("session.subscribe", object{"events": []string{"log.entryAdded"}}, nil))
-	u.check(f.call("browsingContext.getTree", object{}, &tree))
-	f.tab = tree.Contexts[0].Context
+	// In the first tab, the address bar keeps the focus, so that Enter presses no button.
+	u.check(f.call("browsingContext.create", object{"type": "tab"}, &tab))
+	f.tab = tab.Context
 	return f
 }
 
@@ -93,10 +94,7 @@ func (f *firefox) call(method string, params object, result any) error {
 }
 
 func (f *firefox) navigate(url string) error {
-	if err := f.call("browsingContext.navigate", object{"context": f.tab, "url": url, "wait": "complete"}, nil); err != nil {
-		return err
-	}
-	return f.call("browsingContext.activate", object{"context": f.tab}, nil) // else Enter presses no button
+	return f.call("browsingContext.navigate", object{"context": f.tab, "url": url, "wait": "complete"}, nil)
 }
 
 func (f *firefox) evaluate(expression string) (string, error) {

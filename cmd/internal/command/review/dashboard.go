@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"runtime"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -57,8 +58,10 @@ func (o *dashboardOptions) run(ctx context.Context, c *client.Client, _ []string
 		o.Err.Printf("The link signs you in as %s. It works once, within ten minutes.\n", who.Name)
 		// A browser would use up a link that is piped elsewhere.
 		if opener := desktopOpener(); opener != "" && o.Out.Terminal && !o.noOpen {
-			// The opener may last as long as the browser, so it outlives this command.
-			if err := exec.CommandContext(context.WithoutCancel(ctx), opener, effect.URL).Start(); err != nil {
+			// The opener may last as long as the browser, so it outlives this command and its terminal.
+			open := exec.CommandContext(context.WithoutCancel(ctx), opener, effect.URL)
+			open.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+			if err := open.Start(); err != nil {
 				o.Err.Printf("Open it yourself: %s\n", err.Error())
 			}
 		}
