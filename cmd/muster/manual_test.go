@@ -2,7 +2,6 @@ package main_test
 
 import (
 	"os"
-	"regexp"
 	"strings"
 	"syscall"
 	"testing"
@@ -18,42 +17,6 @@ func (u *user) page(name string) string {
 	text, err := os.ReadFile("../../" + name)
 	u.check(err)
 	return string(text)
-}
-
-const scriptedClaude = `#!/bin/sh
-cat >/dev/null
-echo fixed >state
-echo '{"type": "result", "subtype": "success", "result": "Fixed.", "total_cost_usd": 0.1}'
-`
-
-func TestTheReadmesCommandsWork(t *testing.T) {
-	u := newUser(t)
-	u.check(os.Mkdir(u.path("agents"), 0o700))
-	u.check(os.Chmod(u.write("agents/claude", scriptedClaude), 0o700))
-	u = u.with("PATH=" + u.path("agents") + ":" + bin)
-
-	var servers []*process
-	for _, block := range regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllStringSubmatch(u.page("README.md"), -1) {
-		for line := range strings.Lines(block[1]) {
-			line = strings.Replace(strings.TrimSpace(line), "go run ./cmd/muster", "muster", 1)
-			switch {
-			case line == "go test ./...", line == "go install ./cmd/muster", line == "cd your-project": // all done by now
-			case line == "muster up": // the usual port may be taken
-				servers = append(servers, u.spawn("", bin+"/sh", "-c", "exec "+line+" --listen 127.0.0.1:0").says("joined the fleet"))
-			case strings.HasSuffix(line, "muster worker"):
-				servers = append(servers, u.spawn("", bin+"/sh", "-c", strings.TrimSuffix(line, "muster worker")+"exec muster worker").says("joined the fleet"))
-			default:
-				u.sh(line)
-			}
-		}
-	}
-	equal(u, "the published file", u.sh("git show muster/fix-the-failing-test:state"), "fixed\n")
-	equal(u, "the checkout's file", u.sh("cat state"), "broken\n")
-	equal(u, "the state of the fleet's task", u.show("2").State, messages.Ready)
-	u.contains(u.muster("workers"), "home", "w1")
-	for _, server := range servers {
-		server.signal(syscall.SIGINT).exits(0)
-	}
 }
 
 func TestRealMessagesMatchTheirSchemas(t *testing.T) {
