@@ -2,6 +2,7 @@ package agent
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"os"
 	"path/filepath"
@@ -9,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/muster/muster/messages"
+	"github.com/muster/muster/worker/agent/mirror"
 	"github.com/muster/muster/worker/proxy"
 	"github.com/muster/muster/worker/runner"
 )
@@ -40,6 +42,16 @@ type key struct {
 type access struct {
 	keys  []key
 	login string // a path
+	// expiry is set if the agent takes no lock to refresh, though its refresh token may work only once.
+	expiry mirror.Expiry
+}
+
+// awaitRefresh returns once no other run is about to refresh the login. See [mirror.AwaitRefresh].
+func (a access) awaitRefresh(ctx context.Context) (done func()) {
+	if a.login == "" || a.expiry == nil {
+		return func() {}
+	}
+	return mirror.AwaitRefresh(ctx, a.login, a.expiry)
 }
 
 func (a access) has(s service) bool {

@@ -30,11 +30,14 @@ type adapter interface {
 }
 
 func (j Job) runBuiltin(ctx context.Context, a adapter) (Result, error) {
+	refreshed := a.access(j.WorkerEnv, j.Model).awaitRefresh(ctx)
+	defer refreshed()
 	l, err := newLaunch(j, a)
 	if err != nil {
 		return Result{}, fmt.Errorf("prepare %s: %w", j.Agent.Kind, err)
 	}
 	defer l.close()
+	l.answered = refreshed
 	s, err := l.resumeOrStart(ctx, a)
 	l.settle()
 	r := l.conclude(ctx, a, s)
@@ -81,7 +84,11 @@ func (l *launch) follow(ctx context.Context, a adapter, s *stream, c runner.Comm
 		verdict <- refusal
 	}()
 
-	stdout := &lines{each: func(line []byte) { w.take(a, line) }}
+	stdout := &lines{each: func(line []byte) {
+		if w.take(a, line); s.worked {
+			l.answered()
+		}
+	}}
 	// Agents chatter on stderr, so it is shown only after a failure.
 	stderr := runner.NewTail(lastWords)
 	c.Stdout, c.Stderr, c.StopSignal = stdout, stderr, l.stop

@@ -1,8 +1,10 @@
 package agent
 
 import (
+	"encoding/base64"
 	"encoding/json"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/muster/muster/worker/agent/mirror"
@@ -28,7 +30,26 @@ func (codex) access(p person, _ string) access {
 	if readLogin(path, &login); login.Key != "" && login.Tokens == nil {
 		return access{keys: []key{{openAIService, login.Key, path, "CODEX_API_KEY"}}}
 	}
-	return firstLogin(path)
+	return access{login: firstLogin(path).login, expiry: codexExpiry}
+}
+
+// codexExpiry reads the claims of the access token, which is a JWT.
+func codexExpiry(login []byte) time.Time {
+	var file struct {
+		Tokens struct {
+			Access string `json:"access_token"`
+		}
+	}
+	var claims struct{ Exp int64 }
+	_ = json.Unmarshal(login, &file) // Whatever can be read is enough.
+	if parts := strings.Split(file.Tokens.Access, "."); len(parts) == 3 {
+		payload, _ := base64.RawURLEncoding.DecodeString(parts[1])
+		_ = json.Unmarshal(payload, &claims)
+	}
+	if claims.Exp == 0 {
+		return time.Time{}
+	}
+	return time.Unix(claims.Exp, 0)
 }
 
 func (c codex) prepare(l *launch) {

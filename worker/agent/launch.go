@@ -35,7 +35,8 @@ type launch struct {
 	home *os.Root // earlier runs wrote here, so no link may lead out of it
 	err  error
 
-	mirror *mirror.Mirror // nil if the login is used where it lies
+	mirror   *mirror.Mirror // nil if the login is used where it lies
+	answered func()         // is called once the model has answered, and so the login is good
 }
 
 func newLaunch(j Job, a adapter) (*launch, error) {

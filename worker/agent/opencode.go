@@ -2,7 +2,9 @@ package agent
 
 import (
 	"cmp"
+	"encoding/json"
 	"strings"
+	"time"
 
 	"github.com/muster/muster/messages"
 	"github.com/muster/muster/worker/agent/mirror"
@@ -48,7 +50,20 @@ func (opencode) access(p person, model string) (a access) {
 	if a.keys != nil {
 		return a
 	}
-	return firstLogin(path)
+	return access{login: firstLogin(path).login, expiry: func(login []byte) time.Time { return opencodeExpiry(login, wanted) }}
+}
+
+// opencodeExpiry returns when the provider's token expires or, with none named, the first of them.
+func opencodeExpiry(login []byte, provider string) (first time.Time) {
+	var logins map[string]struct{ Expires float64 } // 0 for one that lasts
+	_ = json.Unmarshal(login, &logins)              // Whatever can be read is enough.
+	for name, entry := range logins {
+		expires := time.UnixMilli(int64(entry.Expires))
+		if entry.Expires > 0 && (provider == "" || provider == name) && (first.IsZero() || expires.Before(first)) {
+			first = expires
+		}
+	}
+	return first
 }
 
 func (o opencode) prepare(l *launch) {

@@ -142,12 +142,16 @@ func TestRealClaudeDoesNotBlankThePersonsLogin(t *testing.T) {
 	})
 }
 
-// Codex takes no lock to refresh, so one of the two may be refused.
-func TestRealCodexRunsRefreshThePersonsOwnLogin(t *testing.T) {
+// These take no lock to refresh, so one run goes first.
+func TestRealCodexAndOpencodeRefreshALoginOnce(t *testing.T) {
 	mockmodel.Offline(t, func(t *testing.T, path string) {
-		l := newExpiredLogin(t, path, "codex")
-		together(l.run(t, messages.OutcomeOK), l.run(t, messages.OutcomeOK))
-		l.checkRefreshed(t)
+		for _, kind := range []string{"codex", "opencode"} {
+			l := newExpiredLogin(t, path, kind)
+			together(l.run(t, messages.OutcomeOK), l.run(t, messages.OutcomeOK))
+			if refused := l.checkRefreshed(t); refused > 0 {
+				t.Errorf("%s used a spent token %d times", kind, refused)
+			}
+		}
 	})
 }
 
