@@ -70,6 +70,12 @@ type contender struct {
 
 func (c *contender) finished() bool { return c.run != nil && c.run.Outcome == messages.OutcomeOK }
 
+// promising reports whether the task may well do with the candidate's work: it has finished, and no verdict is against it.
+func (c *contender) promising() bool {
+	grade := c.change.grade()
+	return c.finished() && grade != gradeRed && grade != gradeForced && grade != gradeLeaks
+}
+
 func (c *contender) asks() bool { return c.finished() && c.run.Question != "" }
 
 func (t *Task) contenders() []contender {
@@ -114,7 +120,7 @@ func race(t *Task, s *policy.Settings) Plan {
 			return Plan{}
 		}
 	}
-	if p := reconsider(t, s); t.LastStep == 0 && p.exists() {
+	if p := reconsider(t, s); !t.Busy() && !t.begun() && p.exists() {
 		return p
 	}
 	all := t.contenders()
@@ -122,7 +128,7 @@ func race(t *Task, s *policy.Settings) Plan {
 		return p
 	}
 	for i := range all {
-		if p := raceVerdict(t, s, &all[i]); p.exists() {
+		if p := raceVerdict(t, s, &all[i], all); p.exists() {
 			return p
 		}
 	}
@@ -202,13 +208,13 @@ func raceRun(t *Task, s *policy.Settings, all []contender) (p Plan) {
 }
 
 // runsAgain reports whether a candidate whose run was cut short gets another. It
-// must not hold up the rest: once its agent has started, it gets one only if they have nothing.
+// must not hold up the rest: once its agent has started, it gets one only if they have nothing that would do.
 func (t *Task) runsAgain(c *contender, others []contender) bool {
 	count := func(match func(*Step) bool) int {
 		return t.countTries(func(s *Step) bool { return s.Candidate == c.number && match(s) })
 	}
 	switch {
-	case c.busy, !c.run.cutShort(), t.Goal.Own != "", slices.ContainsFunc(others, func(o contender) bool { return o.finished() }):
+	case c.busy, !c.run.cutShort(), t.Goal.Own != "", slices.ContainsFunc(others, func(o contender) bool { return o.promising() }):
 		return false
 	case count(func(s *Step) bool { return s.Fault == messages.FaultUnsure }) >= unsureTries:
 		return false
@@ -220,17 +226,28 @@ func (t *Task) runsAgain(c *contender, others []contender) bool {
 	}
 }
 
-func raceVerdict(t *Task, s *policy.Settings, c *contender) Plan {
+func raceVerdict(t *Task, s *policy.Settings, c *contender, all []contender) Plan {
 	if c.busy || c.change == nil || c.asks() {
 		return Plan{}
 	}
 	var p Plan
 	if t.counts(c.change.Verdict, s) {
 		p = review(t, s, c.change, c.number)
-	} else if t.tried(messages.StepCheck, c.number) < optionalTries {
+	} else if t.checksAgain(c, all) {
 		p = t.dueAbout(messages.StepCheck, c.run, c.number)
 	}
 	return p
+}
+
+// checksAgain reports whether a candidate that lacks a verdict gets a check. Until
+// another is green, it waits out an outage, which would otherwise choose the winner.
+func (t *Task) checksAgain(c *contender, all []contender) bool {
+	if t.tried(messages.StepCheck, c.number) < optionalTries {
+		return true
+	}
+	last := t.latest(func(s *Step) bool { return s.Kind == messages.StepCheck && s.Candidate == c.number })
+	green := slices.ContainsFunc(all, func(o contender) bool { return o.change.green() })
+	return last.Fault == messages.FaultSure && t.Goal.Own == "" && !green
 }
 
 // raceCompare has the others' new tests run on each change that its verdict and flags leave tied for first.
