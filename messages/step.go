@@ -199,6 +199,8 @@ type Published struct {
 	Pull   *PullRequest `json:"pull,omitempty"`
 	// OwnBranch says that Branch is the task's, with no pull request.
 	OwnBranch bool `json:"own_branch,omitempty"`
+	// Warning says what the forge refused, though the commit is there.
+	Warning string `json:"warning,omitempty"`
 }
 
 // OnOwnBranch reports whether the change went to a branch of its task's. p may be nil.

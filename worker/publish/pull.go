@@ -117,5 +117,9 @@ func (p pusher) extendPull(ctx context.Context) (messages.Published, error) {
 	if forge.Away(err) || ctx.Err() != nil {
 		return messages.Published{}, cmp.Or(err, context.Cause(ctx))
 	}
-	return p.published(at.commit, pull), nil
+	published := p.published(at.commit, pull)
+	if err != nil {
+		published.Warning = messages.Head("the description lacks this rework: "+err.Error(), messages.MaxReason)
+	}
+	return published, nil
 }

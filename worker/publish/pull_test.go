@@ -25,6 +25,7 @@ type standIn struct {
 	pulls []*gitea.PullRequest
 	fail  string // a create fails "before" or "after" it has its effect
 	down  bool
+	fixed bool // it refuses to edit a pull request
 }
 
 func (s *stand) forge() *standIn {
@@ -37,6 +38,8 @@ func (s *stand) forge() *standIn {
 				w.WriteHeader(http.StatusBadGateway)
 			} else if r.Header.Get("Authorization") != "Bearer sesame" {
 				w.WriteHeader(http.StatusUnauthorized)
+			} else if f.fixed && method == "PATCH" {
+				w.WriteHeader(http.StatusForbidden)
 			} else if body := answer(r); body == nil {
 				w.WriteHeader(http.StatusNotFound)
 			} else {
@@ -178,6 +181,7 @@ func TestReworkAddsOneCommitAndKeepsOthers(t *testing.T) {
 	theirs("echo theirs >b")
 	rework(nil, "grep theirs b; echo three >a; sed -i.old s/mended/'mended well'/ CHANGELOG.md; rm CHANGELOG.md.old")
 	second := s.published(job)
+	Equal(t, second.Warning, "")
 	Equal(t, s.published(job).Commit, second.Commit)
 	Equal(t, s.remote("log --format=%s trunk..muster/work"), "Mend it\ntheirs\nMend it")
 	Equal(t, s.remote("show muster/work:a muster/work:b muster/work:CHANGELOG.md"), "three\ntheirs\n## Unreleased\n\n- old\n- mended well")
@@ -188,7 +192,8 @@ func TestReworkAddsOneCommitAndKeepsOthers(t *testing.T) {
 	theirs("echo theirs >a")
 	Has(t, s.publish(job).Reason, `conflicts in ["a"]`)
 	rework(job.From, "grep '<<<<' a; echo both >a")
-	s.published(job)
+	f.with(func() { f.fixed = true })
+	Has(t, s.published(job).Warning, "the description lacks this rework")
 	Equal(t, s.remote("log --format=%s trunk..muster/work"), "Mend it\ntheirs\nMend it\ntheirs\nMend it")
 	Equal(t, s.remote("show muster/work:a"), "both")
 

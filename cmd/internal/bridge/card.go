@@ -69,6 +69,9 @@ func taskCard(r *messages.Reply, room int) *Card {
 		facts = append(facts, fmt.Sprintf("It cannot be approved here: %s. "+
 			"Mention me to have it reworked, or use `muster approve %s --force`.", r.NeedsForce, r.ID))
 	}
+	if r.Published != nil && r.Published.Warning != "" {
+		facts = append(facts, "It is published, but "+Clip(r.Published.Warning, maxDetail))
+	}
 	facts = slices.Concat(facts, display.Brief(&r.Task), candidates(&r.Task), findings(r.Review))
 	card.Facts = Clip(strings.Join(facts, "\n"), maxFacts)
 	if r.Published != nil {

@@ -208,5 +208,5 @@ func Publication(p *messages.Published) string {
 	if p == nil {
 		return ""
 	}
-	return join(", ", join(" on ", labelled("commit", short(p.Commit)), labelled("branch", p.Branch)), p.URL)
+	return join(", ", join(" on ", labelled("commit", short(p.Commit)), labelled("branch", p.Branch)), p.URL, labelled("but", p.Warning))
 }
