@@ -219,7 +219,7 @@ func (c Checker) read(ending side.Ending, skipped *side.SetupError) attempt {
 		c.Place.Log.Note("%s", a.output)
 	case ending.TimedOut:
 		a.status = messages.TimedOut
-	case ending.NotFound(), missing != "", lacksRunner.MatchString(ending.Output):
+	case ending.NotFound(), missing != "", lacksRunner.MatchString(ending.Output), lacksScript(c.Recipe.Check, ending.Output):
 		a.status = messages.Unable
 	}
 	ending.Output = a.output

@@ -1,7 +1,10 @@
 package check
 
 import (
+	"cmp"
+	"path"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -22,3 +25,20 @@ func Missing(command, output string) string {
 
 // lacksRunner matches how make and Python say that the program which runs the tests is missing.
 var lacksRunner = regexp.MustCompile(`(?m)^make(\[\d+\])?: \*\*\* .* Error 127$|^\S*python[\d.]*: No module named \w+$`)
+
+// notOpened matches how a shell, Python, Node, make and npm say that they lack the script or target that they were given.
+var notOpened = regexp.MustCompile(`(?m)^(?:\S*sh: (?:0: )?(?:[Cc]annot|[Cc]an't) open '?([^\s':]+)|\S*sh: (\S+): No such file|` +
+	`\S*python[\d.]*: can't open file '([^']+)'|Error: Cannot find module '(/[^']+)'|` +
+	`make: \*\*\* No rule to make target ['` + "`" + `]([^']+)'\.  Stop|npm (?:error|ERR!) [Mm]issing script: "?([^"\s]+))`)
+
+// lacksScript reports whether a script or a target that the command itself names is missing, going by its output.
+func lacksScript(command, output string) bool {
+	words := strings.FieldsFunc(command, func(r rune) bool { return strings.ContainsRune(" \t\n;&|()'\"", r) })
+	for _, m := range notOpened.FindAllStringSubmatch(output, -1) {
+		name := path.Base(cmp.Or(m[1:]...))
+		if slices.ContainsFunc(words, func(word string) bool { return path.Base(word) == name }) {
+			return true
+		}
+	}
+	return false
+}
