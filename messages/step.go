@@ -174,6 +174,7 @@ type Check struct {
 // A Push is the exact commit that publishes a change, and where it goes. Any
 // worker can push it from its bundle, and it applies only while Branch is at From.
 type Push struct {
+	Repo   string `json:"repo,omitempty"` // the address of the repository, without credentials
 	Branch string `json:"branch"`         // the branch that is pushed to
 	From   string `json:"from,omitempty"` // the commit at which that branch must be; if absent, it must not exist
 	// Commit equals From if the remote has the change already. There is then no bundle.

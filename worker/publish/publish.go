@@ -28,6 +28,12 @@ type Remote struct {
 	Env     []string // its environment
 }
 
+// Address returns that of the repository, without credentials. It is empty if git would not take it.
+func (r Remote) Address() string {
+	address, _ := git.Address(r.Project.Repo)
+	return address
+}
+
 // Branches asks the repository for its branches.
 func (r Remote) Branches(ctx context.Context) (git.Branches, error) {
 	return git.ListBranches(ctx, r.Project.Repo, r.Env)

@@ -200,6 +200,15 @@ func TestRefusalIsToldFromAnUnknownFate(t *testing.T) {
 	Equal(t, s.Run(push).Fate(), "failed sure")
 	NoError(t, os.Rename(s.project.Repo+".away", s.project.Repo))
 
+	// Another repository's answer says nothing about the one that an earlier try went to.
+	edited := push
+	edited.Plan = &messages.Plan{Project: new(s.project)}
+	edited.Plan.Project.Repo = t.TempDir()
+	s.sh("git init -q --bare " + edited.Plan.Project.Repo)
+	e = s.Run(edited)
+	Equal(t, e.Fate(), "failed sure")
+	Has(t, e.Reason, "the push went to "+s.project.Repo)
+
 	// The commit lands, and the answer is lost.
 	hook("reference-transaction", `[ $1 != committed ] || kill -9 $PPID`)
 	Equal(t, s.Run(push).Last.Published.Commit, s.remote("rev-parse trunk"))

@@ -41,11 +41,21 @@ func (j Job) Push(ctx context.Context, confirm Confirm) (messages.Published, err
 	if err := j.valid(); err != nil {
 		return messages.Published{}, err
 	}
-	task := j.Publication
-	p := pusher{j, task.Push, confirm}
-	switch {
-	case p.plan == nil || p.plan.Commit == "":
+	plan := j.Publication.Push
+	if plan == nil || plan.Commit == "" {
 		return messages.Published{}, errors.New("no commit was prepared")
+	}
+	published, err := pusher{j, plan, confirm}.push(ctx)
+	// The project's repository may be the same one under a new address. If it lacks the commit, the old one may have it.
+	if err != nil && plan.Repo != "" && plan.Repo != j.Remote.Address() {
+		const text = "the push went to %s, and the project's repo has been edited since: %s"
+		err = fault.Mark(messages.FaultSure, fmt.Errorf(text, plan.Repo, err.Error())) // not ErrMoved
+	}
+	return published, err
+}
+
+func (p pusher) push(ctx context.Context) (messages.Published, error) {
+	switch task := p.Publication; {
 	case p.plan.PullInto != "" && p.plan.PullInto != p.plan.Branch:
 		return p.openPull(ctx)
 	case task.Published != nil && task.Published.Branch == p.plan.Branch:

@@ -85,6 +85,7 @@ func (s step) prepare(ctx context.Context) messages.Update {
 	}
 	if err == nil {
 		last.Push = &prepared.Push
+		last.Push.Repo = s.remote().Address()
 	}
 	return last
 }
