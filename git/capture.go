@@ -186,13 +186,16 @@ func (t *Worktree) submodulePaths(ctx context.Context) (map[string]bool, error) 
 	return paths, err
 }
 
-// worthAdding drops the new files that lie in a nested .git, a submodule or a folder of setup's.
+// worthAdding drops the new files that lie in a nested .git, a submodule, a linked worktree or a folder of setup's.
 func (t *Worktree) worthAdding(ctx context.Context, added []string) ([]string, error) {
 	if len(added) == 0 {
 		return nil, nil
 	}
 	closed, err := t.submodulePaths(ctx)
 	maps.Copy(closed, t.inv.setupFolders())
+	for _, folder := range t.linked() {
+		closed[folder] = true
+	}
 	return slices.DeleteFunc(added, func(name string) bool {
 		return within(closed, name) || strings.Contains(name+"/", "/.git/")
 	}), err

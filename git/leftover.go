@@ -29,7 +29,7 @@ const MaxLeftovers = 16 << 20
 
 // Capture is the CaptureLive that ends a run. It also returns the work that the change lacks,
 // without the secrets that r knows, which may be nil. If the files are as the run found them,
-// and all its work is in one stash or on one branch, that is the change.
+// and all its work is in one stash, branch or other worktree, that is the change.
 func (t *Worktree) Capture(ctx context.Context, r Redactor) (Change, []Leftover, error) {
 	c, err := t.capture(ctx, false)
 	var shelves []shelf

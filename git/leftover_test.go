@@ -3,6 +3,7 @@ package git
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -27,6 +28,14 @@ func TestAllWorkIsInTheChangeOrLeftOver(t *testing.T) {
 		{"git switch -qd; echo 2 >a; git commit -qam mine; git switch -q -; echo 3 >c", "c", "a on a detached HEAD"},
 		{"git switch -qd; echo 2 >a; git commit -qam mine; git switch -qc fix; echo 3 >a; git commit -qam more", "a", ""},
 		{"git switch -qd HEAD~; git switch -q -; echo 3 >c", "c", ""},
+		{"echo 2 >a; git commit -qam mine; git tag wip; git reset -q --hard HEAD~; echo 3 >c", "c", "a under the tag wip"},
+		{"echo 2 >a; git commit -qam mine; git tag v1; echo 3 >a; git commit -qam more", "a", ""},
+		{"git worktree add -q w.log; echo 2 >w.log/a; echo 3 >w.log/new; echo 4 >w.log/x.log", "a new", ""},
+		{"git worktree add -q x/w; cd x/w; echo 2 >a; git commit -qam mine; echo 3 >new", "a new", ""},
+		{"git worktree add -q x/w; echo 2 >x/w/a; rm x/w/long; echo 3 >c", "c", "a in the worktree x/w, long in the worktree x/w"},
+		{"git worktree add -q w; mkfifo w/src/.gitignore; echo 3 >c", "c", ""},
+		{"git worktree add -q w; (cd w; echo 2 >a; git commit -qam mine); git merge -q w; echo 3 >a", "a", ""},
+		{"git worktree add -q w; (cd w; echo 2 >a; git commit -qam mine); rm -r w", "a", ""},
 		{"echo 2 >a; git stash -q; git stash pop -q", "a", ""},
 		{"sed -i 5s/5/five/ long; git stash -q; git stash apply -q; sed -i 6s/6/six/ long", "long", ""},
 		{"sed -i 5d long; git stash -q; sed -i 20d long", "long", "long in a stash"},
@@ -77,6 +86,27 @@ func TestABranchBringsNothingFromAnotherRepository(t *testing.T) {
 	tree, _ := s.begin("")
 	sh(t, tree.Dir, "echo "+other+"/.git/objects >>.git/objects/info/alternates; git branch theirs "+foreign)
 	equal(t, s.changed(tree), "")
+}
+
+func TestALinkedWorktreeStartsNoProgramAndLeadsNowhereElse(t *testing.T) {
+	s, outside := newSite(t), t.TempDir()
+	sh(t, outside, "echo private >p; echo 'gitdir: /x/worktrees/w' >.git")
+	for _, script := range []string{
+		`git worktree add -q w; cd w; git init -q sub; cd sub; git -c user.name=a -c user.email=a@b commit -q --allow-empty -m sub
+			cd ..; git add sub 2>/dev/null; git commit -qm sub; git -C sub config core.fsmonitor 'touch ` + outside + `/ran'`,
+		`git worktree add -q w; mkdir -p d/e d/out; mv w/.git d/out; ln -s d/e in; ln -s ` + outside + ` out
+			echo /top/in/../out/.git >.git/worktrees/w/gitdir`,
+		`git worktree add -q w; rm -r w; ln -s ` + outside + ` w`,
+	} {
+		tree, _ := s.begin("")
+		sh(t, tree.Dir, script)
+		_, left, err := tree.Capture(t.Context(), nil)
+		noError(t, err)
+		_, err = os.Stat(filepath.Join(outside, "ran"))
+		if err == nil || slices.ContainsFunc(left, func(l Leftover) bool { return l.Path == "p" }) {
+			t.Errorf("%s: %v, %+v", script, err, left)
+		}
+	}
 }
 
 func TestNewAttributesApplyToEveryFile(t *testing.T) {

@@ -32,45 +32,52 @@ var (
 type tip struct {
 	where, commit string
 	stash         bool
+	folder        string // where it is checked out, if the files there count too
 }
 
 // readTips returns the commit that is checked out, and the others that are named. It reads the
-// files itself, since git would obey the run's settings there.
-func readTips(root *os.Root) (head string, tips []tip) {
+// files itself, since git would obey the run's settings there. folders are those of linked worktrees.
+func readTips(root *os.Root, folders map[string]string) (head string, tips []tip) {
 	line := func(name string) string { return strings.TrimSpace(string(readPlain(root, name))) }
 	refs := map[string]string{}
 	for entry := range strings.Lines(line("packed-refs")) {
 		id, name, _ := strings.Cut(strings.TrimSpace(entry), " ")
 		refs[name] = id
 	}
-	_ = fs.WalkDir(root.FS(), "refs/heads", func(name string, entry fs.DirEntry, err error) error {
+	_ = fs.WalkDir(root.FS(), "refs", func(name string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.Type().IsRegular() {
 			refs[name] = line(name)
 		}
 		return nil // what cannot be read holds nothing to save
 	})
-	head = line("HEAD")
-	head = cmp.Or(refs[strings.TrimPrefix(head, "ref: ")], head)
+	resolve := func(name string) string { return cmp.Or(refs[strings.TrimPrefix(line(name), "ref: ")], line(name)) }
+	for _, name := range slices.Sorted(maps.Keys(folders)) {
+		commit := resolve("worktrees/" + name + "/HEAD")
+		tips = append(tips, tip{where: "in the worktree " + folders[name], commit: commit, folder: folders[name]})
+	}
 	for entry := range strings.Lines(line("logs/refs/stash")) {
 		if fields := strings.Fields(entry); len(fields) > 1 {
-			tips = append(tips, tip{"in a stash", fields[1], true})
+			tips = append(tips, tip{where: "in a stash", commit: fields[1], stash: true})
 		}
 	}
+	made, left := readReflog(line("logs/HEAD"))
 	for _, name := range slices.Sorted(maps.Keys(refs)) {
 		if branch, is := strings.CutPrefix(name, "refs/heads/"); is {
 			tips = append(tips, tip{where: "on the branch " + branch, commit: refs[name]})
+		} else if tag, is := strings.CutPrefix(name, "refs/tags/"); is && made[refs[name]] {
+			tips = append(tips, tip{where: "under the tag " + tag, commit: refs[name]})
 		}
 	}
 	others, _ := fs.Glob(root.FS(), "worktrees/*/HEAD") // the pattern is well formed
 	for _, name := range others {
 		tips = append(tips, tip{where: "in another worktree", commit: line(name)})
 	}
-	return head, append(tips, abandoned(line("logs/HEAD"))...)
+	return resolve("HEAD"), append(tips, left...)
 }
 
-// abandoned returns the commits that a run made on a detached HEAD, and then left for another place.
-func abandoned(reflog string) (tips []tip) {
-	made := map[string]bool{}
+// readReflog returns the commits that a run made, and those that it left on a detached HEAD for another place.
+func readReflog(reflog string) (made map[string]bool, tips []tip) {
+	made = map[string]bool{}
 	for entry := range strings.Lines(reflog) {
 		moves, message, _ := strings.Cut(entry, "\t")
 		switch ids := strings.Fields(moves); {
@@ -81,20 +88,20 @@ func abandoned(reflog string) (tips []tip) {
 			tips = append(tips, tip{where: "on a detached HEAD", commit: ids[0]})
 		}
 	}
-	return tips
+	return made, tips
 }
 
-// shelves returns what the run left in stashes and on branches other than the one that is checked out.
+// shelves returns what the run left in stashes, in other worktrees and on other branches.
 func (t *Worktree) shelves(ctx context.Context) (shelves []shelf, err error) {
 	root, err := t.openLent()
 	if err != nil {
 		return nil, nil // the run has removed them
 	}
 	defer root.Close()
-	head, tips := readTips(root)
+	head, tips := readTips(root, t.linked())
 	seen := map[string]bool{head: true, t.inv.Commit: true}
 	tips = slices.DeleteFunc(tips, func(tip tip) bool {
-		known := seen[tip.commit] || !objectID.MatchString(tip.commit)
+		known := seen[tip.commit] && tip.folder == "" || !objectID.MatchString(tip.commit)
 		seen[tip.commit] = true
 		return known
 	})
@@ -151,20 +158,26 @@ func (t *Worktree) shelfOf(ctx context.Context, tip tip, head string) (s shelf, 
 	} else if s.from, err = git.run(ctx, "merge-base", tip.commit, head, t.inv.Commit); exitedWithOne(err) {
 		s.from, err = t.inv.Commit, nil // a branch with a history of its own
 	}
-	if err != nil || s.from == s.to {
+	if err != nil || s.from == s.to && tip.folder == "" {
 		return s, err
 	}
-	if err := t.space.takeIn(ctx, git, tip.commit, t.inv.Commit); err != nil || !tip.stash {
-		return s, err
+	switch err = t.space.takeIn(ctx, git, tip.commit, t.inv.Commit); {
+	case err == nil && tip.stash:
+		s.to, err = t.space.withUntracked(ctx, tip.commit)
+	case err == nil && tip.folder != "":
+		s.to, err = t.withFilesIn(ctx, tip.folder, tip.commit)
 	}
-	// A stash keeps its untracked files in a third parent.
-	untracked, err := t.space.git().run(ctx, "ls-tree", "-r", "-z", tip.commit+"^3")
-	if err != nil || untracked == "" {
-		return s, context.Cause(ctx)
-	}
-	whole, err := t.space.amend(ctx, tip.commit, strings.Split(strings.TrimSuffix(untracked, "\x00"), "\x00"))
-	s.to = whole.Commit
 	return s, err
+}
+
+// withUntracked returns a stash together with its untracked files, which it keeps in a third parent.
+func (w *Workspace) withUntracked(ctx context.Context, stash string) (string, error) {
+	untracked, err := w.git().run(ctx, "ls-tree", "-r", "-z", stash+"^3")
+	if err != nil || untracked == "" {
+		return stash, context.Cause(ctx)
+	}
+	whole, err := w.amend(ctx, stash, strings.Split(strings.TrimSuffix(untracked, "\x00"), "\x00"))
+	return whole.Commit, err
 }
 
 // takeIn copies what a commit has beyond another by way of a pack, which names each object after its content.
