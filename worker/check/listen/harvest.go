@@ -36,6 +36,7 @@ type harvest struct {
 	runs         []results.Run
 	lastRunner   string
 	nothingRan   string          // how a program said so
+	complaints   string          // lines of the output that report a failure
 	unnamed      bool            // something ran that is no named test
 	reportedOnly bool            // no runner was heard but through the project's reports
 	reports      map[string]bool // that have been read

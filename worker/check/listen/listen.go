@@ -37,7 +37,7 @@ type runner interface {
 func runners() []runner {
 	return []runner{
 		goTest{}, pytest, unittest, nodeTest, jest, vitest, mocha, cargoTest{},
-		&maven{}, &gradle{}, &ctest{}, &reports{}, &makeNotes{},
+		&maven{}, &gradle{}, &ctest{}, &reports{}, &makeNotes{}, &complaints{},
 	}
 }
 
@@ -135,6 +135,9 @@ func (l *Listener) Results(passed bool) *results.Set {
 	}
 	set := results.Gather(h.runs, passed && !l.kit.Lenient)
 	set.Reported = h.reportedOnly
+	if len(set.Tests) == 0 {
+		set.Complaints = h.complaints
+	}
 	switch {
 	case set.Count(results.Passed)+set.Count(results.Failed) > 0 || set.Trouble != "":
 	case h.unnamed:

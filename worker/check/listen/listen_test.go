@@ -174,6 +174,13 @@ func (p project) try(t *testing.T, command, expected string) {
 	}
 }
 
+func TestTheFailuresOfAnUnknownRunnerAreHeard(t *testing.T) {
+	c := project{}.check(t, `printf 'ok 1 FAIL\n  not ok 2 sums\nnot ok 3 # TODO\nFAILED: 0\nFAILED: 1\n'`)
+	if set, _, _ := listenTo(t, c); set.Complaints != "not ok 2 sums\nFAILED: 1" {
+		t.Errorf("%q", set.Complaints)
+	}
+}
+
 // large are the results of 100,000 tests as each kind of parser gets them.
 var large = map[string]struct{ file, head, row, tail string }{
 	"junit": {"tree/junit.xml", "<testsuite>", `<testcase classname="com.example.SumTest" name="adds_%d" time="0.1"/>`,

@@ -56,9 +56,12 @@ func Compare(base, change *Set, edits func() []Edit, ignore []string) *Compariso
 		}
 	}
 	c.sortUnmatched(missing, fresh)
+	// A test that passes only for lack of the subtest that failed is not fixed.
+	dropped := slices.DeleteFunc(slices.Clone(c.Gone), func(t *Test) bool { return t.Result != Failed })
 	for _, list := range []*[]*Test{&c.Fixed, &c.Broken, &c.Failing, &c.Added, &c.Gone, &c.Flaky} {
-		*list = withoutParents(*list)
+		*list = withoutParents(*list, *list)
 	}
+	c.Fixed = withoutParents(c.Fixed, dropped)
 	return c
 }
 
@@ -116,10 +119,10 @@ func (c *Comparison) sort(was, t *Test) {
 	}
 }
 
-// withoutParents drops each test that has a subtest in the list, which says more.
-func withoutParents(list []*Test) []*Test {
+// withoutParents drops each test that has one of the subtests, which says more.
+func withoutParents(list, subtests []*Test) []*Test {
 	parents := map[id]bool{}
-	for _, t := range list {
+	for _, t := range subtests {
 		if t.Parent != "" {
 			parents[id{t.Suite, t.Parent}] = true
 		}
@@ -206,6 +209,9 @@ func (c *Comparison) Hidden() string {
 	switch {
 	case len(failed) > 0:
 		return "the check exits with 0, though tests fail: " + strings.Join(c.Names(failed, 5), ", ")
+	case !c.base.Passed && c.change.Complaints != "" && sameButForNumbers(c.base.Complaints, c.change.Complaints):
+		first, _, _ := strings.Cut(c.change.Complaints, "\n")
+		return `the check exits with 0, though it still says "` + first + `"`
 	case c.change.Unfinished && len(c.Gone) == 0 && (!c.base.Passed || !c.base.Unfinished):
 		return "the check exits with 0, though its tests stopped before their end"
 	default:

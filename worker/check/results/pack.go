@@ -14,7 +14,7 @@ const (
 )
 
 // packFormat starts a packed Set.
-const packFormat = 1
+const packFormat = 2
 
 var errPacked = errors.New("unpack a check's results: they are damaged, or in another format")
 
@@ -31,7 +31,7 @@ func (s *Set) Pack() []byte {
 		number(map[bool]int{true: 1}[flag])
 	}
 	number(s.Runs)
-	for _, s := range []string{s.Trouble, s.NothingRan, s.Unread} {
+	for _, s := range []string{s.Trouble, s.NothingRan, s.Unread, s.Complaints} {
 		text(s)
 	}
 	number(len(s.Tests))
@@ -60,7 +60,7 @@ func Unpack(packed []byte) (*Set, error) {
 		return nil, errPacked
 	}
 	s := &Set{Passed: r.number(1) > 0, Unfinished: r.number(1) > 0, Partial: r.number(1) > 0, Runs: r.number(MaxTests)}
-	s.Trouble, s.NothingRan, s.Unread = r.text(), r.text(), r.text()
+	s.Trouble, s.NothingRan, s.Unread, s.Complaints = r.text(), r.text(), r.text(), r.text()
 	s.Tests = make([]Test, r.number(min(MaxTests, len(plain))))
 	for i := range s.Tests {
 		s.Tests[i] = Test{

@@ -12,6 +12,10 @@ const maxRivals = 16
 // volatile matches what may differ in a name from run to run: numbers, addresses and ids.
 var volatile = regexp.MustCompile(`[0-9a-fA-F-]*[0-9][0-9a-fA-F-]*`)
 
+func sameButForNumbers(a, b string) bool {
+	return volatile.ReplaceAllString(a, "0") == volatile.ReplaceAllString(b, "0")
+}
+
 // A pairing finds the tests that were only renamed or moved.
 type pairing struct {
 	sources *sources
@@ -62,6 +66,22 @@ func (p *pairing) level(missing, fresh []*Test) {
 			return body + "\x00" + t.variant()
 		}
 		return ""
+	}, always)
+	// Renamed, with more at its end.
+	p.match(missing, fresh, func(t *Test, side side) string {
+		if p.sources.body(t, side) != "" {
+			return t.Suite + "\x00" + t.variant()
+		}
+		return ""
+	}, func(was, t *Test) bool {
+		return strings.HasPrefix(p.sources.body(t, after), p.sources.body(was, before)+" ")
+	})
+	// Given cases, of which the first stands for it.
+	p.match(missing, fresh, func(t *Test, side side) string {
+		if hasCases := t.variant() != ""; t.Result != Passed || hasCases != (side == after) {
+			return ""
+		}
+		return t.Suite + "\x00" + strings.TrimSuffix(t.Name, t.variant())
 	}, always)
 	// Named after data: a case of one test, or a name with a number in it. These must pass on both sides.
 	p.match(missing, fresh, func(t *Test, side side) string {

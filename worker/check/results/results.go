@@ -59,6 +59,7 @@ type Set struct {
 
 	NothingRan string // how a runner or make said so
 	Unread     string // why results that exist could not be read
+	Complaints string // if no test was heard, the first lines of the output that report a failure
 }
 
 // Gather joins the runs of one check, in their order.

@@ -69,6 +69,8 @@ func TestCompare(t *testing.T) {
 			edits: edit(table, "3", "4"), line: "0 passed, 1 broken: TestA/x"},
 		{name: "skipped and deleted", base: "-a +b +c ~d", change: "~a +c ok",
 			line: "1 passed, none broken; 2 gone: a, b"},
+		{name: "its failing row is deleted", base: "-A -A/x +A/y", change: "+A +A/y ok",
+			line: "2 passed, none broken; 1 gone: A/x"},
 		{name: "a build failure", base: "+a -b", change: "-b trouble",
 			line: "0 passed, none broken; 1 fails as on the base: b; 1 did not run; it does not build"},
 		{name: "a stage that is not reached", base: "+a | +b ok", change: "-a",
@@ -98,6 +100,15 @@ func TestCompare(t *testing.T) {
 		{name: "moved with its module", base: "+p:a ok", change: "+q:a ok", line: "1 passed, none broken"},
 		{name: "renamed and fixed", base: "-f:adds[1] +f:adds[2]", change: "+f:sums[1] +f:sums[2] ok",
 			edits: edit(adds, "adds", "sums"), line: "1 fixed, none broken"},
+		{name: "renamed and extended", base: "+f:adds ok", change: "+f:sums ok", line: "1 passed, none broken",
+			edits: []Edit{{"f", adds, strings.Replace(adds, "adds", "sums", 1) + "    assert add(0, 0) == 0\n"}}},
+		{name: "renamed and cut short", base: "+f:adds ok", change: "+f:sums ok",
+			edits: []Edit{{"f", adds, "def sums():\n    assert add(2, 3) == 5\n"}},
+			line:  "1 added, none broken; 1 gone: adds"},
+		{name: "given cases", base: "+f:adds ok", change: "+f:adds[1] +f:adds[2] ok",
+			edits: edit(adds, "()", "(n)"), line: "1 added, none broken"},
+		{name: "its cases are taken", base: "+f:adds[1] +f:adds[2] ok", change: "+f:adds ok",
+			edits: edit(adds, "2, 3", "4, 1"), line: "1 added, none broken; 2 gone: adds[1], adds[2]"},
 		{name: "a renamed parent", base: "+TestA +TestA/one_two ok", change: "+TestB +TestB/one_two ok",
 			edits: edit(table, "TestA", "TestB"), line: "2 passed, none broken"},
 		{name: "a renamed row", base: "+TestA +TestA/one_two ok", change: "+TestA +TestA/three ok",
@@ -134,6 +145,26 @@ func TestOnlyATestThatPassedOnceIsFlaky(t *testing.T) {
 	got := Compare(set("+a +b +c +d ok"), Again(set("-a -b +c -d"), set("+a -b -c ~d")), nil, nil).Summary()
 	if want := "2 passed, 1 broken: b; 1 gone: d; 2 flaky: a, c"; got.String() != want {
 		t.Errorf("got %s", got)
+	}
+}
+
+func TestACheckThatStillComplainsHidesItsFailure(t *testing.T) {
+	const noise, failure = "FAIL: as this test wants\n", "not ok 7 sums\n"
+	for _, c := range []struct {
+		base   Set
+		change string
+		hidden bool
+	}{
+		{Set{Complaints: failure}, "not ok 12 sums\n", true},
+		{Set{Complaints: noise + failure}, noise, false},
+		{Set{Complaints: noise, Passed: true}, noise, false},
+		{Set{}, "", false},
+	} {
+		base, err := Unpack(c.base.Pack())
+		if got := Compare(base, &Set{Passed: true, Complaints: c.change}, nil, nil).Hidden(); err != nil ||
+			got != "" != c.hidden {
+			t.Errorf("%+v: got %q, %v", c, got, err)
+		}
 	}
 }
 
