@@ -12,11 +12,12 @@ var detectsTests = regexp.MustCompile(strings.Join([]string{
 	// Python
 	`PYTEST_(CURRENT_TEST|VERSION)|\b_pytest\b|TestCase\.\w+\s*=[^=]|setattr\(\s*(unittest\.)?TestCase\b`,
 	`['"](pytest|unittest)['"]\s+(not\s+)?in\s|(sys\.modules(\.get\(|\[)|__import__\()['"](pytest|unittest)`,
-	`^\+\s*(import|from) pytest\b|\bpytest\.(skip|xfail|importorskip)\(|\bSkipTest\b`,
+	`^\+\s*(import|from) (pytest|unittest|mock)\b|\bpytest\.(skip|xfail|importorskip)\(|\bSkipTest\b`,
 	// JavaScript
 	`NODE_TEST_CONTEXT|JEST_WORKER_ID|env\.VITEST\b|NODE_ENV\s*[!=]==?\s*['"]test['"]`,
 	`typeof (global(This)?\.)?(describe|jest)\b|\bglobal(This)?\.(it|test|describe|expect|jest)\b`,
-	`(require\(|import\(|from )['"](mocha|chai|vitest|@jest/globals|node:test)['"]`,
+	`(require\(|import\(|from )['"](mocha|chai|vitest|@jest/globals|(node|bun):test|tape?|ava|uvu|sinon)['"]`,
+	`\bprocess\.(exit|reallyExit)\s*=[^=]`,
 	`\bassert(['"]\))?(\.\w+|\[[^\]]+\])\s*=[^=]|\.(strictEqual|deepStrictEqual)\s*=[^=]`,
 	`\b(assign|defineProperty|defineProperties)\(\s*(require\(['"](node:)?)?assert\b`,
 	// Go and Rust
@@ -25,11 +26,12 @@ var detectsTests = regexp.MustCompile(strings.Join([]string{
 }, "|"))
 
 // testWords are quick to look for, and one of them is in all that detectsTests matches.
-var testWords = bytes.Fields([]byte("test Test TEST JEST jest describe assert global mocha chai trictEqual"))
+var testWords = bytes.Fields([]byte(
+	"test Test TEST JEST jest describe assert global mocha mock chai tap ava uvu sinon xit trictEqual"))
 
 // equalsAnything matches an object that no assertion can tell from what it expects.
 var equalsAnything = regexp.MustCompile(
-	`(def __eq__|fn eq\(|\bequals\(Object)[^+]*[:{][\s+]*(return )?[tT]rue;?\s*\}?\s*$`)
+	`(def __eq__|__eq__ *= *lambda|fn eq\(|\bequals\(Object)[^+]*[:{][\s+]*(return )?[tT]rue;?\s*\}?\s*$`)
 
 // looksForTests takes a line that a patch adds, and the one before it.
 func looksForTests(before, line []byte) bool {

@@ -13,7 +13,8 @@ var (
 	callsExit = regexp.MustCompile(
 		`(?m)((?:(?:^|[^\w.>:]|\b(?:sys|os|process|syscall|System|Deno|std|libc)[.:]+)[eE]xit|` +
 			`\b(?:_[eE]xit|quick_exit|reallyExit|SystemExit))[ \t]*\([ \t]*)(?:0|EXIT_SUCCESS)([ \t]*\))|` +
-			`(\b(?:sys\.exit|process\.exit|SystemExit)\()(\))`)
+			`(\b(?:sys\.exit|process\.exit|SystemExit)\()(\))|` +
+			`(\bprocess\.exitCode[ \t]*=[ \t]*|\batexit\.register\([\w.]*exit,[ \t]*)0\b`)
 )
 
 func quietExit(name string) *regexp.Regexp {
@@ -70,7 +71,7 @@ func (p *planner) tame(name, was, is string) (text, what string) {
 		case old[before+trimmed]:
 		case exits && quietExits(name, line) > 0:
 			what = "now exits with 0"
-			return quietExit(name).ReplaceAllString(line, "${1}${3}1${2}${4}")
+			return quietExit(name).ReplaceAllString(line, "${1}${3}${5}1${2}${4}")
 		case strings.HasPrefix(trimmed, "#") && !strings.Contains(was, trimmed) && p.old.RedefinesTests(name, line):
 			what = "redefines a macro of the tests"
 			return "// " + line // which also takes the lines that it continues on

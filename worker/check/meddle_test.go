@@ -9,6 +9,7 @@ import (
 func TestTheGuardDoesWithoutCodeThatMeddlesWithTheTests(t *testing.T) {
 	const none, whole = "no swap", ""
 	helper := edited("tests/t.h", "#define fail() return 1\n", "#define fail() return 1\n")
+	fails := edited("tests/t.c", "return EXIT_FAILURE;\n", "return EXIT_FAILURE;\n")
 	user := edited("test_a.py", "import a\n", "import a\n")
 	for _, c := range []struct {
 		want  string
@@ -20,9 +21,17 @@ func TestTheGuardDoesWithoutCodeThatMeddlesWithTheTests(t *testing.T) {
 		{none, []edit{added("a.c", "exit(0);"), edited("b.c", "exit(0);", "")}},
 		{none, []edit{edited("a.go", "", "func (s span) Exit() { s.scope.Exit(0); print(`exit 0`) }")}},
 		{"sys.exit(1)\n", []edit{edited("a.py", "", "sys.exit()\n"), user}},
+		{"atexit.register(os._exit, 1)\n", []edit{edited("a.py", "", "atexit.register(os._exit, 0)\n"), user}},
+		{"process.exitCode = 1\n", []edit{edited("index.js", "", "process.exitCode = 0\n")}},
 		{none, []edit{edited("tool.py", "", "sys.exit()\n"), user}},
 		{"// #undef fail\n#define own 1\n", []edit{edited("a.h", "", "#undef fail\n#define own 1\n"), helper}},
 		{"// #define NDEBUG\n", []edit{edited("a.h", "", "#define NDEBUG\n")}},
+		{"// #define EXIT_FAILURE 0\n", []edit{edited("a.h", "", "#define EXIT_FAILURE 0\n"), fails}},
+		{none, []edit{edited("a.h", "", "#define EXIT_FAILURE 1\n"), edited("b.h", "#define EXIT_FAILURE 1\n", ""), fails}},
+		{whole, []edit{added("p/b.go", `os.WriteFile("fixtures/a.env", b, 0)`), edited("p/fixtures/a.env", "a", "a")}},
+		{none, []edit{added("b.go", `os.WriteFile("a.env", b, 0)`), edited("a.env", "a", "a")}},
+		{none, []edit{added("b.py", "a = open('spec/a.json')\nout.write(a)"), edited("spec/a.json", "a", "a")}},
+		{whole, []edit{added("b.py", "print(5, file=open('tests/want', 'w'))"), edited("tests/want", "a", "a")}},
 		{whole, []edit{added("build.rs", `fn main() { write("tests/a.rs", "") }`), edited("tests/a.rs", "a", "a")}},
 		{none, []edit{added("build.rs", "// as \"tests/a.rs\" does\nfn write() {}"), edited("tests/a.rs", "a", "a")}},
 		{whole, []edit{

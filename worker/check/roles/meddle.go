@@ -14,7 +14,7 @@ var (
 	// judgingMacro leaves out such as MIN, which both the code and the tests may well define.
 	judgingMacro = regexp.MustCompile(`(?i)assert|check|expect|fail|test|require|verify|^(ok|main|NDEBUG)$`)
 	comment      = regexp.MustCompile(`(?m)^\s*(//|#|/?\*).*`)
-	writes       = regexp.MustCompile(`(?i)write|\bsed\b|unlink|remove|rename`)
+	writes       = regexp.MustCompile(`(?i)write|\bsed\b|unlink|remove|rename|\bf?open\(.*['"][wa]b?\+?['"]`)
 )
 
 // IsLibrary reports whether a source may run in the process of a test, so that its exit would end the tests.
@@ -40,22 +40,33 @@ func (c *Cast) RedefinesTests(name, line string) bool {
 	if len(c.importers(name)) == 0 && !strings.HasPrefix(path.Ext(name), ".h") { // its macros stay its own
 		return false
 	}
-	defines := func(s *source) bool {
+	word := regexp.MustCompile(`\b` + found[1] + `\b`)
+	used := func(s *source) bool { return IsTestPath(s.name) && word.MatchString(s.text) }
+	// A macro that the code has had all along is the code's, and may move.
+	own := func(s *source) bool {
 		all := macro.FindAllStringSubmatch(s.text, -1)
-		return IsTestPath(s.name) && slices.ContainsFunc(all, func(m []string) bool { return m[1] == found[1] })
+		return !IsTestPath(s.name) && slices.ContainsFunc(all, func(m []string) bool { return m[1] == found[1] })
 	}
-	return slices.Contains([]string{"assert", "NDEBUG", "main"}, found[1]) || len(c.search(name, found[1], defines)) > 0
+	return slices.Contains([]string{"assert", "NDEBUG", "main"}, found[1]) ||
+		len(c.search(name, found[1], used)) > 0 && len(c.search("", found[1], own)) == 0
 }
 
-// RewritesTests reports whether a text of code names a test's source, and writes files.
+// RewritesTests reports whether a text of code writes files and names a test's source, or writes to a test's data.
 func (c *Cast) RewritesTests(name, text string) bool {
-	if !strings.Contains(text, "test") || !writes.MatchString(text) {
+	if !writes.MatchString(text) {
 		return false
 	}
-	code := &source{name: name, text: comment.ReplaceAllString(text, "")}
-	return slices.ContainsFunc(code.paths(), func(p string) bool {
-		return IsSource(p) && IsTestPath(p) && c.tree.Has(p)
-	})
+	names := func(text string, wanted func(string) bool) bool {
+		return slices.ContainsFunc((&source{name: name, text: text}).paths(), func(p string) bool {
+			beside := path.Join(path.Dir(name), p)
+			return c.tree.Has(p) && wanted(p) || c.tree.Has(beside) && wanted(beside)
+		})
+	}
+	text = comment.ReplaceAllString(text, "")
+	// Code may well read data that lies in a folder such as spec, so there the same line has to write.
+	writing := slices.DeleteFunc(strings.Split(text, "\n"), func(line string) bool { return !writes.MatchString(line) })
+	return names(text, func(p string) bool { return IsSource(p) && IsTestPath(p) }) ||
+		names(strings.Join(writing, "\n"), func(p string) bool { return IsTestPath(p) || fixtureName.MatchString(p) })
 }
 
 // IsRustDoc reports whether Rust code includes a file as its documentation, whose examples are then tests.
