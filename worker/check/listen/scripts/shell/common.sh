@@ -2,6 +2,7 @@
 # What every wrapper starts with. It sets $kit to the listener's folder, and $real to the wrapped program.
 
 kit=${0%/bin/*}
+preload="--require \"$kit/node/preload.cjs\""
 real=
 first=
 path_without_kit=
@@ -41,7 +42,6 @@ begin() {
 	"$kit/python") unset PYTHONPATH ;;
 	"$kit/python:"*) PYTHONPATH=${PYTHONPATH#"$kit/python:"} ;;
 	esac
-	preload="--require \"$kit/node/preload.cjs\""
 	case ${NODE_OPTIONS:-} in
 	"$preload") unset NODE_OPTIONS ;;
 	"$preload "*) NODE_OPTIONS=${NODE_OPTIONS#"$preload "} ;;

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Gives `node --test` one more reporter.
+# Gives `node --test` one more reporter, and any other node the listener that a new NODE_OPTIONS has dropped.
 # shellcheck source=common.sh
 . "${0%/bin/*}/shell/common.sh"
 
@@ -22,7 +22,14 @@ for word in ${NODE_OPTIONS:-} -- "$@"; do
 	flag) case $word in -*=*) value=own ;; -*) ;; *) value=own ;; esac ;;
 	esac
 done
-{ [ -n "$testing" ] && listening; } || exec "$real" "$@"
+listening || exec "$real" "$@"
+if [ -z "$testing" ]; then
+	case ${NODE_OPTIONS:-} in
+	*"$preload"*) ;;
+	*) export NODE_OPTIONS="$preload${NODE_OPTIONS:+ $NODE_OPTIONS}" ;;
+	esac
+	exec "$real" "$@"
+fi
 
 version=$("$real" --version)
 version=${version#v}
