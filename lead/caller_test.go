@@ -41,7 +41,7 @@ func TestEachCallerIsShownWhatItMayDo(t *testing.T) {
 	if _, err := ann.Do(f.ctx, recheck); !errors.Is(err, messages.ErrRefused) {
 		t.Errorf("a member rechecks where she is not admitted: %v", err)
 	}
-	if _, err := ann.Read(f.ctx, messages.StepTodo, "core", ""); !errors.Is(err, messages.ErrRefused) {
+	if _, err := ann.Read(f.ctx, messages.ReadRequest{Kind: messages.StepTodo, Project: "core"}, ""); !errors.Is(err, messages.ErrRefused) {
 		t.Errorf("a member reads where she is not admitted: %v", err)
 	}
 	must(ann.Do(f.ctx, messages.Command{Verb: messages.CheckAgain, Task: "2"}))(t)
@@ -61,7 +61,7 @@ func TestAReadingIsAnsweredWithWhatItsWorkerRead(t *testing.T) {
 	answered := make(chan error)
 	go func() {
 		var err error
-		result, err = f.operator.Read(f.ctx, messages.StepTodo, "api", "")
+		result, err = f.operator.Read(f.ctx, messages.ReadRequest{Kind: messages.StepTodo, Project: "api"}, "")
 		answered <- err
 	}()
 	w.begin()

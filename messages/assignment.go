@@ -32,6 +32,10 @@ type Assignment struct {
 	Secrets bool `json:"secrets,omitempty"`
 	// PullBranch is the branch of the task's open pull request. It stands in for the project's.
 	PullBranch string `json:"pull_branch,omitempty"`
+	// Merge, if set, says that the step's change is on the branch that the pull request is to be merged into.
+	// A run then has the task's Records too.
+	Merge   *Merge  `json:"merge,omitempty"`
+	Records Records `json:"records,omitzero"`
 	// Kept lists the latest tasks that were rejected with --keep. A clone that
 	// one of them has put on hold is accepted as it is.
 	Kept []string `json:"kept,omitempty"`
@@ -42,7 +46,9 @@ type Assignment struct {
 	Others []Change `json:"others,omitempty"` // for StepCompare: the other candidates' changes, each on its own base
 
 	Publication *Publication  `json:"publication,omitempty"` // for StepPrepare and StepPush
-	Pulls       []PullRequest `json:"pulls,omitempty"`       // for StepFollow, and the one for StepComments
+	Pulls       []PullRequest `json:"pulls,omitempty"`       // the one for StepComments
+	Follow      *Follow       `json:"follow,omitempty"`      // for StepFollow
+	Issue       int64         `json:"issue,omitempty"`       // for StepIssue
 }
 
 // Blobs returns what the names of the blobs that the step may write start with.
@@ -87,7 +93,8 @@ type Publication struct {
 	Created   time.Time `json:"created"`
 	Text      string    `json:"text"` // the head of the request
 	Item      *Item     `json:"item,omitempty"`
-	Branch    string    `json:"branch"` // the name that the task would like
+	Issue     int64     `json:"issue,omitempty"` // that it closes
+	Branch    string    `json:"branch"`          // the name that the task would like
 	Agent     string    `json:"agent"`
 	Model     string    `json:"model,omitempty"`
 	Answer    string    `json:"answer,omitempty"`

@@ -45,6 +45,7 @@ const (
 
 	NoteFailedCheck NoteKind = "failed-check" // what is wrong with the change: for a mend, or a stronger preset
 	NoteFindings    NoteKind = "findings"     // the reviewing agent's blocking findings, to mend
+	NotePull        NoteKind = "pull"         // what keeps the pull request from being merged
 	NoteDelegation  NoteKind = "delegation"   // the task was handed on; it has no text
 )
 

@@ -62,6 +62,14 @@ const (
 	TrainMissed     EventType = "train.missed"
 	PullMerged      EventType = "pull.merged"
 	PullClosed      EventType = "pull.closed"
+	PullChanged     EventType = "pull.changed"
+	PullRework      EventType = "pull.rework"
+	PullStuck       EventType = "pull.stuck"
+	PullOutrun      EventType = "pull.outrun"
+
+	IssueLabelled   EventType = "issue.labelled"
+	IssueUnlabelled EventType = "issue.unlabelled"
+	IssueDropped    EventType = "issue.dropped"
 
 	ScheduleSet     EventType = "schedule.set"
 	ScheduleFired   EventType = "schedule.fired"
@@ -132,6 +140,8 @@ type Event struct {
 	Pin        *Pin         `json:"pin,omitempty"`          // the pin, in channel.pinned and channel.unpinned
 	Train      *Seating     `json:"train,omitempty"`        // in step.assigned: the train that the step is for
 	Footing    *Footing     `json:"footing,omitempty"`      // in task.footing: how far the tasks that it builds on are
+	PullStatus *PullStatus  `json:"pull_status,omitempty"`  // in pull.changed: how the pull request stands
+	Issue      *NotedIssue  `json:"issue,omitempty"`        // the issue, in issue.labelled, issue.unlabelled and issue.dropped
 }
 
 // stepEvents names the phases of the steps whose events people follow.

@@ -149,6 +149,7 @@ type wireSubmission struct {
 	Retry           json.RawMessage `json:"retry"`
 	After           json.RawMessage `json:"after"`
 	Item            json.RawMessage `json:"item"`
+	Issue           json.RawMessage `json:"issue"`
 	Signal          json.RawMessage `json:"signal"`
 	Own             json.RawMessage `json:"own"`
 }
@@ -187,6 +188,7 @@ func parseObject(body []byte) Parsed {
 		Retry:           typed[bool](&f, "retry", "bool", w.Retry),
 		After:           f.ids("after", w.After),
 		Item:            object[Item](&f, "item", w.Item),
+		Issue:           object[IssueRef](&f, "issue", w.Issue),
 		Signal:          f.text("signal", w.Signal),
 		Own:             object[OwnRun](&f, "own", w.Own),
 	}

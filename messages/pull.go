@@ -53,3 +53,21 @@ func (p *PullStatus) String() string {
 	}
 	return strings.Join(words, ", ")
 }
+
+// Bounded returns a copy that is fit for the log. p may be nil.
+func (p *PullStatus) Bounded() *PullStatus {
+	if p == nil {
+		return nil
+	}
+	const most = 20
+	some := func(names []string) (kept []string) {
+		for _, name := range names[:min(len(names), most)] {
+			kept = append(kept, Head(name, MaxField))
+		}
+		return kept
+	}
+	return &PullStatus{
+		Head: Head(p.Head, MaxField), Into: Head(p.Into, MaxField), Conflicts: some(p.Conflicts),
+		Failing: some(p.Failing), Inherited: some(p.Inherited), Review: p.Review, ReviewKey: Head(p.ReviewKey, MaxField),
+	}
+}

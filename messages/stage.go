@@ -30,7 +30,7 @@ type lap struct {
 func (s Stopwatch) See(e *Event) (Stage, time.Duration) {
 	var ends, begins Stage
 	switch e.Type {
-	case TaskAccepted, TaskRequeued, TaskDelegated, TaskEscalated, TaskMending, TaskSwitched:
+	case TaskAccepted, TaskRequeued, TaskDelegated, TaskEscalated, TaskMending, TaskSwitched, PullRework:
 		begins = StageWait
 	case RunAssigned:
 		ends, begins = StageWait, StageRun

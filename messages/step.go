@@ -23,7 +23,8 @@ const (
 	StepTodo      StepKind = "todo"      // TODO.md on the project's branch: Reading.File, Reading.Commit
 	StepCI        StepKind = "ci"        // what the forge says fails on that branch: Reading.Failing, Reading.Commit
 	StepPreflight StepKind = "preflight" // setup and the check there, afresh: Check, Reading.Commit
-	StepFollow    StepKind = "follow"    // the state of Assignment.Pulls: Reading.Pulls
+	StepFollow    StepKind = "follow"    // how the issues and pull requests of Assignment.Follow stand: Reading.News
+	StepIssue     StepKind = "issue"     // Assignment.Issue as the text of a task: Reading.Issue
 )
 
 // TakesSlot reports whether a step of this kind holds one of its worker's slots.

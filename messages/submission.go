@@ -75,6 +75,7 @@ type Submission struct {
 	Retry           bool            `json:"retry,omitempty"`        // forget the attempts that this request has used
 	After           []string        `json:"after,omitempty"`        // the tasks that it builds on: ids, or keys of the same source
 	Item            *Item           `json:"item,omitempty"`
+	Issue           *IssueRef       `json:"issue,omitempty"`
 	// Signal, such as "deps" or "ci:build,lint", stands for the text in the task's revision.
 	Signal string  `json:"signal,omitempty"`
 	Own    *OwnRun `json:"own,omitempty"`
@@ -139,6 +140,8 @@ func (s *Submission) Check() error {
 		return fmt.Errorf("batch: %w", CheckName(s.Batch))
 	case s.Item != nil && len(s.Item.Title) > MaxReason, len(s.Signal) > MaxReason:
 		return fmt.Errorf("item.title and signal may have %d bytes", MaxReason)
+	case s.Issue != nil && (s.Issue.Number < 1 || len(strings.Join(s.Issue.Heard, " ")) > MaxFeedback):
+		return fmt.Errorf("issue.number must be above 0, and issue.heard may have %d bytes", MaxFeedback)
 	case len(s.Candidates) > MaxCandidates:
 		return fmt.Errorf("%d candidates are named; the limit is %d", len(s.Candidates), MaxCandidates)
 	case s.FanOut && len(s.Candidates) > 0:

@@ -3,6 +3,7 @@ package policy
 import (
 	"crypto/sha256"
 	"encoding/base64"
+	"strconv"
 	"strings"
 
 	"github.com/muster/muster/messages"
@@ -29,10 +30,12 @@ func Revision(project string, s *messages.Submission, digest string) string {
 	}
 }
 
-// Origin returns what no two open tasks may share: the item or the signal that
+// Origin returns what no two open tasks may share: the issue, item or signal that
 // a task serves. It is empty for any other task.
 func Origin(project string, s *messages.Submission) string {
 	switch {
+	case s.Issue != nil:
+		return project + " issue:" + strconv.FormatInt(s.Issue.Number, 10)
 	case s.Item != nil:
 		return project + " item:" + TextDigest(s.Item.Title)
 	case s.Signal != "":

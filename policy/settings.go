@@ -36,6 +36,8 @@ type Project struct {
 	Tiers       []messages.Tier // if not nil, admitted in place of Settings.Tiers
 	PublishOn   *Selector       // if not nil, the workers that may publish
 	Reviewer    string          // the preset that reads each green change
+	Issues      string          // the label of the issues that become tasks
+	Follow      bool            // a pull request in trouble is reworked unasked
 	ForgeReview bool            // each green, unflagged change becomes a draft pull request
 }
 

@@ -27,7 +27,7 @@ type Workflow struct {
 
 // A run is one go of a workflow.
 type run struct {
-	id                     int64
+	id, suite              int64
 	workflow               string // the same for all of its runs
 	name, url, event, ends string // ends is its conclusion
 }
@@ -48,9 +48,11 @@ func (r run) decided() bool { return r.ends == "success" || failed(r.ends) }
 // have a branch of the same name as ours.
 func (r run) proposed() bool { return strings.HasPrefix(r.event, "pull_request") }
 
-// Failing returns, in name order, the workflows whose latest finished run on a
-// branch failed. Their logs have at most limit bytes together. If none did, it
-// returns what other CI systems report as failing there.
+// managed reports whether the workflow is GitHub's own, as Dependabot's is, and no file of the repository.
+func (r run) managed() bool { return strings.HasPrefix(r.workflow, "dynamic/") || r.event == "dynamic" }
+
+// Failing returns, in name order, the workflows whose latest finished run on a branch failed, and
+// what other CI systems report as failing there. Their logs have at most limit bytes together.
 func (f *Forge) Failing(ctx context.Context, branch string, limit int) ([]Workflow, error) {
 	return call(ctx, f, "read the CI of "+branch, func(ctx context.Context) ([]Workflow, error) {
 		runs, err := f.site.branchRuns(ctx, branch)
@@ -66,7 +68,7 @@ func (f *Forge) failing(ctx context.Context, runs []run, ref string, limit int) 
 	var broken []run
 	seen := map[string]bool{}
 	for _, r := range runs {
-		if r.decided() && !seen[r.workflow] {
+		if r.decided() && !r.managed() && !seen[r.workflow] {
 			if seen[r.workflow] = true; failed(r.ends) && len(broken) < maxWorkflows {
 				broken = append(broken, r)
 			}
@@ -79,12 +81,11 @@ func (f *Forge) failing(ctx context.Context, runs []run, ref string, limit int) 
 		}
 		workflows = append(workflows, Workflow{r.name, r.url, log})
 	}
-	if len(broken) == 0 {
-		if workflows, err = f.site.failedStatuses(ctx, ref); err != nil {
-			return nil, err
-		}
-		workflows = workflows[:min(len(workflows), maxWorkflows)]
+	outside, err := f.failingOutside(ctx, ref)
+	if err != nil && (len(broken) == 0 || !denied(err)) {
+		return nil, err
 	}
+	workflows = append(workflows, outside[:min(len(outside), maxWorkflows-len(workflows))]...)
 	for i, w := range workflows {
 		workflows[i] = Workflow{oneLine(w.Name), oneLine(w.URL), tail(w.Log, limit/len(workflows))}
 	}

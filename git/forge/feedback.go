@@ -10,10 +10,30 @@ import (
 
 // A comment is a review, a remark on a line, or one on the whole pull request.
 type comment struct {
-	time   time.Time
-	author string
-	did    string // such as "requested changes"
-	body   string
+	id      int64
+	key     string  // no other comment, of any kind, has it
+	verdict verdict // of a review that decides something
+	time    time.Time
+	author  string
+	did     string // such as "requested changes"
+	body    string
+}
+
+// A verdict is a reviewer's. Each replaces their last.
+type verdict string
+
+const (
+	approves  verdict = "approves"
+	objects   verdict = "objects"
+	dismissed verdict = "dismissed"
+)
+
+// review returns the comment that a review is. Its state is in either forge's spelling.
+func review(id int64, at time.Time, author, state, body string) comment {
+	verdicts := map[string]verdict{
+		"APPROVED": approves, "CHANGES_REQUESTED": objects, "REQUEST_CHANGES": objects, "DISMISSED": dismissed,
+	}
+	return comment{id, fmt.Sprint("review:", id), verdicts[state], at, author, reviewed(state), body}
 }
 
 // reviewed words a review's state, in either forge's spelling. One that is
@@ -25,11 +45,37 @@ func reviewed(state string) string {
 	}[state]
 }
 
-func onLine(path string, line int) string {
+const commentedOn = "commented on "
+
+// remark returns the comment that a remark on a line is.
+func remark(id int64, at time.Time, author, path string, line int, body string) comment {
 	if line > 0 {
 		path = fmt.Sprintf("%s:%d", path, line)
 	}
-	return "commented on " + path
+	return comment{id, fmt.Sprint("remark:", id), "", at, author, commentedOn + path, body}
+}
+
+// pullComments returns a pull request's reviews and, as asked, its other comments, oldest first.
+func (f *Forge) pullComments(ctx context.Context, number int64, remarks, general bool) ([]comment, error) {
+	all, err := f.site.reviews(ctx, number, remarks)
+	if err == nil && general {
+		var more []comment
+		more, err = f.generalComments(ctx, number)
+		all = append(all, more...)
+	}
+	slices.SortStableFunc(all, func(a, b comment) int { return a.time.Compare(b.time) })
+	return all, err
+}
+
+func (f *Forge) mayWrite(ctx context.Context, user string) (bool, error) {
+	if user == "" { // a deleted user has no name
+		return false, nil
+	}
+	writes, err := f.site.mayWrite(ctx, user)
+	if err != nil {
+		return false, fmt.Errorf("ask whether %q has write access: %w", user, bare(err))
+	}
+	return writes, nil
 }
 
 // Feedback returns what those with write access said on a pull request, oldest
@@ -42,7 +88,7 @@ func (f *Forge) Feedback(ctx context.Context, number int64, limit int) (string, 
 		if err != nil {
 			return "", err
 		}
-		comments, err := f.site.comments(ctx, number)
+		comments, err := f.pullComments(ctx, number, true, true)
 		if err == nil {
 			comments, err = f.byWriters(ctx, comments)
 		}
@@ -54,17 +100,17 @@ func (f *Forge) Feedback(ctx context.Context, number int64, limit int) (string, 
 	})
 }
 
-// byWriters drops the comments that say nothing, and those of strangers: on a
+// byWriters drops the comments that say nothing, muster's own, and those of strangers: on a
 // public repository, anyone could otherwise instruct the agent.
 func (f *Forge) byWriters(ctx context.Context, comments []comment) (kept []comment, err error) {
-	writes := map[string]bool{"": false} // a deleted user has no name
+	writes := map[string]bool{}
 	for _, c := range comments {
-		if c.did == "" || strings.TrimSpace(c.body) == "" {
+		if c.did == "" || c.ours() || strings.TrimSpace(c.body) == "" {
 			continue
 		}
 		if _, known := writes[c.author]; !known {
-			if writes[c.author], err = f.site.mayWrite(ctx, c.author); err != nil {
-				return nil, fmt.Errorf("ask whether %q has write access: %w", c.author, bare(err))
+			if writes[c.author], err = f.mayWrite(ctx, c.author); err != nil {
+				return nil, err
 			}
 		}
 		if writes[c.author] {
@@ -95,7 +141,6 @@ func (f *Forge) checks(ctx context.Context, commit string, limit int) string {
 
 func conversation(comments []comment, limit int) string {
 	const cut = "Earlier comments are left out.\n\n"
-	slices.SortStableFunc(comments, func(a, b comment) int { return a.time.Compare(b.time) })
 	var parts []string
 	room := limit - len(cut)
 	for _, c := range slices.Backward(comments) {

@@ -1,4 +1,4 @@
-// Package forge opens and follows pull requests, and reads CI results, on
+// Package forge opens and follows pull requests, and reads issues and CI results, on
 // GitHub and on Gitea or Forgejo.
 package forge
 
@@ -32,7 +32,7 @@ type Config struct {
 	URL    string // of the forge's web pages
 	Repo   string // OWNER/NAME
 	Remote string // the repository's git URL
-	// Token is asked again once its answer is a minute old. What it returns is
+	// Token is asked again once the forge has refused its answer. What it returns is
 	// sent to the forge's API and to no other host. Nil or "" sends none.
 	Token func(context.Context) (string, error)
 }
@@ -77,7 +77,8 @@ type site interface {
 	create(ctx context.Context, pull NewPull) (*Pull, error)
 	setBody(ctx context.Context, number int64, body string) error
 	pull(ctx context.Context, number int64) (*Pull, error)
-	comments(ctx context.Context, number int64) ([]comment, error)
+	// reviews returns a pull request's reviews and, if asked, the remarks on its lines.
+	reviews(ctx context.Context, number int64, remarks bool) ([]comment, error)
 	mayWrite(ctx context.Context, user string) (bool, error)
 	// branchRuns returns runs on a branch, newest first: for each workflow in
 	// use, at least the latest that passed or failed.
@@ -85,8 +86,6 @@ type site interface {
 	// commitRuns returns a commit's runs, newest first.
 	commitRuns(ctx context.Context, commit string) ([]run, error)
 	failedJobs(ctx context.Context, run int64) ([]job, error)
-	// failedStatuses returns what other CI systems report as failing on a branch or commit.
-	failedStatuses(ctx context.Context, ref string) ([]Workflow, error)
 }
 
 // Open checks c, and asks the forge nothing.
@@ -162,7 +161,7 @@ func (f *Forge) advice(err error) string {
 	case http.StatusUnauthorized:
 		return "; give the worker a valid token, through the project's forge.token_env or forge.token_command"
 	case http.StatusForbidden:
-		return "; check that the worker has a token, which may write pull requests and read issues and CI"
+		return "; check that the worker has a token, which may write pull requests and issues, and read CI"
 	case http.StatusNotFound:
 		return "; check that the worker has a token that can see the repository, " +
 			"and the project's forge.url, forge.repo and forge.kind (now " + f.kind + ")"

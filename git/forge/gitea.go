@@ -77,7 +77,7 @@ func (g giteaSite) pull(ctx context.Context, number int64) (*Pull, error) {
 	return giteaPull(g.client(ctx).GetPullRequest(g.owner, g.name, number))
 }
 
-func (g giteaSite) comments(ctx context.Context, number int64) (all []comment, err error) {
+func (g giteaSite) reviews(ctx context.Context, number int64, _ bool) (all []comment, err error) {
 	c := g.client(ctx)
 	reviews, err := pages(func(page gitea.ListOptions) ([]*gitea.PullReview, error) {
 		reviews, _, err := c.ListPullReviews(g.owner, g.name, number, gitea.ListPullReviewsOptions{ListOptions: page})
@@ -88,11 +88,12 @@ func (g giteaSite) comments(ctx context.Context, number int64) (all []comment, e
 	}
 	for _, r := range reviews {
 		// A reviewer's next verdict dismisses their last, whose remarks still stand.
-		did := reviewed(string(r.State))
-		if !r.Dismissed {
-			all = append(all, comment{r.Submitted, login(r.Reviewer), did, r.Body})
+		state := string(r.State)
+		if r.Dismissed {
+			state = "DISMISSED"
 		}
-		if did == "" || r.CodeCommentsCount == 0 {
+		all = append(all, review(r.ID, r.Submitted, login(r.Reviewer), state, r.Body))
+		if reviewed(string(r.State)) == "" || r.CodeCommentsCount == 0 {
 			continue
 		}
 		remarks, _, err := c.ListPullReviewComments(g.owner, g.name, number, r.ID)
@@ -101,22 +102,57 @@ func (g giteaSite) comments(ctx context.Context, number int64) (all []comment, e
 		}
 		for _, m := range remarks {
 			if m.Resolver == nil {
-				where := onLine(m.Path, int(cmp.Or(m.LineNum, m.OldLineNum)))
-				all = append(all, comment{m.Created, login(m.Reviewer), where, m.Body})
+				line := int(cmp.Or(m.LineNum, m.OldLineNum))
+				all = append(all, remark(m.ID, m.Created, login(m.Reviewer), m.Path, line, m.Body))
 			}
 		}
 	}
-	general, _, err := c.ListIssueComments(g.owner, g.name, number, gitea.ListIssueCommentOptions{}) // it has no pages
-	for _, m := range general {
-		all = append(all, comment{m.Created, login(m.Poster), "commented", m.Body})
-	}
-	return all, err
+	return all, nil
 }
 
-// mayWrite goes by who can be assigned, since only an admin may ask for another's permission.
+// mayWrite asks for a user's permission, which only an admin may. Any other token goes by who can be assigned.
 func (g giteaSite) mayWrite(ctx context.Context, user string) (bool, error) {
-	users, _, err := g.client(ctx).GetAssignees(g.owner, g.name) // it has no pages
-	return slices.ContainsFunc(users, func(u *gitea.User) bool { return login(u) == user }), err
+	c := g.client(ctx)
+	writes := func(mode gitea.AccessMode) bool {
+		return mode == gitea.AccessModeWrite || mode == gitea.AccessModeAdmin || mode == gitea.AccessModeOwner
+	}
+	// In a team that has rights by unit, the permission is "read" even for one who may push.
+	level, _, err := c.CollaboratorPermission(g.owner, g.name, user)
+	if err == nil && level != nil && writes(level.Permission) {
+		return true, nil
+	} else if err != nil && !denied(err) {
+		return false, err
+	}
+	named := func(u *gitea.User) bool { return login(u) == user }
+	users, _, err := c.GetAssignees(g.owner, g.name) // it has no pages
+	if err != nil || !slices.ContainsFunc(users, named) {
+		return false, err
+	}
+	// In an organisation, those include the teams that may only read.
+	teams, _, err := c.GetRepoTeams(g.owner, g.name)
+	if answered(err, http.StatusMethodNotAllowed) { // the repository is a user's
+		return true, nil
+	} else if err != nil {
+		return false, err
+	}
+	reads := false
+	for _, team := range teams {
+		_, _, err := c.GetTeamMember(team.ID, user)
+		switch pushes := writes(team.Permission) || writes(gitea.AccessMode(team.UnitsMap["repo.code"])); {
+		case err == nil && pushes:
+			return true, nil
+		case err != nil && !denied(err):
+			return false, err
+		case !pushes: // one whom the token cannot see may be in it
+			reads = reads || err == nil || !g.sees(ctx, team)
+		}
+	}
+	return !reads, nil
+}
+
+func (g giteaSite) sees(ctx context.Context, team *gitea.Team) bool {
+	_, _, err := g.client(ctx).ListTeamMembers(team.ID, gitea.ListTeamMembersOptions{})
+	return err == nil
 }
 
 // runs returns those that match, newest first.
@@ -129,7 +165,7 @@ func (g giteaSite) runs(ctx context.Context, match gitea.ListRepoActionRunsOptio
 	})
 	for _, r := range found {
 		file, _, _ := strings.Cut(r.Path, "@") // ci.yml@refs/heads/main
-		runs = append(runs, run{r.ID, file, file, r.HTMLURL, r.Event, r.Conclusion})
+		runs = append(runs, run{r.ID, 0, file, file, r.HTMLURL, r.Event, r.Conclusion})
 	}
 	return runs, err
 }
@@ -161,19 +197,6 @@ func (g giteaSite) failedJobs(ctx context.Context, run int64) (jobs []job, err e
 		jobs = append(jobs, job{j.ID, j.Name})
 	}
 	return jobs, nil
-}
-
-func (g giteaSite) failedStatuses(ctx context.Context, ref string) (workflows []Workflow, err error) {
-	combined, _, err := g.client(ctx).GetCombinedStatus(g.owner, g.name, ref)
-	if err != nil {
-		return nil, err
-	}
-	for _, s := range combined.Statuses {
-		if s.State == gitea.StatusFailure || s.State == gitea.StatusError {
-			workflows = append(workflows, Workflow{s.Context, s.TargetURL, oneLine(s.Description)})
-		}
-	}
-	return workflows, nil
 }
 
 // pages reads a listing, up to maxPages. Not all of Gitea's have a Link header,

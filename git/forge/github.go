@@ -75,28 +75,20 @@ func (g githubSite) pull(ctx context.Context, number int64) (*Pull, error) {
 	return githubPull(g.PullRequests.Get(ctx, g.owner, g.name, int(number)))
 }
 
-func (g githubSite) comments(ctx context.Context, number int64) (all []comment, err error) {
+func (g githubSite) reviews(ctx context.Context, number int64, withRemarks bool) (all []comment, err error) {
 	n, page := int(number), github.ListOptions{PerPage: githubPage}
 	reviews, err := gather(g.PullRequests.ListReviewsIter(ctx, g.owner, g.name, n, &page))
-	if err != nil {
-		return nil, err
-	}
 	for _, r := range reviews {
-		all = append(all, comment{r.GetSubmittedAt().Time, r.GetUser().GetLogin(), reviewed(r.GetState()), r.GetBody()})
+		all = append(all, review(r.GetID(), r.GetSubmittedAt().Time, r.GetUser().GetLogin(), r.GetState(), r.GetBody()))
+	}
+	if err != nil || !withRemarks {
+		return all, err
 	}
 	remarks, err := gather(g.PullRequests.ListCommentsIter(ctx, g.owner, g.name, n,
 		&github.PullRequestListCommentsOptions{ListOptions: page}))
-	if err != nil {
-		return nil, err
-	}
 	for _, c := range remarks {
-		where := onLine(c.GetPath(), cmp.Or(c.GetLine(), c.GetOriginalLine()))
-		all = append(all, comment{c.GetCreatedAt().Time, c.GetUser().GetLogin(), where, c.GetBody()})
-	}
-	general, err := gather(g.Issues.ListCommentsIter(ctx, g.owner, g.name, n,
-		&github.IssueListCommentsOptions{ListOptions: page}))
-	for _, c := range general {
-		all = append(all, comment{c.GetCreatedAt().Time, c.GetUser().GetLogin(), "commented", c.GetBody()})
+		line := cmp.Or(c.GetLine(), c.GetOriginalLine())
+		all = append(all, remark(c.GetID(), c.GetCreatedAt().Time, c.GetUser().GetLogin(), c.GetPath(), line, c.GetBody()))
 	}
 	return all, err
 }
@@ -111,7 +103,7 @@ func (g githubSite) mayWrite(ctx context.Context, user string) (bool, error) {
 }
 
 func githubRun(r *github.WorkflowRun) run {
-	return run{r.GetID(), r.GetPath(), r.GetName(), r.GetHTMLURL(), r.GetEvent(), r.GetConclusion()}
+	return run{r.GetID(), r.GetCheckSuiteID(), r.GetPath(), r.GetName(), r.GetHTMLURL(), r.GetEvent(), r.GetConclusion()}
 }
 
 // branchRuns asks for each workflow apart, so that a busy one cannot hide one that seldom runs.
@@ -119,7 +111,7 @@ func (g githubSite) branchRuns(ctx context.Context, branch string) (runs []run, 
 	workflows, err := gather(g.Actions.ListWorkflowsIter(ctx, g.owner, g.name,
 		&github.ListOptions{PerPage: githubPage}))
 	for _, w := range workflows {
-		if w.GetState() != "active" {
+		if w.GetState() != "active" || (run{workflow: w.GetPath()}).managed() {
 			continue
 		}
 		// A search gives at most 1,000 runs, so this ends.
@@ -156,15 +148,4 @@ func (g githubSite) failedJobs(ctx context.Context, run int64) (jobs []job, err 
 		}
 	}
 	return jobs, err
-}
-
-func (g githubSite) failedStatuses(ctx context.Context, ref string) (workflows []Workflow, err error) {
-	statuses, err := gather(g.Repositories.ListCombinedStatusIter(ctx, g.owner, g.name, ref,
-		&github.ListOptions{PerPage: githubPage}))
-	for _, s := range statuses {
-		if s.GetState() == "failure" || s.GetState() == "error" {
-			workflows = append(workflows, Workflow{s.GetContext(), s.GetTargetURL(), oneLine(s.GetDescription())})
-		}
-	}
-	return workflows, err
 }

@@ -83,6 +83,18 @@ func TestGitHubFailing(t *testing.T) {
 		t.Errorf("with no workflows: %q, %v", failing, err)
 	}
 
+	checkRun := func(app, name string) object {
+		return object{"name": name, "app": object{"slug": app}, "status": "completed", "conclusion": "failure", "output": object{"title": "2 fail"}}
+	}
+	s.lists["commits/main/status"] = nil
+	s.add("commits/main/check-runs", checkRun("circleci-checks", "unit"), checkRun("github-actions", "Dependabot"), checkRun("dependabot", "config"))
+	s.add("actions/workflows", object{"id": 9, "name": "Dependabot Updates", "state": "active", "path": "dynamic/dependabot/dependabot-updates"})
+	s.addRun(9, "dynamic", "failure", "")
+	if failing, err := f.Failing(t.Context(), "main", 1000); err != nil || fmt.Sprint(failing) != "[{unit  2 fail}]" {
+		t.Errorf("with apps and a managed workflow: %q, %v", failing, err)
+	}
+	s.lists["actions/workflows"], s.lists["actions/runs"], s.lists["actions/runs/1/jobs"] = nil, nil, nil
+
 	for i, name := range []string{"test", "mended", "off", "lint", "forked"} {
 		s.add("actions/workflows", object{"id": i, "name": name, "state": "active"})
 	}
@@ -98,7 +110,7 @@ func TestGitHubFailing(t *testing.T) {
 	s.addRun(3, "schedule", "timed_out", "") // its log cannot be fetched
 	s.addRun(4, "pull_request", "failure", "from a fork's main")
 	failing, err := f.Failing(t.Context(), "main", 1000)
-	if err != nil || len(failing) != 2 || failing[0].Name != "lint" || failing[1].Name != "test" || failing[1].URL != "https://example.com/runs/41" {
+	if err != nil || len(failing) != 3 || failing[2].Name != "unit" || failing[0].Name != "lint" || failing[1].Name != "test" || failing[1].URL != "https://example.com/runs/41" {
 		t.Fatalf("got %q, %v", failing, err)
 	}
 	if log := failing[0].Log; !strings.Contains(log, "could not be read") || strings.Contains(log, "secret") {

@@ -98,7 +98,7 @@ func (s *standIn) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			return is("head_branch", query.Get("branch")) && is("head_sha", query.Get("head_sha")) && is("status", query.Get("status")) && (len(parts) == 2 || is("workflow_id", parts[2]))
 		})
 	default:
-		s.page(w, r, map[string]string{"workflows": "workflows", "jobs": "jobs", "status": "statuses"}[last], path, func(object) bool { return true })
+		s.page(w, r, map[string]string{"workflows": "workflows", "jobs": "jobs", "status": "statuses", "check-runs": "check_runs"}[last], path, func(object) bool { return true })
 	}
 }
 

@@ -18,7 +18,6 @@ import (
 
 const (
 	answerTimeout = 30 * time.Second // until an answer's header
-	tokenLife     = time.Minute
 	maxRetries    = 3
 	maxAnswer     = 256 << 20 // bytes; only a CI log comes near
 )
@@ -38,7 +37,7 @@ type transport struct {
 
 	mu      sync.Mutex
 	token   string
-	fetched time.Time
+	fetched bool
 }
 
 func newClient(api *url.URL, token func(context.Context) (string, error)) *http.Client {
@@ -70,6 +69,11 @@ func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
 			return nil, backoff.Permanent(err)
 		}
 		response, err := send(request, token)
+		if answered(err, http.StatusUnauthorized) { // it may have expired
+			t.mu.Lock()
+			t.fetched = false
+			t.mu.Unlock()
+		}
 		var refused *refusal
 		if errors.As(err, &refused) {
 			if until, ok := refused.limit(time.Now(), limited); ok {
@@ -93,14 +97,14 @@ func (t *transport) tokenFor(request *http.Request) (string, error) {
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if time.Since(t.fetched) > tokenLife {
+	if !t.fetched {
 		token, err := t.fetch(request.Context())
 		if token = strings.TrimSpace(token); err != nil {
 			return "", err
 		} else if strings.ContainsFunc(token, func(c rune) bool { return c <= ' ' || c > '~' }) {
 			return "", errors.New("the forge token must be one word; a token_command must print it and nothing else")
 		}
-		t.token, t.fetched = token, time.Now()
+		t.token, t.fetched = token, token != ""
 	}
 	return t.token, nil
 }
@@ -165,9 +169,11 @@ func Away(err error) bool {
 	return errors.As(err, new(awayError))
 }
 
-func notFound(err error) bool {
+func notFound(err error) bool { return answered(err, http.StatusNotFound) }
+
+func answered(err error, status int) bool {
 	var refused *refusal
-	return errors.As(err, &refused) && refused.status == http.StatusNotFound
+	return errors.As(err, &refused) && refused.status == status
 }
 
 // bare drops the URL from a request's error: that of a log is signed.

@@ -27,6 +27,8 @@ func (l *loader) readProject(name, v value) policy.Project {
 		"branch_prefix": into(&p.BranchPrefix, value.branchPrefix),
 		"sign_off":      into(&p.SignOff, value.boolean),
 		"review":        func(v value) { p.ForgeReview = placeToReview(v) == "forge" },
+		"issues":        into(&p.Issues, value.label),
+		"follow":        into(&p.Follow, value.boolean),
 		"forge":         into(&p.Forge, readForge),
 		"env":           into(&p.Env, all(value.variable)),
 		"setup_env":     into(&p.SetupEnv, all(value.variable)),
@@ -65,6 +67,14 @@ func readForge(v value) (f messages.Forge) {
 		f.Kind = "gitea"
 	}
 	return f
+}
+
+// label reads one of a forge's. A forge would take a comma for the start of another.
+func (v value) label() string {
+	if v.is("the name of a label, such as muster", text, number) && strings.Contains(v.word(), ",") {
+		v.fail("must be one label, with no comma")
+	}
+	return strings.TrimSpace(v.text)
 }
 
 // network reads the hosts that a project's commands may reach, or the word that allows all.

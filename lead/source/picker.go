@@ -1,6 +1,7 @@
 package source
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -49,12 +50,13 @@ func (p *picker) candidates(t todo.Target) ([]candidate, error) {
 	switch left, again := p.left[t]; {
 	case again:
 		return left, nil
-	case t.Issue > 0:
-		return nil, errors.New("an issue cannot be dispatched")
 	case t.Signal == todo.SignalDeps:
 		return []candidate{p.candidate(t, depsSignal(), nil)}, nil
 	case read.Error != "":
 		return nil, errors.New(read.Error)
+	case t.Issue > 0:
+		issue := cmp.Or(read.Issue, &messages.Offer{})
+		return []candidate{p.candidate(t, messages.Submission{Text: issue.Text, Issue: &issue.IssueRef}, nil)}, nil
 	case t.Signal == todo.SignalCI && len(read.Failing) == 0:
 		p.notef("%s: no workflow fails, so there is nothing to do.", t)
 		return nil, nil

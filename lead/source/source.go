@@ -1,5 +1,5 @@
 // Package source makes tasks of what a project has to do: the items of its
-// TODO.md, its failing CI and its outdated dependencies.
+// TODO.md, its issues, its failing CI and its outdated dependencies.
 package source
 
 import (
@@ -16,6 +16,12 @@ import (
 type Need struct {
 	Kind    messages.StepKind
 	Project string
+	Issue   int64
+}
+
+// Request returns what asks for the reading, but for its id.
+func (n Need) Request() messages.ReadRequest {
+	return messages.ReadRequest{Kind: n.Kind, Project: n.Project, Issue: n.Issue}
 }
 
 // Readings holds the result of each Need. One that failed has an Error.
@@ -33,8 +39,11 @@ func Needs(targets []todo.Target) (needs []Need) {
 
 // needOf has no Kind for a target that needs nothing read.
 func needOf(t todo.Target) Need {
+	if t.Issue > 0 {
+		return Need{messages.StepIssue, t.Project, t.Issue}
+	}
 	kinds := map[string]messages.StepKind{"": messages.StepTodo, todo.SignalCI: messages.StepCI}
-	return Need{kinds[t.Signal], t.Project}
+	return Need{Kind: kinds[t.Signal], Project: t.Project}
 }
 
 // A Lead says what would become of submissions, and stores nothing.

@@ -55,6 +55,13 @@ func (a *Archive) Prune(archived func(number uint64) bool) {
 		return a.tasks.get(id) == nil && !archived(number)
 	}
 	maps.DeleteFunc(a.requests.Attempts, func(_ string, used Tally) bool { return gone(used.Task) })
+	for _, issues := range a.issues {
+		for _, issue := range issues {
+			if issue.Last != nil && gone(issue.Task) {
+				issue.Last.Patch = ""
+			}
+		}
+	}
 	maps.DeleteFunc(a.requests.Origins, func(_, id string) bool { return gone(id) })
 }
 

@@ -25,8 +25,6 @@ func (s *state) file(t *Task) {
 		t.Place = Place{}
 	}
 	switch {
-	case t.next.State == messages.PROpen && !t.Busy():
-		t.enter(q.pulls)
 	case due.Kind == "":
 	case t.Place == (Place{}) && pauses(due, s.now):
 		t.enter(q.paused)
@@ -85,6 +83,9 @@ func (s *state) enterClass(t *Task, in *classes) {
 // count adds a filed task to every sum and lease that it belongs in, or takes it out.
 func (s *state) count(t *Task, n int) {
 	s.tasks.count(t, n)
+	if t.Pull() != nil && !t.next.State.Final() {
+		s.queues.countPull(t, n)
+	}
 	if w := t.entry.placedOn; w != nil {
 		w.load(t, n)
 		t.batch.placed += n

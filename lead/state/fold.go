@@ -24,6 +24,7 @@ func (s *state) foldTask(e *messages.Event) {
 	var t *Task
 	var was messages.State
 	var wasSettled, wasGood bool
+	var pullWas string
 	if e.Request != nil {
 		t = s.create(e)
 	} else {
@@ -31,6 +32,7 @@ func (s *state) foldTask(e *messages.Event) {
 		s.unfile(t)
 		was, wasSettled, wasGood = t.next.State, t.Settled(), t.Request.Parent != "" && t.Succeeded()
 		attempts := t.Attempts
+		pullWas = t.Following.Status.String()
 		s.money.fold(t, e)
 		t.apply(e)
 		s.requests.fold(t, e, attempts)
@@ -46,8 +48,9 @@ func (s *state) foldTask(e *messages.Event) {
 		parent.CountCopy(&t.Task, was, wasGood)
 		s.file(parent)
 	}
+	s.issues.foldTask(t, e)
 	if s.sources.Bridges[t.Source] {
-		s.replies.fold(t, was, e)
+		s.replies.fold(t, was, pullWas, e)
 	}
 	if t.mayLeaveBlobs(e) {
 		s.sweeps[t.ID] = true
@@ -91,6 +94,8 @@ func (s *state) foldFleet(e *messages.Event) {
 		s.projects.fold(e)
 	case messages.ScheduleSet, messages.ScheduleFired, messages.ScheduleSkipped:
 		s.schedules.fold(e)
+	case messages.IssueLabelled, messages.IssueUnlabelled, messages.IssueDropped:
+		s.issues.fold(e)
 	case messages.FleetRestored:
 		s.fleet.enterEpoch(e.About)
 	case messages.BudgetRaised:

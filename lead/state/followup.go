@@ -26,6 +26,9 @@ func (in *Intake) FollowUp(who flow.Caller, old *messages.Task, c *messages.Comm
 		return id, nil
 	}
 	request.Sender = who.Sender
+	if who.Source == messages.SourceForge {
+		request.Issue = &messages.IssueRef{Number: old.Issue, Heard: []string{c.Key}}
+	}
 	if _, known := in.settings.Presets[request.Preset]; !known {
 		request.Preset = ""
 	}

@@ -119,8 +119,11 @@ func (in *Intake) admit(source string, r *messages.Request) (*messages.Choice, e
 		r.BatchBudget = min(r.BatchBudget, in.settings.Limits.BatchBudget)
 	}
 	if choice.Project == "" { // it can make no change, so there is nothing to attempt
-		r.Revision, r.Item = "", nil
+		r.Revision, r.Item, r.Issue = "", nil, nil
 		return &choice, nil
+	}
+	if r.Issue != nil && in.settings.MayReview(choice.Project, r.Tier) != nil { // what its agent says appears there
+		return nil, fmt.Errorf("tier %s may not take up an issue", r.Tier)
 	}
 	if r.Revision == "" {
 		r.Revision = policy.TextDigest(r.Text)

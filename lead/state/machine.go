@@ -46,13 +46,15 @@ type Output struct {
 // that found no lead running: it gives work to no worker but a command's own.
 func New(settings *policy.Settings, passing bool) *Machine {
 	s := newState(settings, passing)
-	rates, readings := new(policy.Rates), &Readings{state: s, answers: map[string]*answer{}, pulls: map[string]pullLook{}}
+	rates, readings := new(policy.Rates), &Readings{state: s, answers: map[string]*answer{}}
 	intake := &Intake{s, rates, map[uint64]*messages.Task{}}
+	commands := &Commands{s, rates}
+	s.follower = &follower{state: s, intake: intake, commands: commands, looks: map[string]*look{}}
 	return &Machine{
-		Intake: intake, Commands: &Commands{s, rates}, Admin: &Admin{s}, Readings: readings,
+		Intake: intake, Commands: commands, Admin: &Admin{s}, Readings: readings,
 		Leases:    &Leases{state: s, updates: &updates{s, readings}, measuring: map[string]measurer{}},
 		Scheduler: &Scheduler{state: s, readings: readings, timetable: &timetable{state: s, intake: intake, readings: readings}},
-		Views:     &Views{s, readings}, Blobs: &Blobs{s}, Archive: &Archive{s}, Replies: &s.replies,
+		Views:     &Views{s}, Blobs: &Blobs{s}, Archive: &Archive{s}, Replies: &s.replies,
 		state: s,
 	}
 }

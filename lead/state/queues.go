@@ -49,7 +49,7 @@ type queues struct {
 
 	lines  map[line]*queue     // steps that need no slot; none is empty
 	tracks map[trackKey]*track // none is empty
-	pulls  *queue              // the tasks whose pull request is open
+	pulls  map[string]*queue   // by project: the tasks whose pull request is open; none is empty
 }
 
 // A line is the due steps of one kind in one project.
@@ -61,7 +61,7 @@ type line struct {
 func newQueues() queues {
 	return queues{
 		attended: newQueue(byPriority), paused: newQueue(byPause), fresh: newQueue(byPriority), patient: newQueue(byPlacement),
-		gates: map[string]*queue{}, lines: map[line]*queue{}, tracks: map[trackKey]*track{}, pulls: newQueue(byPriority),
+		gates: map[string]*queue{}, lines: map[line]*queue{}, tracks: map[trackKey]*track{}, pulls: map[string]*queue{},
 	}
 }
 
@@ -71,6 +71,15 @@ func queueOf[K comparable](queues map[K]*queue, key K) *queue {
 		queues[key] = newQueue(byPriority)
 	}
 	return queues[key]
+}
+
+func (q *queues) countPull(t *Task, n int) {
+	pulls := queueOf(q.pulls, t.Choice.Project)
+	if n > 0 {
+		pulls.Set(t)
+	} else if pulls.Delete(t); pulls.Len() == 0 {
+		delete(q.pulls, t.Choice.Project)
+	}
 }
 
 // unblock has the tasks that wait for any worker routed again.

@@ -15,19 +15,14 @@ const (
 	maxReadings = 1000
 	// answerKept is how long a result is kept once nobody asks for it.
 	answerKept = time.Minute
-	// A pull request is looked at after a tenth of its age, within these bounds.
-	followSoonest   = time.Second
-	followLatest    = time.Minute
-	pullsPerReading = 50
 )
 
-// Readings has workers read projects, for people and to follow pull requests.
+// Readings has workers read projects, for people and to follow their forges.
 // The steps are in the log, but not what they read: a new lead asks again.
 type Readings struct {
 	*state
-	answers  map[string]*answer  // by the request's id
-	pulls    map[string]pullLook // by task
-	followed time.Time           // when the pull requests were last looked through
+	answers map[string]*answer // by the request's id
+	tended  time.Time
 }
 
 type answer struct {
@@ -35,17 +30,11 @@ type answer struct {
 	asked time.Time
 }
 
-// A pullLook is the last look at a pull request.
-type pullLook struct {
-	at     time.Time
-	failed string // why
-}
-
 // Ask starts a reading, unless it is under way or done. own is a worker that the caller has brought, if any.
 func (r *Readings) Ask(who flow.Caller, request *messages.ReadRequest, own string) error {
-	kinds := []messages.StepKind{messages.StepTodo, messages.StepCI, messages.StepPreflight}
+	kinds := []messages.StepKind{messages.StepTodo, messages.StepCI, messages.StepIssue, messages.StepPreflight}
 	if request == nil || messages.CheckName(request.ID) != nil || !slices.Contains(kinds, request.Kind) {
-		return messages.ErrInvalid.Errorf("a reading needs an id, and the kind todo, ci or preflight")
+		return messages.ErrInvalid.Errorf("a reading needs an id, and the kind todo, ci, issue or preflight")
 	}
 	plan, err := r.settings.ProjectPlan(request.Project)
 	if err != nil {
@@ -68,7 +57,7 @@ func (r *Readings) Ask(who flow.Caller, request *messages.ReadRequest, own strin
 	if err := r.fleet.checkTaker(want, own); err != nil {
 		return err
 	}
-	r.start(cmp.Or(r.fleet.own(own), r.fleet.taker(want)), messages.ReadRequest{ID: request.ID, Kind: request.Kind, Project: request.Project}, plan)
+	r.start(cmp.Or(r.fleet.own(own), r.fleet.taker(want)), *request, plan)
 	return nil
 }
 
@@ -109,72 +98,18 @@ func (r *Readings) finish(request *messages.ReadRequest, u *messages.Update) {
 		r.emit(baseChecked(request.Project, result.Commit, u.Result.Settings, result.Check))
 	}
 	if request.Kind == messages.StepFollow {
-		r.finishFollowing(request, &result)
+		r.follower.take(request.Project, &result)
 	} else {
 		r.answers[request.ID] = &answer{result, r.now}
 	}
 }
 
-// tend drops the answers that nobody wants, and starts a reading for each project that has pull requests due for a look.
+// tend drops the answers that nobody wants, and starts the looks at forges that are due.
 func (r *Readings) tend() {
-	if r.now.Sub(r.followed).Abs() < followSoonest {
+	if r.now.Sub(r.tended).Abs() < followSoonest {
 		return
 	}
-	r.followed = r.now
+	r.tended = r.now
 	maps.DeleteFunc(r.answers, func(_ string, a *answer) bool { return r.now.Sub(a.asked) > answerKept })
-	maps.DeleteFunc(r.pulls, func(id string, _ pullLook) bool {
-		t := r.tasks.get(id)
-		return t == nil || t.State() != messages.PROpen
-	})
-	byProject := map[string][]*Task{}
-	for _, t := range r.queues.pulls.Items() {
-		byProject[t.Choice.Project] = append(byProject[t.Choice.Project], t)
-	}
-	for _, project := range slices.Sorted(maps.Keys(byProject)) {
-		r.follow(project, byProject[project])
-	}
-}
-
-// follow takes along the pull requests that are half due, so that one reading serves many.
-func (r *Readings) follow(project string, tasks []*Task) {
-	waited := func(t *Task) float64 {
-		every := min(max(r.now.Sub(t.Updated)/10, followSoonest), followLatest)
-		return r.now.Sub(r.pulls[t.ID].at).Abs().Seconds() / every.Seconds()
-	}
-	slices.SortStableFunc(tasks, func(a, b *Task) int { return cmp.Compare(waited(b), waited(a)) })
-	if waited(tasks[0]) < 1 || r.underWay(func(open *messages.ReadRequest) bool {
-		return open.Kind == messages.StepFollow && open.Project == project
-	}) {
-		return
-	}
-	plan, err := r.settings.ProjectPlan(project)
-	w := r.fleet.taker(wishFor(r.settings, project, messages.StepFollow))
-	if err != nil || w == nil {
-		return
-	}
-	request := messages.ReadRequest{Kind: messages.StepFollow, Project: project}
-	for _, t := range tasks[:min(len(tasks), pullsPerReading)] {
-		if waited(t) >= 0.5 {
-			r.pulls[t.ID] = pullLook{r.now, r.pulls[t.ID].failed}
-			request.Pulls = append(request.Pulls, *t.Pull())
-		}
-	}
-	r.start(w, request, plan)
-}
-
-func (r *Readings) finishFollowing(request *messages.ReadRequest, result *messages.ReadResult) {
-	for _, t := range r.queues.pulls.Items() {
-		if t.Choice.Project != request.Project || !slices.Contains(request.Pulls, *t.Pull()) {
-			continue
-		}
-		is := func(state messages.State) bool {
-			return slices.Contains(result.Pulls, messages.PullRequest{Number: t.Pull().Number, State: state})
-		}
-		r.pulls[t.ID] = pullLook{r.pulls[t.ID].at, result.Error}
-		if is(messages.Merged) {
-			r.record(t, messages.Event{Type: messages.PullMerged})
-		} else if is(messages.Closed) {
-			r.record(t, messages.Event{Type: messages.PullClosed})
-		}
-	}
+	r.follower.tend(r)
 }

@@ -42,12 +42,15 @@ func (r *Replies) firstAfter(seq uint64) int {
 }
 
 // fold queues a reply if the event is one that the person who asked should hear of.
-func (r *Replies) fold(t *Task, before messages.State, e *messages.Event) {
+func (r *Replies) fold(t *Task, before messages.State, pullWas string, e *messages.Event) {
 	var message string
 	switch target := t.Request.Target; {
 	case e.Type == messages.PublishFailed:
 		message = fmt.Sprintf("Task %s was not published: %s", t.ID, e.Reason)
+	case e.Type == messages.PullStuck:
+		message = fmt.Sprintf("The pull request of task %s needs a person: %s", t.ID, e.Reason)
 	case t.State() != before:
+	case e.Type == messages.PullChanged && before == messages.PROpen && t.Following.Status.String() != pullWas:
 	case e.Type == messages.TaskFooting && e.Footing.Stand == messages.StandStalled, e.Type == messages.PublishStarted && t.Held():
 		message = fmt.Sprintf("Task %s waits: %s", t.ID, t.Awaits())
 	case e.Type == messages.TaskRouted && e.Fallback && target != "" && target != e.Worker:
@@ -127,6 +130,9 @@ func describe(t *messages.Task, before messages.State, reason string) string {
 		}
 	case messages.PROpen:
 		news = "has a pull request: " + t.Published.URL
+		if status := t.PullStatus.String(); status != "" {
+			news += " (" + status + ")"
+		}
 	case messages.Shipped:
 		news = fmt.Sprintf("is published as %.12s on %s.", t.Published.Commit, t.Published.Branch)
 	case messages.Failed:

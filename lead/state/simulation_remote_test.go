@@ -100,9 +100,21 @@ func (r *modelRemote) push(s *simulation, worker string, a *messages.Assignment)
 	return u
 }
 
-func (r *modelRemote) pullStates(asked []messages.PullRequest) (pulls []messages.PullRequest) {
-	for _, pull := range asked {
-		pulls = append(pulls, messages.PullRequest{Number: pull.Number, State: r.pulls[pull.Number-1].state})
+// news has the pull requests in a trouble of some kind now and then.
+func (r *modelRemote) news(s *simulation, asked *messages.Follow) *messages.News {
+	news := &messages.News{}
+	for _, pull := range cmp.Or(asked, &messages.Follow{}).Pulls {
+		status := &messages.PullStatus{Head: r.head(pull.Branch), Into: projectBranch}
+		if s.oneIn(4) {
+			status.Failing = []string{"test"}
+		}
+		if s.oneIn(4) {
+			status.Conflicts = []string{"main.go"}
+		}
+		news.Pulls = append(news.Pulls, messages.PullNews{
+			ThreadNews: messages.ThreadNews{Number: pull.Number},
+			Task:       pull.Task, Run: pull.Run, State: r.pulls[pull.Number-1].state, Status: status,
+		})
 	}
-	return pulls
+	return news
 }

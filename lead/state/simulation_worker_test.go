@@ -250,7 +250,7 @@ func (m *modelStep) advance() {
 		m.prepare()
 	default:
 		u := endedAs(messages.OutcomeOK)
-		u.Reading = &messages.Reading{Comments: "said", Pulls: w.remote.pullStates(m.Pulls)}
+		u.Reading = &messages.Reading{Comments: "said", News: w.remote.news(w.simulation, m.Follow)}
 		m.finish(u)
 	}
 }

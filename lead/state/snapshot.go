@@ -24,6 +24,7 @@ type Ledger struct {
 	Sources   *Sources         `json:"sources"`
 	Projects  *Projects        `json:"projects"`
 	Schedules *Schedules       `json:"schedules,omitempty"`
+	Issues    *Issues          `json:"issues,omitempty"`
 	Memory    *policy.Memory   `json:"memory"`
 	Replies   []messages.Reply `json:"replies,omitempty"` // not known to be sent
 }
@@ -32,7 +33,7 @@ func (s *state) ledger() Ledger {
 	return Ledger{
 		Seq: s.seq, LastID: s.tasks.lastID, Config: s.config, Fleet: &s.fleet, Money: &s.money, Requests: &s.requests,
 		Sources: &s.sources, Projects: &s.projects, Memory: s.memory, Replies: s.replies.unsent,
-		Schedules: &s.schedules,
+		Schedules: &s.schedules, Issues: &s.issues,
 	}
 }
 

@@ -22,11 +22,13 @@ type state struct {
 	sources    Sources
 	projects   Projects
 	schedules  Schedules
+	issues     Issues
 	replies    Replies
 	sweeps     map[string]bool // the tasks that may have blobs which nothing needs
 	memory     *policy.Memory
 
 	settings *policy.Settings
+	follower *follower // says what a look at a forge covers
 	passing  bool
 	now      time.Time
 	out      Output
@@ -39,7 +41,7 @@ func newState(settings *policy.Settings, passing bool) *state {
 		requests:  Requests{Attempts: map[string]Tally{}, Origins: map[string]string{}},
 		sources:   Sources{Members: map[string]bool{}, Bridges: map[string]bool{}},
 		projects:  Projects{Readings: map[int]*Reading{}},
-		schedules: Schedules{}, dependents: dependents{of: map[string]*foundation{}},
+		schedules: Schedules{}, issues: Issues{}, dependents: dependents{of: map[string]*foundation{}},
 		sweeps: map[string]bool{}, memory: policy.NewMemory(), settings: settings, passing: passing,
 	}
 }

@@ -43,7 +43,10 @@ func (s *state) planOf(t *Task, kind messages.StepKind, choice messages.Choice, 
 // assignment returns what tells a worker of a step that it holds.
 func (s *state) assignment(l lease, plan *messages.Plan) (a messages.Assignment) {
 	if l.task == nil {
-		a = messages.Assignment{StepID: l.id(), Kind: l.reading.Kind, Pulls: l.reading.Request.Pulls}
+		a = messages.Assignment{StepID: l.id(), Kind: l.reading.Kind, Issue: l.reading.Request.Issue}
+		if a.Kind == messages.StepFollow {
+			a.Follow = s.follower.follow(l.project())
+		}
 	} else {
 		a = l.task.Assignment(l.step())
 	}

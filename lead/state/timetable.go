@@ -118,7 +118,8 @@ func (tt *timetable) read(name string, s *policy.Schedule, known *Schedule) (_ s
 	readings, done, failed := source.Readings{}, true, false
 	for _, need := range source.Needs(s.Dispatch) {
 		id := sha256.Sum256(fmt.Append(nil, name, known.next.Unix(), known.tries, need))
-		request := &messages.ReadRequest{ID: fmt.Sprintf("%x", id[:16]), Kind: need.Kind, Project: need.Project}
+		request := new(need.Request())
+		request.ID = fmt.Sprintf("%x", id[:16])
 		_ = tt.readings.Ask(flow.Operator(name), request, "") // it fails for want of a worker, so ask until one comes
 		result := tt.readings.Result(request)
 		readings[need], done, failed = result, done && result != nil, failed || result != nil && result.Error != ""

@@ -14,10 +14,7 @@ import (
 )
 
 // Views answers questions about the state, and changes nothing.
-type Views struct {
-	*state
-	readings *Readings
-}
+type Views struct{ *state }
 
 // Caller returns who holds a credential that may ask: a member, if one has that name, or else an operator.
 func (v *Views) Caller(name string) flow.Caller {
@@ -46,9 +43,7 @@ func (v *Views) show(who flow.Caller, t *Task) messages.Task {
 	if who.Sender != "" {
 		view.Actions = inChat(view.Actions)
 	}
-	if failed := v.readings.pulls[t.ID].failed; failed != "" && view.State == messages.PROpen {
-		view.Reason = messages.Nullable("its pull request cannot be read: " + failed)
-	} else if why := v.whyWaiting(t); why != "" {
+	if why := cmp.Or(v.whyWaiting(t), string(view.Reason), v.follower.trouble(t)); why != "" {
 		view.Reason = messages.Nullable(why)
 	}
 	return view

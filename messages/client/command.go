@@ -34,10 +34,10 @@ func (c *Client) Review(ctx context.Context, review messages.Review) (effect mes
 }
 
 // Read has a worker read a project, and returns the result. own is as in messages.Command.
-func (c *Client) Read(ctx context.Context, kind messages.StepKind, project, own string) (*messages.ReadResult, error) {
-	request := &messages.ReadRequest{ID: rand.Text(), Kind: kind, Project: project}
+func (c *Client) Read(ctx context.Context, request messages.ReadRequest, own string) (*messages.ReadResult, error) {
+	request.ID = rand.Text()
 	for { // the lead holds each answer back for a while
-		effect, err := c.Do(ctx, messages.Command{Verb: messages.Read, Own: own, Read: request})
+		effect, err := c.Do(ctx, messages.Command{Verb: messages.Read, Own: own, Read: &request})
 		if err != nil || effect.Read != nil {
 			return effect.Read, err
 		}

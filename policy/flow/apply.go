@@ -54,6 +54,7 @@ func (t *Task) Apply(e *messages.Event) {
 		t.applyStep(e)
 		return
 	}
+	t.applyPull(e)
 	switch d := e.Decision; e.Type {
 	case messages.TaskRouted, messages.TaskWaiting: // where a step waits is the lead's business
 	case messages.TaskChanged:
@@ -95,7 +96,7 @@ func (t *Task) Apply(e *messages.Event) {
 		t.skip(e)
 	case messages.ReviewAmended:
 		t.amend(e)
-	case messages.ReviewRework:
+	case messages.ReviewRework, messages.PullRework:
 		t.Climb = Climb{}
 		t.askAgent(e, d)
 		t.preferLastWorker()

@@ -54,7 +54,7 @@ func (t *Task) open(e *messages.Event) {
 		s.Agent, s.Model, s.Preset, s.Notes = choice.Agent, choice.Model, choice.Preset, len(t.Notes)
 	}
 	if s.Kind == messages.StepRun {
-		t.Runs = s.Run
+		t.Runs, s.Merge = s.Run, t.mergeFor(t.subject(&s))
 	}
 	t.dropOldFaults()
 	t.Steps, t.LastStep = append(t.Steps, s), max(t.LastStep, s.Number)
@@ -107,13 +107,14 @@ func (t *Task) finish(s *Step, e *messages.Event) {
 
 // successor returns a run's new change, with what it inherits from the one that the run went on from.
 func (t *Task) successor(run *Step, made *messages.Change) Change {
-	c := Change{Change: *made, Answer: cmp.Or(run.Answer, t.Answer), LeftOut: t.leftOut(run)}
+	c := Change{Change: *made, Answer: cmp.Or(run.Answer, t.Answer), LeftOut: t.leftOut(run), Merge: run.Merge}
 	from := t.subject(run)
 	if from == nil && run.Candidate > 0 {
 		from = t.candidateChange(run.Candidate, run.Run-1)
 	}
 	if from != nil { // published entries are in the file by now
 		c.Changelog, c.Stale = from.Changelog, from.Stale && from.Base == made.Base
+		c.Merge = cmp.Or(c.Merge, from.Merge)
 		c.CommitMessage = from.CommitMessage
 	}
 	return c

@@ -22,7 +22,10 @@ func (t *Task) Assignment(s *Step) messages.Assignment {
 		a.From = new(c.Change)
 	}
 	if t.Pull() != nil {
-		a.PullBranch = t.Published.Branch
+		a.PullBranch, a.Merge = t.Published.Branch, cmp.Or(s.Merge, cmp.Or(c, &Change{}).Merge)
+	}
+	if s.Merge != nil {
+		a.Records = t.records()
 	}
 	switch s.Kind {
 	case messages.StepRun:
@@ -111,6 +114,9 @@ func (t *Task) publication(s *Step, c *Change) *messages.Publication {
 		Created: t.Created, Text: t.Request.Text, Item: t.Request.Item, Branch: t.Choice.Branch,
 		Agent: cmp.Or(made.Agent, "amended by "+made.By), Model: made.Model, Answer: t.Answer, Changelog: c.Changelog,
 		Verify: c.verify(), Flags: c.AllFlags(), Published: t.Published, CommitMessage: c.CommitMessage,
+	}
+	if issue := t.Request.Issue; issue != nil {
+		p.Issue = issue.Number
 	}
 	if t.Approval != nil && !t.Goal.Draft {
 		p.Approval = new(t.Approval.Approval)

@@ -23,6 +23,8 @@ type Change struct {
 	CommitMessage string `json:"commit_message,omitempty"`
 	// LeftOut is the work that it lacks.
 	LeftOut *messages.LeftOut `json:"left_out,omitempty"`
+	// Merge is set if it resolves the conflicts of the pull request.
+	Merge *messages.Merge `json:"merge,omitempty"`
 	// Stale says that it no longer fits the project's branch, so the next run moves it.
 	Stale bool `json:"stale,omitempty"`
 }

@@ -75,6 +75,9 @@ func ending(t *Task, how messages.EventType, reason string) messages.Event {
 // rest keeps a change that awaits review on what it builds on, and its verdict current,
 // unless only a command can bring a worker for that.
 func rest(t *Task, s *policy.Settings) Plan {
+	if p := follow(t, s); p.exists() {
+		return p
+	}
 	again := messages.Event{Type: messages.VerifyRequested, Decision: &messages.Decision{}}
 	switch {
 	case t.Ending.State != messages.Ready || t.Local() || t.unpublished() == nil || !t.Ground.firm():

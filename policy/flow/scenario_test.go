@@ -30,6 +30,7 @@ var update = flag.Bool("update", false, "rewrite the expected output in testdata
 //	checkpoint TREE [FLAG]   the open run stores its work so far
 //	end WORD... [: REASON]   the oldest open step ends, or else the due one; see (*scenario).result
 //	VERB WORD... [: TEXT]    a person's command; see (*scenario).command
+//	forge WORD...            the pull request is read; see (*scenario).forge
 //	delegate WORKER
 //	skip                     the due step can have no worker
 //	switch                   it can have none, but its preset's fallback can
@@ -118,6 +119,8 @@ func (s *scenario) do(line string) {
 		s.apply(messages.Event{Type: messages.RunCheckpointed, Step: run.Number, Checkpoint: c})
 	case "end":
 		s.end(words, text)
+	case "forge":
+		s.forge(words)
 	case "delegate":
 		s.apply(messages.Event{Type: messages.TaskDelegated, Worker: words[0]})
 	case "skip":
@@ -253,6 +256,7 @@ func (s *scenario) describe(step *flow.Step) {
 	add(a.Session != "", "in session %s, which has heard %d", a.Session, a.Heard)
 	add(a.Move, "moved onto the branch")
 	add(a.PullBranch != "", "on %s", a.PullBranch)
+	add(a.Merge != nil, "as a merge of %s", cmp.Or(a.Merge, &messages.Merge{}).Head)
 	for _, note := range a.Earlier {
 		add(true, "after %s %q", note.Kind, note.Text)
 	}

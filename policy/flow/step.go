@@ -43,6 +43,7 @@ type Step struct {
 	Heard      bool              `json:"heard,omitempty"` // its session has had its prompt
 	Base       string            `json:"base,omitempty"`
 	Notes      int               `json:"notes,omitempty"` // how many the task had when it was assigned
+	Merge      *messages.Merge   `json:"merge,omitempty"`
 	Question   string            `json:"question,omitempty"`
 	Answer     string            `json:"answer,omitempty"`   // a candidate's
 	LeftOut    *messages.LeftOut `json:"left_out,omitempty"` // a candidate's

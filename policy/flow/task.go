@@ -52,6 +52,7 @@ type Task struct {
 	Approval     *Approval           `json:"approval,omitempty"` // of the current change
 	Published    *messages.Published `json:"published,omitempty"`
 	PublishedRun int                 `json:"published_run,omitempty"` // whose change went there last
+	Following    Following           `json:"following,omitzero"`
 
 	// Unanswered says that a train with its commit was given up before the remote had answered.
 	Unanswered bool `json:"unanswered,omitempty"`

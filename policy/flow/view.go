@@ -27,7 +27,13 @@ func (t *Task) View() messages.Task {
 		Attachments: r.Attachments, Follows: r.Follows, Preset: t.Preset, Own: r.Own, Candidates: t.viewCandidates(),
 		Publishing: t.Goal.Aim == Publish, Published: t.Published, MayHaveLanded: t.Ending.MayHaveLanded || t.LetGo(),
 	}
-	v.Schedule = r.Schedule
+	v.Schedule, v.Stuck = r.Schedule, t.stuck()
+	if r.Issue != nil {
+		v.Issue = r.Issue.Number
+	}
+	if !v.State.Final() {
+		v.PullStatus = t.Following.Status
+	}
 	v.After, v.Held = t.Ground.shown(), t.Held()
 	if v.Held {
 		v.Reason = messages.Nullable(t.Awaits())

@@ -21,6 +21,8 @@ func work(t *Task, s *policy.Settings) Plan {
 		return judge(t, s)
 	case t.Climb.Best > 0:
 		return backToBest(t, fmt.Sprintf("run %d undid all earlier work", run.Run))
+	case t.endsOutrun():
+		return record(messages.Event{Type: messages.PullMerged})
 	case t.Pull() == nil && len(t.Notes) > 0 && len(t.Changes) > 0:
 		earlier := t.Changes[len(t.Changes)-1].Run
 		reason := fmt.Sprintf("run %d undid all earlier work; `muster pick %s --run %d` brings it back", t.Runs, t.ID, earlier)
@@ -61,7 +63,8 @@ func towardRun(t *Task, s *policy.Settings) Plan {
 	if p := reconsider(t, s); p.Record != nil {
 		return p
 	}
-	if t.Pull() != nil && t.lastNote(messages.NoteRework) > t.lastNote(messages.NoteComments) {
+	asked := max(t.lastNote(messages.NoteRework), t.lastNote(messages.NotePull))
+	if t.Pull() != nil && asked > t.lastNote(messages.NoteComments) {
 		return t.due(messages.StepComments)
 	}
 	p := t.due(messages.StepRun)

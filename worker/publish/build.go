@@ -51,10 +51,17 @@ type commit struct {
 }
 
 // commit makes a commit of the change on parent, which is on that branch.
-func (b builder) commit(ctx context.Context, branch, parent string) (made commit, err error) {
-	if made.content, err = b.content(ctx, branch, parent); err != nil {
+func (b builder) commit(ctx context.Context, branch, parent string) (commit, error) {
+	content, err := b.content(ctx, branch, parent)
+	if err != nil {
 		return commit{}, err
 	}
+	return b.seal(ctx, content, parent)
+}
+
+// seal makes a commit of a tree. With a second parent it is a merge, and the tree was made on that one.
+func (b builder) seal(ctx context.Context, content string, parents ...string) (commit, error) {
+	made, parent := commit{content: content}, parents[len(parents)-1]
 	// The branch may have gained the attribute since the change was captured.
 	if filtered, err := b.git.Filtered(ctx, parent, made.content); err != nil {
 		return commit{}, err
@@ -66,13 +73,13 @@ func (b builder) commit(ctx context.Context, branch, parent string) (made commit
 	if err != nil {
 		return commit{}, err
 	}
-	if old, err := b.git.TreeOf(ctx, parent); err != nil || old == tree {
+	if old, err := b.git.TreeOf(ctx, parent); err != nil || old == tree && len(parents) == 1 {
 		return commit{parent, old, parent}, err
 	}
 	message := commitMessage(b.Assignment, b.signer())
-	made.id, err = b.author.Commit(ctx, tree, message, parent)
+	made.id, err = b.author.Commit(ctx, tree, message, parents...)
 	if made.checked = made.id; err == nil && tree != made.content {
-		made.checked, err = b.author.Commit(ctx, made.content, message, parent)
+		made.checked, err = b.author.Commit(ctx, made.content, message, parents...)
 	}
 	return made, err
 }

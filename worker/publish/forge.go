@@ -24,15 +24,31 @@ var usualTokens = map[string][]string{
 
 // Forge returns the project's forge, and asks it nothing yet.
 func (r Remote) Forge() (*forge.Forge, error) {
-	address, err := git.Address(r.Project.Repo)
+	c, err := r.forgeConfig()
 	if err != nil {
 		return nil, err
 	}
-	var f *forge.Forge
-	token := func(ctx context.Context) (string, error) { return r.token(ctx, f.Kind()) }
-	c := r.Project.Forge
-	f, err = forge.Open(forge.Config{Kind: c.Kind, URL: c.URL, Repo: c.Repo, Remote: address, Token: token})
-	return f, err
+	return forge.Open(c)
+}
+
+// Watch is Forge for one who reads it again and again.
+func (r Remote) Watch(now func() time.Time) (*forge.Watch, error) {
+	c, err := r.forgeConfig()
+	if err != nil {
+		return nil, err
+	}
+	return forge.NewWatch(c, now)
+}
+
+func (r Remote) forgeConfig() (c forge.Config, err error) {
+	set := r.Project.Forge
+	c = forge.Config{Kind: set.Kind, URL: set.URL, Repo: set.Repo}
+	if c.Remote, err = git.Address(r.Project.Repo); err != nil {
+		return c, err
+	}
+	f, err := forge.Open(c)
+	c.Token = func(ctx context.Context) (string, error) { return r.token(ctx, f.Kind()) }
+	return c, err
 }
 
 // token reads the forge's token afresh.

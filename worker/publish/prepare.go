@@ -194,6 +194,8 @@ func (p planner) addToPull(ctx context.Context) (Prepared, error) {
 		return there(branch, pull.Head), nil
 	case pull.State != forge.Opened:
 		return Prepared{}, notOpen(pull)
+	case p.Merge != nil:
+		return p.mergeOnto(ctx, branch)
 	default:
 		return p.onBranch(ctx, branch, !p.red())
 	}

@@ -140,10 +140,6 @@ func TestOnePullRequestAfterAFailureAtAnyPoint(t *testing.T) {
 	Equal(t, s.pushed(push).URL, "pull/2")
 	Equal(t, s.remote("log --format=%s trunk"), "theirs\ntheirs")
 	f.with(func() { Equal(t, f.pulls[len(f.pulls)-1].Title, "WIP: Mend it") })
-
-	follow := Step("", messages.StepFollow, &s.project)
-	follow.Pulls = []messages.PullRequest{{Number: 1}, {Number: 3}, {Number: 2}}
-	Equal(t, fmt.Sprint(s.Run(follow).Last.Reading.Pulls), "[{1 merged} {2 pr-open}]")
 }
 
 func TestCIAndCommentsAreRead(t *testing.T) {

@@ -74,10 +74,11 @@ func subject(a *messages.Assignment) string {
 }
 
 func closes(task *messages.Publication) string {
-	if task.Item == nil || task.Item.Issue == 0 {
+	issue := cmp.Or(task.Issue, int64(cmp.Or(task.Item, &messages.Item{}).Issue))
+	if issue == 0 {
 		return ""
 	}
-	return fmt.Sprintf("Closes #%d\n\n", task.Item.Issue)
+	return fmt.Sprintf("Closes #%d\n\n", issue)
 }
 
 func agentOf(task *messages.Publication) string {

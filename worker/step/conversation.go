@@ -16,6 +16,7 @@ var retold = map[messages.NoteKind]string{
 	messages.NoteAnswer:      "The answer",
 	messages.NoteRework:      "Feedback",
 	messages.NoteComments:    "Said on the pull request",
+	messages.NotePull:        "What was wrong with the pull request",
 	messages.NoteQuestion:    "The agent asked",
 	messages.NoteResult:      "The agent said",
 	messages.NoteFailedCheck: "The check said of an earlier change",

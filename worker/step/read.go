@@ -109,23 +109,6 @@ func (s step) readCI(ctx context.Context) messages.Update {
 	})
 }
 
-// follow fails only if it can read no pull request.
-func (s step) follow(ctx context.Context) messages.Update {
-	return s.withForge(ctx, func(f *forge.Forge) (reading messages.Reading, err error) {
-		for _, asked := range s.Pulls {
-			if pull, failed := f.Pull(ctx, asked.Number); failed != nil {
-				err = failed
-			} else {
-				reading.Pulls = append(reading.Pulls, publish.PullRequest(pull))
-			}
-		}
-		if len(reading.Pulls) > 0 {
-			return reading, nil
-		}
-		return reading, err
-	})
-}
-
 func (s step) readComments(ctx context.Context) messages.Update {
 	if len(s.Pulls) == 0 {
 		return s.ended(ctx, errors.New("the step names no pull request"))

@@ -122,7 +122,7 @@ func (s step) fetch(ctx context.Context, at side.Place) (source, error) {
 	if err := clone.Guard(ctx, s.Task, s.Kept); err != nil {
 		return source{}, err
 	}
-	branch := git.Source{Repo: p.Repo, Branch: cmp.Or(s.PullBranch, p.Branch), Commit: p.Commit}
+	branch := git.Source{Repo: p.Repo, Branch: s.branch(), Commit: p.Commit}
 	base, now, err := s.fetchBase(ctx, at, branch)
 	if err == nil {
 		at, err = s.open(ctx, at, base)
@@ -141,6 +141,9 @@ func (s step) fetch(ctx context.Context, at side.Place) (source, error) {
 		return source{}, fmt.Errorf("restore the work that the task was given: %w", err)
 	} else if err != nil {
 		return source{}, fmt.Errorf("restore the work of run %d: %w", s.From.Run, err)
+	}
+	if src, err = s.takeInPull(ctx, at, src); err != nil {
+		return source{}, fmt.Errorf("merge the pull request: %w", err)
 	}
 	src.head = cmp.Or(src.head, git.Change{Commit: at.Base()})
 	at.Unreviewed = at.Unreviewed || at.Base() != at.Space.Base().Root()
@@ -170,7 +173,7 @@ func (s step) open(ctx context.Context, at side.Place, base git.Base) (side.Plac
 	if err != nil {
 		return at, err
 	}
-	base = at.Slot.Clone.Named(ctx, s.Plan.Project.Repo, cmp.Or(s.PullBranch, s.Plan.Project.Branch), base)
+	base = at.Slot.Clone.Named(ctx, s.Plan.Project.Repo, s.branch(), base)
 	at.Space, err = git.Open(at.Slot.Dir, base)
 	return at, err
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/muster/muster/worker/clock"
 	"github.com/muster/muster/worker/cpu"
 	"github.com/muster/muster/worker/fault"
+	"github.com/muster/muster/worker/follow"
 	"github.com/muster/muster/worker/link"
 	"github.com/muster/muster/worker/rest"
 	"github.com/muster/muster/worker/side"
@@ -93,13 +94,15 @@ var kinds = map[messages.StepKind]kind{
 	messages.StepTodo:      {do: step.readTodo, atOnce: 8, limit: usualLimit},
 	messages.StepCI:        {do: step.readCI, atOnce: 4, limit: usualLimit},
 	messages.StepPreflight: {do: step.preflight, atOnce: 2, limit: usualLimit, checks: 1},
-	messages.StepFollow:    {do: step.follow, atOnce: 4, limit: usualLimit},
+	messages.StepFollow:    {do: step.follow, atOnce: 16, limit: usualLimit},
+	messages.StepIssue:     {do: step.readIssue, atOnce: 4, limit: usualLimit},
 }
 
 // A Runner does a worker's steps. It is safe for concurrent use.
 type Runner struct {
 	config  Config
 	recipes check.Recipes
+	forges  follow.Projects
 	cpu     *cpu.Gauge
 	turns   map[messages.StepKind]chan struct{}
 }
@@ -119,6 +122,7 @@ type step struct {
 	lease   Lease
 	worker  *Config
 	recipes *check.Recipes
+	forges  *follow.Projects
 	cpu     *cpu.Gauge
 	logger  zerolog.Logger
 	began   time.Time
@@ -148,6 +152,7 @@ func (r *Runner) Do(ctx context.Context, a *messages.Assignment, lease Lease) {
 	logger := r.config.Log.With().Str("task_id", a.Task).Int("step", a.Step).Str("kind", string(a.Kind)).Logger()
 	s := step{
 		Assignment: a, lease: lease, worker: &r.config, recipes: &r.recipes, cpu: r.cpu, logger: logger, began: time.Now(),
+		forges: &r.forges,
 	}
 	var last messages.Update
 	switch k, known := kinds[a.Kind]; {

@@ -116,6 +116,9 @@ func (b *Bridge) take(reply *messages.Reply) error {
 	switch {
 	case err != nil:
 		return err
+	case reply.Stuck != "" && b.store.get(key).Seq == reply.Seq:
+		card := &Card{Title: "The pull request of task " + reply.ID + " needs a person", Facts: Clip(reply.Stuck, maxDetail)}
+		return b.post(fmt.Sprint(key, "/stuck/", reply.Runs), at, card)
 	case reply.State == messages.PROpen:
 		return b.post(key+"/pull", at, &Card{Title: "Task " + reply.ID + " has a pull request", Link: reply.Published.URL})
 	case reply.State == messages.Asked && b.store.get(key).Seq == reply.Seq:

@@ -65,6 +65,9 @@ func taskCard(r *messages.Reply, room int) *Card {
 		card.Facts = facts[0]
 		return card
 	}
+	if status := r.PullStatus.String(); status != "" {
+		facts = append(facts, "Pull request: "+status)
+	}
 	if r.NeedsForce != "" {
 		facts = append(facts, fmt.Sprintf("It cannot be approved here: %s. "+
 			"Mention me to have it reworked, or use `muster approve %s --force`.", r.NeedsForce, r.ID))

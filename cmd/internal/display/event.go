@@ -67,6 +67,15 @@ var wordings = map[messages.EventType]Span{
 	messages.PullMerged:      Green.Of("its pull request is merged"),
 	messages.PullClosed:      Yellow.Of("its pull request is closed without a merge"),
 
+	messages.PullChanged: Plain.Of("its pull request has changed"),
+	messages.PullRework:  Yellow.Of("the agent gets a round on its pull request"),
+	messages.PullStuck:   Red.Of("its pull request needs a person"),
+	messages.PullOutrun:  Yellow.Of("its pull request is merged without the rework, which gets one of its own"),
+
+	messages.IssueLabelled:   Plain.Of("is labelled"),
+	messages.IssueUnlabelled: Plain.Of("is closed, or has lost its label"),
+	messages.IssueDropped:    Plain.Of("is no longer followed"),
+
 	messages.ScheduleSet:     Plain.Of("a schedule has new times"),
 	messages.ScheduleFired:   Plain.Of("a schedule's time has come"),
 	messages.ScheduleSkipped: Yellow.Of("a schedule's time is passed over"),
@@ -106,10 +115,11 @@ var stepNames = map[messages.StepKind]string{
 	messages.StepTodo:      "reading TODO.md",
 	messages.StepCI:        "reading the CI",
 	messages.StepPreflight: "the preflight",
-	messages.StepFollow:    "following pull requests",
+	messages.StepFollow:    "following the forge",
+	messages.StepIssue:     "reading an issue",
 }
 
-// Routine reports whether an event only says that pull requests are looked at, as they are all the time.
+// Routine reports whether an event only says that a forge is looked at, as it is all the time.
 func Routine(e *messages.Event) bool {
 	return e.Kind == messages.StepFollow && (e.Result == nil || e.Outcome == messages.OutcomeOK)
 }
@@ -162,8 +172,12 @@ func detail(e *messages.Event, usual string) string {
 	switch {
 	case e.Request != nil:
 		return request(e.Request, e.Source)
-	case e.Reason != "" && (e.Type == messages.TaskMending || e.Type == messages.TaskEscalated):
+	case e.Reason != "" && (e.Type == messages.TaskMending || e.Type == messages.TaskEscalated || e.Type == messages.PullRework):
 		return "" // the reason says it all
+	case e.PullStatus != nil:
+		return join(": ", "its pull request is at "+short(e.PullStatus.Head), e.PullStatus.String())
+	case e.Issue != nil:
+		return fmt.Sprintf("issue #%d of %s %s", e.Issue.Number, e.Issue.Project, usual)
 	case e.Type == messages.TaskChosen && e.Candidate > 0:
 		return fmt.Sprintf("run %d is chosen", e.Run)
 	case e.Type == messages.ReviewAmended && e.Decision != nil && e.Decision.Change != nil:

@@ -30,6 +30,7 @@ func facts(t *messages.Task) []fact {
 		fact{"After", Plain.Of(after(t.After))},
 		fact{"Project", Plain.Of(join(", ", project, labelled("tree", short(t.Tree))))},
 		fact{"Item", Plain.Of(item(t.Item))},
+		fact{"Issue", Plain.Of(when(t.Issue > 0, fmt.Sprint("#", t.Issue)))},
 		fact{"Schedule", Plain.Of(t.Schedule)},
 		fact{"Batch", Plain.Of(t.Batch)},
 		fact{"Agent", Plain.Of(join(", model ", string(t.Agent), string(t.Model)))},
@@ -48,7 +49,25 @@ func facts(t *messages.Task) []fact {
 	if t.MayHaveLanded {
 		facts = append(facts, fact{"Push", Yellow.Of("it was sent, and may have landed")})
 	}
-	return append(facts, fact{"Published", Green.Of(Publication(t.Published))})
+	return append(facts, fact{"Published", Green.Of(Publication(t.Published))}, fact{"Pull", pull(t.PullStatus)})
+}
+
+// pull says how an open pull request stands.
+func pull(p *messages.PullStatus) Span {
+	if p == nil {
+		return Span{}
+	}
+	return pullStyle(p).Of(join("; ", labelled("conflicts with "+p.Into+" in", strings.Join(p.Conflicts, ", ")),
+		labelled("CI failing:", strings.Join(p.Failing, ", ")),
+		labelled("not passing on "+p.Into+" either:", strings.Join(p.Inherited, ", ")),
+		(&messages.PullStatus{Review: p.Review}).String()))
+}
+
+func pullStyle(p *messages.PullStatus) Style {
+	if p.Troubled() {
+		return Red
+	}
+	return Green
 }
 
 func after(dependencies []messages.Dependency) string {

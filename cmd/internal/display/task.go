@@ -24,6 +24,7 @@ func (p *Printer) Task(t *messages.Task) {
 	p.section("Request", messages.Head(t.Text, requestBytes))
 	p.conversation(t)
 	p.section("Reason", string(t.Reason))
+	p.section("Needs a person", t.Stuck)
 	p.section("Answer", answer(t))
 	p.section("Question", t.Question)
 	p.Candidates(t)
@@ -95,6 +96,8 @@ func summary(t *messages.Task) string {
 		return "its publication waits"
 	case t.Publishing:
 		return "it is being published"
+	case t.State == messages.PROpen && t.PullStatus.String() != "":
+		return summaries[t.State] + " (" + t.PullStatus.String() + ")"
 	case t.State == messages.Verifying && t.Waits():
 		return "its change waits to be checked"
 	case t.State == messages.Ready && t.Tree == "":
@@ -157,6 +160,8 @@ func state(t *messages.Task) Span {
 	switch {
 	case t.State.Active():
 		return Cyan.Of(t.State)
+	case t.PullStatus.Troubled():
+		return Yellow.Of(t.State)
 	case t.Succeeded():
 		return Green.Of(t.State)
 	case t.State == messages.Ready || t.State == messages.Asked || t.Approval != nil && !t.State.Final():
@@ -183,6 +188,9 @@ func status(s messages.Status) Span {
 
 // checked is the status of a task's check, with a mark for any flag.
 func checked(t *messages.Task) Span {
+	if t.State == messages.PROpen && t.PullStatus.String() != "" { // which is the later word
+		return pullStyle(t.PullStatus).Of(t.PullStatus.String())
+	}
 	if t.Verify.Outdated {
 		return Yellow.Of("outdated")
 	}

@@ -128,7 +128,7 @@ func (src source) reader(function string) *schema {
 	switch function {
 	case "word", "argument", "script", "step", "repo", "folder", "workerPath", "pattern", "testName":
 		return scalar
-	case "projectName", "presetName", "singlePresetName", "agentName", "candidateName":
+	case "projectName", "presetName", "singlePresetName", "agentName", "candidateName", "label":
 		return types("string", "number")
 	case "variable", "branchPrefix", "webAddress", "size", "timeout", "retention", "filled", "zone", "target":
 		return types("string")

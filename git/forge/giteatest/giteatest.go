@@ -20,10 +20,11 @@ import (
 	"github.com/cenkalti/backoff/v4"
 )
 
-// The users: Owner makes the repositories, and Reviewer may write to them.
+// The users: Owner makes the repositories, Reviewer may write to them, and Stranger may not.
 const (
 	Owner    = "owner"
 	Reviewer = "reviewer"
+	Stranger = "stranger"
 )
 
 const (
@@ -87,7 +88,7 @@ func Start(t *testing.T) *Server {
 	s.check(os.WriteFile(ini, fmt.Appendf(nil, settings, probe.Addr().(*net.TCPAddr).Port), 0o600))
 	s.giveAway(ini)
 	s.run("migrate")
-	for _, name := range []string{Owner, Reviewer} {
+	for _, name := range []string{Owner, Reviewer, Stranger} {
 		said := strings.Fields(s.run("admin", "user", "create", "--username", name, "--email", name+"@example.com",
 			"--random-password", "--must-change-password=false", "--access-token", "--access-token-scopes", "all"))
 		s.Tokens[name] = said[len(said)-1]

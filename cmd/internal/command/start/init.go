@@ -29,6 +29,8 @@ const starter = `projects:
     repo: %s
     # verify: make test   # the check of every change; without this, it is detected
     publish: branch       # what approval leads to: branch, push or pr
+    # issues: muster      # an issue becomes a task when someone with write access gives it this label
+    # follow: true        # rework a pull request unasked when it conflicts, fails CI or is asked to change
 
 limits:                   # in US dollars
   run_budget: 5

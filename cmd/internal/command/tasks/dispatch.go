@@ -36,7 +36,7 @@ func Dispatch(
 	o := &dispatchOptions{Streams: streams, fleet: fleet, workers: workers, watcher: watcher}
 	cmd := &cobra.Command{
 		Use:   "dispatch TARGET...",
-		Short: "Make one batch of tasks from TODO.md, failing CI and outdated dependencies",
+		Short: "Make one batch of tasks from TODO.md, issues, failing CI and outdated dependencies",
 		Long: `Make one batch of tasks, and print their ids. TODO.md is read from the project's branch on the remote.
 
   PROJECT        its top open item that is not in flight
@@ -44,6 +44,7 @@ func Dispatch(
   PROJECT:high   the open items under that heading: critical, high, medium or low
   PROJECT:all    every open item
   PROJECT:#TAG   the open items with that tag
+  PROJECT:gh:N   the forge's issue N, as it stands
   PROJECT:ci     the workflows that fail, with their logs
   PROJECT:deps   update what is outdated`,
 		Example: `  muster dispatch api

@@ -34,7 +34,7 @@ func readProjects(
 		group.SetLimit(readingsAtOnce)
 		for need := range left {
 			group.Go(func() error {
-				result, err := c.Read(ctx, need.Kind, need.Project, own)
+				result, err := c.Read(ctx, need.Request(), own)
 				if errors.Is(err, messages.ErrRefused) { // it concerns this project alone
 					result, err = &messages.ReadResult{Error: err.Error()}, nil
 				}

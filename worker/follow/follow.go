@@ -1,0 +1,153 @@
+// Package follow looks at a project's issues and pull requests for the lead. It reports how they
+// stand, keeps muster's comments there current, and mends conflicts in muster's own records.
+package follow
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/muster/muster/git/forge"
+	"github.com/muster/muster/messages"
+	"github.com/muster/muster/worker/publish"
+)
+
+const (
+	// atOnce is how many issues or pull requests one look reads at a time.
+	atOnce = 4
+	// maxTexts is about the most bytes of people's words that one look brings. The next brings the rest.
+	maxTexts = 256 << 10
+	// maxIssueText leaves a task's text within messages.MaxMadeText.
+	maxIssueText = 96 << 10
+)
+
+// Projects keeps, for each project, what a worker has read of its forge. Its zero value is ready, and safe for concurrent use.
+type Projects struct {
+	// Now, if set, stands in for the clock.
+	Now func() time.Time
+
+	mu     sync.Mutex
+	byName map[string]*project
+}
+
+type project struct {
+	digest string // of its settings
+	watch  *forge.Watch
+
+	turn   sync.Mutex
+	merges map[int64]trial // by pull request
+}
+
+func (all *Projects) of(remote publish.Remote) (*project, error) {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	// Only its address matters to what is kept.
+	digest := (&messages.Project{Repo: remote.Project.Repo, Forge: remote.Project.Forge}).Digest()
+	if p := all.byName[remote.Project.Name]; p != nil && p.digest == digest {
+		return p, nil
+	}
+	if all.byName == nil {
+		all.byName = map[string]*project{}
+	}
+	now := all.Now
+	if now == nil {
+		now = time.Now
+	}
+	watch, err := remote.Watch(now)
+	if err != nil {
+		return nil, err
+	}
+	all.byName[remote.Project.Name] = &project{digest: digest, watch: watch, merges: map[int64]trial{}}
+	return all.byName[remote.Project.Name], nil
+}
+
+// A look is one at a project.
+type look struct {
+	*project
+	repo Repository
+
+	mu   sync.Mutex
+	room int   // for texts
+	away error // the forge is down or limits the rate, so it is asked no more
+}
+
+// Look returns the news of a project. It fails only if the project names no forge.
+func (all *Projects) Look(
+	ctx context.Context, remote publish.Remote, repo Repository, follow *messages.Follow,
+) (*messages.News, error) {
+	p, err := all.of(remote)
+	if err != nil {
+		return nil, err
+	}
+	p.turn.Lock() // a look that the lead gave up on may still be ending
+	defer p.turn.Unlock()
+	l, news := &look{project: p, repo: repo, room: maxTexts}, &messages.News{}
+	// Issues first: if a merge has closed one, the merge is then seen too.
+	ofIssues := l.issues(ctx, remote.Project.Name, follow, news)
+	if err := cmp.Or(l.pulls(ctx, follow.Pulls, news), ofIssues, l.away); err != nil {
+		news.Trouble = err.Error()
+	}
+	return news, ctx.Err()
+}
+
+// each calls read for 0 to n-1, a few at a time, and passes on each failure. It stops once the forge is away.
+func (l *look) each(n int, read func(i int) error, failed func(i int, why string)) {
+	var group errgroup.Group
+	group.SetLimit(atOnce)
+	for i := range n {
+		group.Go(func() error {
+			if l.note(nil) != nil {
+				return nil
+			}
+			if err := read(i); err != nil && l.note(err) == nil {
+				failed(i, messages.Head(err.Error(), 2*messages.MaxField))
+			}
+			return nil
+		})
+	}
+	_ = group.Wait() // none fails
+}
+
+// note takes an error of the forge's, and returns why that is away, if it is.
+func (l *look) note(err error) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.away == nil && forge.Away(err) {
+		l.away = err
+	}
+	return l.away
+}
+
+// fits takes room for a text, if any is left.
+func (l *look) fits(text string) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	had := l.room > 0
+	l.room -= len(text) + messages.MaxField
+	return had
+}
+
+func (l *look) unheard(thread messages.Thread, all []forge.Mention) (mentions []messages.Mention) {
+	for _, m := range all {
+		if m.Text = messages.Head(m.Text, messages.MaxFeedback-len("…")); !slices.Contains(thread.Heard, m.Key) && l.fits(m.Text) {
+			mentions = append(mentions, messages.Mention(m))
+		}
+	}
+	return mentions
+}
+
+// say brings muster's comment up to date. One that the forge refuses counts as said, so that it is not tried at each look.
+func (l *look) say(ctx context.Context, thread messages.Thread, topic string, news *messages.ThreadNews) error {
+	if thread.Say == nil {
+		return nil
+	}
+	err := l.watch.Say(ctx, thread.Number, topic, publish.Comment(thread.Say))
+	if !forge.Away(err) && ctx.Err() == nil {
+		news.Said = thread.Say
+	}
+	return err
+}
