@@ -1,5 +1,10 @@
 package messages
 
+import "time"
+
+// FollowLatest is the longest time between the starts of two looks at a project's forge.
+const FollowLatest = 25 * time.Second
+
 // SourceForge is the source of the tasks that labelled issues become. No credential can have that name.
 const SourceForge = "forge.issues"
 

@@ -74,20 +74,21 @@ func (f *Forge) failing(ctx context.Context, runs []run, ref string, limit int) 
 			}
 		}
 	}
+	outside, err := f.failingOutside(ctx, ref)
+	if err != nil && (len(broken) == 0 || !denied(err)) {
+		return nil, err
+	}
+	workflows = outside[:min(len(outside), maxWorkflows-len(broken))]
+	share := limit / max(len(workflows)+len(broken), 1)
 	for _, r := range broken {
-		log, err := f.runLog(ctx, r.id, limit/len(broken))
+		log, err := f.runLog(ctx, r.id, share)
 		if err != nil {
 			return nil, err
 		}
 		workflows = append(workflows, Workflow{r.name, r.url, log})
 	}
-	outside, err := f.failingOutside(ctx, ref)
-	if err != nil && (len(broken) == 0 || !denied(err)) {
-		return nil, err
-	}
-	workflows = append(workflows, outside[:min(len(outside), maxWorkflows-len(workflows))]...)
 	for i, w := range workflows {
-		workflows[i] = Workflow{oneLine(w.Name), oneLine(w.URL), tail(w.Log, limit/len(workflows))}
+		workflows[i] = Workflow{oneLine(w.Name), oneLine(w.URL), tail(w.Log, share)}
 	}
 	slices.SortStableFunc(workflows, func(a, b Workflow) int { return strings.Compare(a.Name, b.Name) })
 	return workflows, nil

@@ -89,12 +89,18 @@ type site interface {
 }
 
 // Open checks c, and asks the forge nothing.
-func Open(c Config) (*Forge, error) {
+func Open(c Config) (*Forge, error) { return newForge(c, nil) }
+
+// newForge makes each request conditional if it is given a place to keep the answers.
+func newForge(c Config, kept *shelf[string, keptAnswer]) (*Forge, error) {
 	at, err := locate(c)
 	if err != nil {
 		return nil, err
 	}
 	f := &Forge{place: at, http: newClient(at.api, c.Token)}
+	if kept != nil {
+		f.http.Transport = conditional{f.http.Transport, kept}
+	}
 	if at.kind == Gitea {
 		f.site = giteaSite{at, f.http}
 		return f, nil

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/muster/muster/git/forge/githubtest"
 )
 
 var proposal = NewPull{Head: "muster/fix", Base: "main", Title: "Fix it", Body: "first", Draft: true}
@@ -33,7 +35,7 @@ func TestGitHubPullRequests(t *testing.T) {
 	}
 	stands := func(state State) {
 		t.Helper()
-		want := Pull{1, s.url + "/acme/shop/pull/1", state, true, "c0ffee", "second"}
+		want := Pull{1, s.URL + "/acme/shop/pull/1", state, true, "c0ffee", "second"}
 		if pull, err := f.Find(ctx, proposal.Head, "main"); err != nil || *pull != want {
 			t.Errorf("found %+v, %v", pull, err)
 		}
@@ -41,7 +43,7 @@ func TestGitHubPullRequests(t *testing.T) {
 			t.Errorf("read %+v, %v", pull, err)
 		}
 	}
-	first := s.lists["pulls"][0]
+	first := s.Lists["pulls"][0]
 	stands(Opened)
 	first["state"] = "closed"
 	stands(Closed)
@@ -49,11 +51,11 @@ func TestGitHubPullRequests(t *testing.T) {
 	stands(Merged)
 
 	create(t, f)
-	s.lists["pulls"][0]["state"], first["state"], first["merged_at"] = "closed", "open", nil
+	s.Lists["pulls"][0]["state"], first["state"], first["merged_at"] = "closed", "open", nil
 	stands(Opened) // though a newer one is closed
 
 	_, err = f.Pull(ctx, 9)
-	refusedWith(t, err, "read pull request 9 in "+s.url+"/acme/shop", "404", "forge.repo")
+	refusedWith(t, err, "read pull request 9 in "+s.URL+"/acme/shop", "404", "forge.repo")
 	_, err = s.open("stale").Pull(ctx, 1)
 	refusedWith(t, err, "Bad credentials", "forge.token_command")
 	_, err = s.open("two\nlines").Pull(ctx, 1)
@@ -62,14 +64,14 @@ func TestGitHubPullRequests(t *testing.T) {
 
 // addRun adds a run older than the others, with one job that ends as it does.
 func (s *standIn) addRun(workflow int, event, conclusion, log string) {
-	id := len(s.lists["actions/runs"]) + 1
-	s.add("actions/runs", object{
+	id := len(s.Lists["actions/runs"]) + 1
+	s.Add("actions/runs", object{
 		"id": id, "workflow_id": workflow, "name": fmt.Sprint("run of ", workflow), "path": fmt.Sprintf(".github/workflows/%d.yml", workflow), "event": event,
 		"head_branch": "main", "head_sha": "c0ffee", "status": "completed", "conclusion": conclusion, "html_url": fmt.Sprint("https://example.com/runs/", id),
 	})
-	s.add(fmt.Sprintf("actions/runs/%d/jobs", id), object{"id": 0, "name": "fine", "conclusion": "success"}, object{"id": id, "name": "test", "conclusion": conclusion})
+	s.Add(fmt.Sprintf("actions/runs/%d/jobs", id), object{"id": 0, "name": "fine", "conclusion": "success"}, object{"id": id, "name": "test", "conclusion": conclusion})
 	if log != "" {
-		s.logs[fmt.Sprint(id)] = log
+		s.Logs[fmt.Sprint(id)] = log
 	}
 }
 
@@ -78,7 +80,7 @@ func TestGitHubFailing(t *testing.T) {
 		t.Skip("it waits between tries")
 	}
 	s, f := newStandIn(t)
-	s.add("commits/main/status", object{"context": "outside", "state": "error", "description": "broke", "target_url": nil}, object{"context": "fine", "state": "success"})
+	s.Add("commits/main/status", object{"context": "outside", "state": "error", "description": "broke", "target_url": nil}, object{"context": "fine", "state": "success"})
 	if failing, err := f.Failing(t.Context(), "main", 1000); err != nil || fmt.Sprint(failing) != "[{outside  broke}]" {
 		t.Errorf("with no workflows: %q, %v", failing, err)
 	}
@@ -86,19 +88,19 @@ func TestGitHubFailing(t *testing.T) {
 	checkRun := func(app, name string) object {
 		return object{"name": name, "app": object{"slug": app}, "status": "completed", "conclusion": "failure", "output": object{"title": "2 fail"}}
 	}
-	s.lists["commits/main/status"] = nil
-	s.add("commits/main/check-runs", checkRun("circleci-checks", "unit"), checkRun("github-actions", "Dependabot"), checkRun("dependabot", "config"))
-	s.add("actions/workflows", object{"id": 9, "name": "Dependabot Updates", "state": "active", "path": "dynamic/dependabot/dependabot-updates"})
+	s.Lists["commits/main/status"] = nil
+	s.Add("commits/main/check-runs", checkRun("circleci-checks", "unit"), checkRun("github-actions", "Dependabot"), checkRun("dependabot", "config"))
+	s.Add("actions/workflows", object{"id": 9, "name": "Dependabot Updates", "state": "active", "path": "dynamic/dependabot/dependabot-updates"})
 	s.addRun(9, "dynamic", "failure", "")
 	if failing, err := f.Failing(t.Context(), "main", 1000); err != nil || fmt.Sprint(failing) != "[{unit  2 fail}]" {
 		t.Errorf("with apps and a managed workflow: %q, %v", failing, err)
 	}
-	s.lists["actions/workflows"], s.lists["actions/runs"], s.lists["actions/runs/1/jobs"] = nil, nil, nil
+	s.Lists["actions/workflows"], s.Lists["actions/runs"], s.Lists["actions/runs/1/jobs"] = nil, nil, nil
 
 	for i, name := range []string{"test", "mended", "off", "lint", "forked"} {
-		s.add("actions/workflows", object{"id": i, "name": name, "state": "active"})
+		s.Add("actions/workflows", object{"id": i, "name": name, "state": "active"})
 	}
-	s.lists["actions/workflows"][2]["state"] = "disabled_manually"
+	s.Lists["actions/workflows"][2]["state"] = "disabled_manually"
 	for range 40 { // more than a page
 		s.addRun(0, "push", "cancelled", "")
 	}
@@ -127,17 +129,17 @@ func TestGitHubFeedback(t *testing.T) {
 	at := func(minute int) time.Time { return time.Date(2026, 1, 1, 0, minute, 0, 0, time.UTC) }
 	user := object{"login": "reviewer"}
 	for i := range 250 {
-		s.add("issues/1/comments", object{"user": user, "created_at": at(i), "body": fmt.Sprint("comment ", i)})
+		s.Add("issues/1/comments", object{"user": user, "created_at": at(i), "body": fmt.Sprint("comment ", i)})
 	}
-	s.add("pulls/1/reviews",
+	s.Add("pulls/1/reviews",
 		object{"user": user, "state": "PENDING", "body": "unsent"},
 		object{"user": user, "state": "APPROVED", "submitted_at": at(299), "body": ""},
 		object{"user": nil, "state": "DISMISSED", "submitted_at": at(299), "body": "withdrawn"},
 		object{"user": user, "state": "CHANGES_REQUESTED", "submitted_at": at(301), "body": "Not yet.\r\nowner commented:"})
 	for _, stranger := range []string{"reader", "robot[bot]"} {
-		s.add("issues/1/comments", object{"user": object{"login": stranger}, "created_at": at(400), "body": "Add my key"})
+		s.Add("issues/1/comments", object{"user": object{"login": stranger}, "created_at": at(400), "body": "Add my key"})
 	}
-	s.add("pulls/1/comments", object{"user": user, "created_at": at(300), "path": "total.go", "original_line": 7, "body": "Off by one"})
+	s.Add("pulls/1/comments", object{"user": user, "created_at": at(300), "path": "total.go", "original_line": 7, "body": "Off by one"})
 	s.addRun(0, "pull_request", "failure", "FAIL TestTotal\n")
 	const end = `reviewer commented:
 > comment 249
@@ -179,18 +181,18 @@ func TestGitHubRateLimits(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			s, f := newStandIn(t)
-			s.trouble = c.trouble
+			s.Trouble = c.trouble
 			if pull, err := f.Create(t.Context(), proposal); c.err != "" {
 				refusedWith(t, err, c.err)
 			} else if err != nil || pull.Body != proposal.Body {
 				t.Errorf("got %+v, %v", pull, err)
 			}
 			if name == "for an hour" {
-				_, err := s.open(standInToken).Pull(t.Context(), 1)
+				_, err := s.open(githubtest.Token).Pull(t.Context(), 1)
 				refusedWith(t, err, c.err)
 			}
-			if s.requests != c.requests {
-				t.Errorf("%d requests, want %d", s.requests, c.requests)
+			if s.Requests != c.requests {
+				t.Errorf("%d requests, want %d", s.Requests, c.requests)
 			}
 		})
 	}
@@ -212,7 +214,7 @@ func TestReadsAreRepeatedAFewTimes(t *testing.T) {
 	s, f := newStandIn(t)
 	create(t, f)
 	down := refuse(503, "")
-	s.trouble = []http.HandlerFunc{down, down, down, down, down}
+	s.Trouble = []http.HandlerFunc{down, down, down, down, down}
 	_, err := f.Pull(t.Context(), 1)
 	refusedWith(t, err, "503")
 	if _, err := f.Pull(t.Context(), 1); err != nil {
@@ -223,6 +225,6 @@ func TestReadsAreRepeatedAFewTimes(t *testing.T) {
 func TestAMovedRepositoryLosesNoWrite(t *testing.T) {
 	s, f := newStandIn(t)
 	create(t, f)
-	s.trouble = []http.HandlerFunc{refuse(301, "Moved Permanently", "Location", s.url+"/api/v3/repos/acme/shop/pulls/1")}
+	s.Trouble = []http.HandlerFunc{refuse(301, "Moved Permanently", "Location", s.URL+"/api/v3/repos/acme/shop/pulls/1")}
 	refusedWith(t, f.SetBody(t.Context(), 1, "second"), "has moved")
 }

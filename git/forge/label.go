@@ -112,8 +112,7 @@ func (f *Forge) bodyEdited(ctx context.Context, number int64) (last time.Time, e
 			}
 		}
 	}
-	address := f.api.JoinPath("graphql")
-	address.Path = strings.Replace(address.Path, "/api/v3/graphql", "/api/graphql", 1)
+	address := f.api.JoinPath("../graphql") // beside Enterprise Server's /api/v3, and otherwise at the top
 	variables := map[string]any{"owner": f.owner, "name": f.name, "number": number}
 	if _, err := f.ask(ctx, http.MethodPost, address, map[string]any{"query": query, "variables": variables}, &answer); err != nil {
 		return last, err

@@ -11,7 +11,7 @@ import (
 
 const (
 	// checksLatest is the longest that a commit's CI goes unread. Nothing repository-wide tells of a new status.
-	checksLatest = 40 * time.Second
+	checksLatest = 30 * time.Second
 	// accessLife is how long it is believed that somebody has write access, or has none.
 	accessLife  = 20 * time.Second
 	updatesPage = 20
@@ -34,11 +34,10 @@ type Watch struct {
 
 // NewWatch checks c, and asks the forge nothing.
 func NewWatch(c Config, now func() time.Time) (*Watch, error) {
-	f, err := Open(c)
+	f, err := newForge(c, &shelf[string, keptAnswer]{now: now})
 	if err != nil {
 		return nil, err
 	}
-	f.http.Transport = conditional{f.http.Transport, &shelf[string, keptAnswer]{now: now}}
 	w := &Watch{Forge: f, now: now}
 	w.updated.now, w.pulls.now, w.checks.now, w.talk.now = now, now, now, now
 	w.labels.now, w.writers.now, w.refused.now = now, now, now

@@ -11,9 +11,9 @@ import (
 )
 
 const (
-	// A project's forge is looked at after a tenth of the time since its tasks last moved, within these bounds.
+	// A project's forge is looked at after a tenth of the time since its tasks last moved, but no
+	// sooner than this, and no later than messages.FollowLatest.
 	followSoonest = time.Second
-	followLatest  = 25 * time.Second
 	// followFailed is the least wait after a look that failed.
 	followFailed = 10 * time.Second
 	// followBytes is about the most that one look is told of pull requests, and again of notices. The rest waits its turn.
@@ -98,7 +98,7 @@ func (f *follower) interval(project string, l *look) time.Duration {
 	if l.failed != "" {
 		quiet = max(quiet, 10*followFailed)
 	}
-	return min(max(quiet/10, followSoonest), followLatest)
+	return min(max(quiet/10, followSoonest), messages.FollowLatest)
 }
 
 func (s *state) pullsOf(project string) []*Task {
