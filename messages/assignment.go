@@ -33,9 +33,9 @@ type Assignment struct {
 	// PullBranch is the branch of the task's open pull request. It stands in for the project's.
 	PullBranch string `json:"pull_branch,omitempty"`
 	// Merge, if set, says that the step's change is on the branch that the pull request is to be merged into.
-	// A run then has the task's Records too.
-	Merge   *Merge  `json:"merge,omitempty"`
-	Records Records `json:"records,omitzero"`
+	// Tick is then the title of the TODO.md item that the pull request ticks, if any.
+	Merge *Merge `json:"merge,omitempty"`
+	Tick  string `json:"tick,omitempty"`
 	// Kept lists the latest tasks that were rejected with --keep. A clone that
 	// one of them has put on hold is accepted as it is.
 	Kept []string `json:"kept,omitempty"`

@@ -27,12 +27,6 @@ type NotedIssue struct {
 	Labelling
 }
 
-// Records are what muster adds to a change as it publishes it.
-type Records struct {
-	Item      *Item  `json:"item,omitempty"`      // that it ticks
-	Changelog string `json:"changelog,omitempty"` // entries
-}
-
 // A Merge says that a change resolves the conflicts of the task's pull request. Such a change is
 // all of the pull request's work, on a commit of Into, and is published as a merge of that commit.
 type Merge struct {
@@ -69,10 +63,10 @@ type Notice struct {
 // A FollowedPull is the open pull request of a task.
 type FollowedPull struct {
 	Thread
-	Records
 	Task   string `json:"task"`
 	Run    int    `json:"run"` // whose change was added to it last
 	Branch string `json:"branch"`
+	Tick   string `json:"tick,omitempty"` // the title of the TODO.md item that it ticks
 	// Busy says that a change is on its way there, so that only its state and comments are wanted.
 	Busy bool `json:"busy,omitempty"`
 }
@@ -114,7 +108,7 @@ type PullNews struct {
 	Run    int         `json:"run"`
 	State  State       `json:"state,omitempty"` // PROpen, Merged or Closed; empty if it could not be read
 	Status *PullStatus `json:"status,omitempty"`
-	// Mended says that only its Records conflicted, and that a merge has been pushed.
+	// Mended says that only its tick or changelog entries conflicted, and that a merge has been pushed.
 	Mended bool `json:"mended,omitempty"`
 }
 

@@ -155,7 +155,7 @@ func (f *follower) takeOffer(project string, offer *messages.Offer) {
 		return
 	case open != nil && known.Key != "": // the task of its last labelling has yet to be withdrawn
 		return
-	case open == nil && !repeat && f.commands.checkQuota(flow.Caller{Source: messages.SourceForge, Sender: by}) != nil:
+	case open == nil && !repeat && !f.hasRoom(by):
 		return
 	}
 	noted := messages.NotedIssue{Project: project, Number: offer.Number, Labelling: offer.Labelling}
@@ -176,4 +176,10 @@ func (f *follower) takeOffer(project string, offer *messages.Offer) {
 		request.Text = fmt.Sprint("Issue #", offer.Number)
 	}
 	f.add(e)
+}
+
+// hasRoom counts a task against the limits of whoever labelled its issue, if they allow one more.
+func (f *follower) hasRoom(by string) bool {
+	const source = messages.SourceForge
+	return f.checkQueued(source, by) == nil && f.commands.rates.Take(f.settings, source, by, f.now) == nil
 }

@@ -113,7 +113,7 @@ func TestAReadingIsAskedForUnderOneID(t *testing.T) {
 		}
 		return messages.Effect{Read: &messages.ReadResult{Error: strconv.Itoa(len(asked))}}, nil
 	})
-	if result := must(r.operator.Read(r.ctx, messages.StepTodo, "api", ""))(t); result.Error != "1" {
+	if result := must(r.operator.Read(r.ctx, messages.ReadRequest{Kind: messages.StepTodo, Project: "api"}, ""))(t); result.Error != "1" {
 		t.Errorf("it asked under %s ids", result.Error)
 	}
 }

@@ -25,7 +25,7 @@ func (t *Task) Assignment(s *Step) messages.Assignment {
 		a.PullBranch, a.Merge = t.Published.Branch, cmp.Or(s.Merge, cmp.Or(c, &Change{}).Merge)
 	}
 	if s.Merge != nil {
-		a.Records = t.records()
+		a.Tick = t.tick()
 	}
 	switch s.Kind {
 	case messages.StepRun:

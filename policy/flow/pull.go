@@ -181,24 +181,13 @@ func (t *Task) mergeFor(from *Change) *messages.Merge {
 	return nil
 }
 
-// records returns what muster has added to the task's pull request by itself.
-func (t *Task) records() messages.Records {
-	r := messages.Records{Item: t.Request.Item}
-	for _, s := range t.Steps {
-		if c := t.changeOf(s.Run); s.Kind == messages.StepPush && s.Outcome == messages.OutcomeOK && c != nil {
-			r.Changelog = cmp.Or(r.Changelog, c.Changelog)
-		}
-	}
-	if c := t.changeOf(t.PublishedRun); c != nil {
-		r.Changelog = cmp.Or(r.Changelog, c.Changelog)
-	}
-	return r
-}
+// tick returns the title of the item that publishing the task ticks, if it has one.
+func (t *Task) tick() string { return cmp.Or(t.Request.Item, &messages.Item{}).Title }
 
 // FollowedPull returns what a worker needs to look at the task's pull request, which it must have.
 func (t *Task) FollowedPull() messages.FollowedPull {
 	p := messages.FollowedPull{
-		Thread: messages.Thread{Number: t.Pull().Number}, Records: t.records(),
+		Thread: messages.Thread{Number: t.Pull().Number}, Tick: t.tick(),
 		Task: t.ID, Run: t.PublishedRun, Branch: t.Published.Branch, Busy: t.Goal.Aim == Publish,
 	}
 	for _, note := range t.Notes {

@@ -29,19 +29,24 @@ var (
 // makes if need be. Those under a heading such as Fixed go under the same
 // heading there. It adds none that the section has, and only ever adds lines.
 func Merge(file []byte, draft string) []byte {
+	log := read(file)
+	for _, g := range groups(draft) {
+		log.add(g)
+	}
+	return []byte(log.mark + strings.Join(log.lines, ""))
+}
+
+func read(file []byte) *document {
 	body, marked := strings.CutPrefix(string(file), byteOrderMark)
 	log := &document{lines: slices.Collect(strings.Lines(body)), end: "\n"}
+	if marked {
+		log.mark = byteOrderMark
+	}
 	if len(log.lines) > 0 && strings.HasSuffix(log.lines[0], "\r\n") {
 		log.end = "\r\n"
 	}
 	log.parse()
-	for _, g := range groups(draft) {
-		log.add(g)
-	}
-	if body = strings.Join(log.lines, ""); marked {
-		body = byteOrderMark + body
-	}
-	return []byte(body)
+	return log
 }
 
 // A group is the drafted entries under one heading, or under none.
@@ -86,6 +91,7 @@ func entries(lines []string) (all []string) {
 }
 
 type document struct {
+	mark     string   // of byte order, if the file starts with one
 	lines    []string // with their ends
 	end      string   // of a new line
 	headings []heading

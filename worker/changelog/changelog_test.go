@@ -41,14 +41,15 @@ func TestMerge(t *testing.T) {
 	}
 }
 
+func linesOf(pieces ...string) *rapid.Generator[string] {
+	return rapid.Map(rapid.SliceOf(rapid.SampledFrom(pieces)), func(lines []string) string { return strings.Join(lines, "\n") + "\n" })
+}
+
 func TestMergeOnlyAddsLines(t *testing.T) {
-	document := func(pieces ...string) *rapid.Generator[string] {
-		return rapid.Map(rapid.SliceOf(rapid.SampledFrom(pieces)), func(lines []string) string { return strings.Join(lines, "\n") + "\n" })
-	}
 	plain := []string{"", "# Changelog", "## Unreleased", "## 1.0", "# 2.0", "### Added", "### Fixed", "- a", "* b", "  more", "words"}
 	odd := append([]string{"```", "---", "===", "<!--", "<div>", "[x]: y", "#", "\t", "Unreleased"}, plain...)
 	rapid.Check(t, func(t *rapid.T) {
-		file, draft := document(odd...).Draw(t, "file"), document(odd...).Draw(t, "draft")
+		file, draft := linesOf(odd...).Draw(t, "file"), linesOf(odd...).Draw(t, "draft")
 		left := slices.Collect(strings.Lines(file))
 		for line := range strings.Lines(string(Merge([]byte(file), draft))) {
 			if len(left) > 0 && line == left[0] {
@@ -58,10 +59,27 @@ func TestMergeOnlyAddsLines(t *testing.T) {
 		if len(left) > 0 {
 			t.Fatalf("lost %q", left)
 		}
-		draft = document(plain...).Draw(t, "plain draft")
-		once := Merge([]byte(document(plain...).Draw(t, "plain file")), draft)
+		draft = linesOf(plain...).Draw(t, "plain draft")
+		once := Merge([]byte(linesOf(plain...).Draw(t, "plain file")), draft)
 		if twice := Merge(once, draft); string(twice) != string(once) {
 			t.Fatalf("once %q, twice %q", once, twice)
 		}
 	})
+}
+
+func TestAddedFindsWhatMergeHasAdded(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		file := linesOf("", "# Changelog", "## Unreleased", "## 1.0", "### Added", "### Fixed", "- a", "* b\n  more").Draw(t, "file")
+		file = strings.ReplaceAll(file, "\n", rapid.SampledFrom([]string{"\n", "\r\n"}).Draw(t, "line end"))
+		after := Merge([]byte(file), linesOf("### Added", "### Removed", "- a", "- c", "- d\n  more").Draw(t, "draft"))
+		if again := Merge([]byte(file), Added([]byte(file), after)); string(again) != string(after) {
+			t.Fatalf("got %q, want %q", again, after)
+		}
+	})
+	const before = "## Unreleased\n\n- a\n- b\n"
+	for _, after := range []string{"## Unreleased\n\n- c\n- a\n- b\n", "## Unreleased\n\n- a\n- c\n", ""} {
+		if draft := Added([]byte(before), []byte(after)); draft != "" {
+			t.Errorf("%q gives the draft %q", after, draft)
+		}
+	}
 }

@@ -136,25 +136,35 @@ func (b builder) content(ctx context.Context, branch, parent string) (string, er
 	} else if err != nil {
 		return "", fmt.Errorf("restore the change of run %d: %w", b.From.Run, err)
 	}
-	return b.withRecords(ctx, tree)
+	own := records{entries: b.Publication.Changelog}
+	if task := b.Publication; task.Item != nil && task.Published == nil {
+		own.tick = task.Item.Title
+	}
+	return own.addTo(ctx, b.git, tree)
 }
 
-// withRecords adds the tick and the changelog entries to a tree.
-func (b builder) withRecords(ctx context.Context, tree string) (string, error) {
-	task, edits := b.Publication, map[string]func([]byte) []byte{}
-	if task.Item != nil && task.Published == nil {
+// records are what muster adds to a change as it publishes it.
+type records struct {
+	tick    string // the title of an item of TODO.md
+	entries string // for the changelog
+}
+
+// addTo returns a tree with the records.
+func (r records) addTo(ctx context.Context, p *git.Publisher, tree string) (string, error) {
+	edits := map[string]func([]byte) []byte{}
+	if r.tick != "" {
 		edits[todo.File] = func(file []byte) []byte {
-			ticked, _ := todo.Tick(file, task.Item.Title) // somebody may have ticked or removed it
+			ticked, _ := todo.Tick(file, r.tick) // somebody may have ticked or removed it
 			return ticked
 		}
 	}
-	if task.Changelog != "" {
-		edits[changelog.File] = func(file []byte) []byte { return changelog.Merge(file, task.Changelog) }
+	if r.entries != "" {
+		edits[changelog.File] = func(file []byte) []byte { return changelog.Merge(file, r.entries) }
 	}
 	for name, edit := range edits {
-		file, err := b.git.TopFile(ctx, tree, name, MaxEdited)
+		file, err := p.TopFile(ctx, tree, name, MaxEdited)
 		if file != nil && err == nil {
-			tree, err = b.git.Rewrite(ctx, tree, name, edit(file))
+			tree, err = p.Rewrite(ctx, tree, name, edit(file))
 		}
 		if err != nil {
 			return "", fmt.Errorf("edit %s: %w", name, err)

@@ -7,25 +7,34 @@ import (
 
 	"github.com/muster/muster/git"
 	"github.com/muster/muster/messages"
+	"github.com/muster/muster/worker/changelog"
 )
 
 // ErrNotMended marks a merge that could have been made with no agent, and that will not be pushed as things are.
 var ErrNotMended = errors.New("only its tick or changelog entries conflict, but the merge was not pushed")
 
 // Combine returns the tree of a pull request's head merged with a commit of its branch, both of which
-// the workspace has. The task's records are written anew on the branch's files, so they never conflict.
-// The error is a git.Conflict if the rest does, and the tree then has conflict markers.
-func Combine(ctx context.Context, p *git.Publisher, base, head string, records messages.Records) (string, error) {
+// the workspace has. Its tick and its changelog entries are written anew on the branch's files, so they
+// never conflict. The error is a git.Conflict if the rest does, and the tree then has conflict markers.
+func Combine(ctx context.Context, p *git.Publisher, base, head, tick string) (string, error) {
 	fork, err := p.ForkPoint(ctx, base, head)
 	if err != nil {
 		return "", err
 	}
-	task := &messages.Publication{Item: records.Item, Changelog: records.Changelog}
-	b := builder{Assignment: &messages.Assignment{Publication: task}, git: p}
-	if fork, err = b.withRecords(ctx, fork); err != nil {
+	// The entries are read from the pull request, since a rework or a reviewer may have reworded them.
+	before, err := p.TopFile(ctx, fork, changelog.File, MaxEdited)
+	if err != nil {
 		return "", err
 	}
-	if base, err = b.withRecords(ctx, base); err != nil {
+	after, err := p.TopFile(ctx, head, changelog.File, MaxEdited)
+	if err != nil {
+		return "", err
+	}
+	own := records{tick, changelog.Added(before, after)}
+	if fork, err = own.addTo(ctx, p, fork); err != nil {
+		return "", err
+	}
+	if base, err = own.addTo(ctx, p, base); err != nil {
 		return "", err
 	}
 	return p.Carry(ctx, fork, head, base)
@@ -37,8 +46,8 @@ type Tried struct {
 	Conflicts git.Conflict
 }
 
-// TryMerge finds where a pull request conflicts with the head of its branch. If that is only in the task's
-// records, it pushes a merge, unless somebody else has pushed meanwhile. With ErrNotMended, the result holds.
+// TryMerge finds where a pull request conflicts with the head of its branch. If that is only in its tick
+// or entries, it pushes a merge, unless somebody else has pushed meanwhile. With ErrNotMended, the result holds.
 func (j Job) TryMerge(
 	ctx context.Context, confirm Confirm, pull *messages.FollowedPull, into, base, head string,
 ) (Tried, error) {
@@ -53,7 +62,7 @@ func (j Job) TryMerge(
 	if _, err := p.Merge(ctx, base, head); !errors.As(err, &tried.Conflicts) {
 		return tried, err
 	}
-	tree, err := Combine(ctx, p, base, head, pull.Records)
+	tree, err := Combine(ctx, p, base, head, pull.Tick)
 	if errors.As(err, &tried.Conflicts) {
 		return tried, nil
 	} else if err != nil {
@@ -90,11 +99,13 @@ func (p planner) mergeOnto(ctx context.Context, branch string) (Prepared, error)
 		return there(branch, found), err
 	}
 	b, into := p.builder, p.Merge.Into
-	target, err := p.Clone.Fetch(ctx, git.Source{Repo: p.Remote.Project.Repo, Branch: into})
+	target, err := p.fetchHead(ctx, into)
 	if err != nil {
 		return Prepared{}, err
 	}
-	if kept, _ := p.Clone.Reaches(ctx, target.Commit, p.From.Base); !kept { // it fails for a commit that is lost
+	if kept, err := b.git.Reaches(ctx, target, p.From.Base); err != nil {
+		return Prepared{}, err
+	} else if !kept {
 		return Prepared{}, staleError{fmt.Errorf("%s no longer has commit %.10s, which the rework merges", into, p.From.Base)}
 	}
 	var made commit

@@ -67,7 +67,7 @@ func (s step) takeInPull(ctx context.Context, at side.Place, src source) (source
 	}
 	var tree string
 	if m.Was == "" {
-		tree, err = publish.Combine(ctx, publisher, at.Base(), m.Head, s.Records)
+		tree, err = publish.Combine(ctx, publisher, at.Base(), m.Head, s.Tick)
 	} else {
 		tree, err = at.Space.Carry(ctx, m.Was, cmp.Or(src.head.Tree, at.Base()), m.Head)
 	}
