@@ -10,20 +10,20 @@ const SourceForge = "forge.issues"
 
 // An IssueRef is the issue of the project's forge that a task serves.
 type IssueRef struct {
-	Number int64    `json:"number"`
+	Number int64    `json:"number"`          // its number there
 	Heard  []string `json:"heard,omitempty"` // the keys of the comments to muster that the task's text covers
 }
 
 // A Labelling is a writer's giving an issue the project's label.
 type Labelling struct {
-	Label string `json:"label,omitempty"`
-	Key   string `json:"key,omitempty"` // tells it from any other
+	Label string `json:"label,omitempty"` // the label's name
+	Key   string `json:"key,omitempty"`   // tells it from any other
 }
 
 // A NotedIssue is what an event says of an issue.
 type NotedIssue struct {
-	Project string `json:"project"`
-	Number  int64  `json:"number"`
+	Project string `json:"project"` // the project whose forge has it
+	Number  int64  `json:"number"`  // its number there
 	Labelling
 }
 
