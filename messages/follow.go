@@ -8,6 +8,9 @@ const FollowLatest = 25 * time.Second
 // SourceForge is the source of the tasks that labelled issues become. No credential can have that name.
 const SourceForge = "forge.issues"
 
+// OnForge starts the name by which events know a user of the forge.
+const OnForge = "forge:"
+
 // An IssueRef is the issue of the project's forge that a task serves.
 type IssueRef struct {
 	Number int64    `json:"number"`          // its number there

@@ -96,6 +96,8 @@ type FleetStatus struct {
 	Finished     int           `json:"finished"`
 	Config       string        `json:"config,omitempty"`       // the file in force
 	ConfigError  string        `json:"config_error,omitempty"` // why its latest edit is not
+	// Forges has the projects whose issues or pull requests are followed, with what failed at the last look, if anything.
+	Forges map[string]string `json:"forges,omitempty"`
 }
 
 // A HistoryQuery asks for stored events, oldest first.

@@ -85,6 +85,11 @@ func (s shop) says(issue int, words string) {
 // task waits for the latest task of an issue to be as wanted.
 func (s shop) task(issue int, what string, holds func(*messages.Task) bool) (task messages.Task) {
 	s.u.Helper()
+	defer func() {
+		if s.u.Failed() {
+			s.u.Logf("the task is %s", messages.Encode(&task))
+		}
+	}()
 	s.u.eventually(fmt.Sprint("the task of issue ", issue, " ", what), func() bool {
 		time.Sleep(100 * time.Millisecond)
 		for _, task = range decode[[]messages.Task](s.u, s.u.muster("ls", "--all", "--json")) {

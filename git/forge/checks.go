@@ -79,8 +79,8 @@ func (f *Forge) checkRuns(ctx context.Context, ref string) (checks []check, err 
 // denied reports whether the token may not read something, or the forge does not have it.
 func denied(err error) bool { return notFound(err) || answered(err, http.StatusForbidden) }
 
-// failingOutside returns what other CI systems than the forge's own report as failing on a branch or commit.
-func (f *Forge) failingOutside(ctx context.Context, ref string) (workflows []Workflow, err error) {
+// failingChecks returns what is reported as failing on a branch or commit: by other CI systems and, if asked, by Actions.
+func (f *Forge) failingChecks(ctx context.Context, ref string, actions bool) (workflows []Workflow, err error) {
 	statuses, err := f.statuses(ctx, ref)
 	if err != nil {
 		return nil, err
@@ -90,7 +90,7 @@ func (f *Forge) failingOutside(ctx context.Context, ref string) (workflows []Wor
 		return nil, err
 	}
 	for _, c := range slices.Concat(statuses, runs) {
-		if c.fails && !c.actions {
+		if c.fails && (actions || !c.actions) {
 			workflows = append(workflows, c.Workflow)
 		}
 	}

@@ -56,15 +56,19 @@ func (r run) managed() bool { return strings.HasPrefix(r.workflow, "dynamic/") |
 func (f *Forge) Failing(ctx context.Context, branch string, limit int) ([]Workflow, error) {
 	return call(ctx, f, "read the CI of "+branch, func(ctx context.Context) ([]Workflow, error) {
 		runs, err := f.site.branchRuns(ctx, branch)
-		if err != nil && !notFound(err) { // a forge may have no Actions
+		if err != nil && !f.withholdsRuns(err) {
 			return nil, err
 		}
-		return f.failing(ctx, slices.DeleteFunc(runs, run.proposed), branch, limit)
+		return f.failing(ctx, slices.DeleteFunc(runs, run.proposed), err == nil, branch, limit)
 	})
 }
 
-// failing is Failing for the runs, newest first, of a branch or commit.
-func (f *Forge) failing(ctx context.Context, runs []run, ref string, limit int) (workflows []Workflow, err error) {
+// withholdsRuns reports whether the forge has no Actions, or shows their runs only to the repository's owner, as Gitea does.
+func (f *Forge) withholdsRuns(err error) bool { return notFound(err) || f.kind == Gitea && denied(err) }
+
+// failing is Failing for the runs, newest first, of a branch or commit. Unless
+// those are known, the statuses of their jobs stand in, which have no logs.
+func (f *Forge) failing(ctx context.Context, runs []run, known bool, ref string, limit int) (workflows []Workflow, err error) {
 	var broken []run
 	seen := map[string]bool{}
 	for _, r := range runs {
@@ -74,7 +78,7 @@ func (f *Forge) failing(ctx context.Context, runs []run, ref string, limit int) 
 			}
 		}
 	}
-	outside, err := f.failingOutside(ctx, ref)
+	outside, err := f.failingChecks(ctx, ref, !known)
 	if err != nil && (len(broken) == 0 || !denied(err)) {
 		return nil, err
 	}

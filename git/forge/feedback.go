@@ -124,8 +124,8 @@ func (f *Forge) byWriters(ctx context.Context, comments []comment) (kept []comme
 func (f *Forge) checks(ctx context.Context, commit string, limit int) string {
 	runs, err := f.site.commitRuns(ctx, commit)
 	var workflows []Workflow
-	if err == nil || notFound(err) {
-		workflows, err = f.failing(ctx, runs, commit, limit*3/4) // the rest is for names and quoting
+	if err == nil || denied(err) {
+		workflows, err = f.failing(ctx, runs, err == nil, commit, limit*3/4) // the rest is for names and quoting
 	}
 	if err != nil {
 		return head("The results of CI could not be read: "+bare(err).Error(), limit)

@@ -62,6 +62,11 @@ func TestGitea(t *testing.T) {
 	contains(t, feedback, "reviewer commented on total.go:2:\n> remark 0", "reviewer requested changes:\n> verdict 2", "CI fails: build.yml", "> FAIL TestTotal")
 
 	reviewers := open(t, Config{Remote: repo.Remote}, server.Tokens[giteatest.Reviewer]) // who is no admin
+	feedback, err = reviewers.Feedback(ctx, 1, 4000)
+	contains(t, fmt.Sprint(feedback, err), "CI fails: build.yml / test (pull_request)") // with no log, which only an owner gets
+	if failing, err = reviewers.Failing(ctx, "main", 1000); err != nil || len(failing) != 1 {
+		t.Errorf("failing, for one who is no owner: %q, %v", failing, err)
+	}
 	for _, permission := range []string{"read", "write"} {
 		repo.API(giteatest.Owner, "PUT", repo.Path+"/collaborators/"+giteatest.Reviewer, giteatest.JSON{"permission": permission}, nil)
 		if feedback, err = reviewers.Feedback(ctx, 1, 4000); err != nil || strings.Contains(feedback, "reviewer") != (permission == "write") {

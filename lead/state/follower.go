@@ -80,7 +80,9 @@ func (f *follower) tend(readings *Readings) {
 			want.after = l.worker
 		}
 		plan, err := f.settings.ProjectPlan(project)
-		if w := f.fleet.taker(want); w != nil && err == nil {
+		if w := f.fleet.taker(want); w == nil {
+			l.failed = "no worker that may publish for the project takes work"
+		} else if err == nil {
 			l.began, l.worker = f.now, w.Name
 			readings.start(w, messages.ReadRequest{Kind: messages.StepFollow, Project: project}, plan)
 		}
@@ -110,8 +112,8 @@ func (s *state) pullsOf(project string) []*Task {
 
 // follow returns what a look at a project is to cover.
 func (f *follower) follow(project string) *messages.Follow {
-	l, settings := f.lookAt(project), f.settings.Projects[project]
-	follow, pulls := &messages.Follow{Label: settings.Issues}, f.pullsOf(project)
+	l, pulls := f.lookAt(project), f.pullsOf(project)
+	follow := &messages.Follow{Label: f.settings.Projects[project].Issues}
 	kept, room := map[int64]bool{}, followBytes
 	// say returns a notice that is due, and has room.
 	say := func(number int64, notice messages.Notice) *messages.Notice {
@@ -140,8 +142,9 @@ func (f *follower) follow(project string) *messages.Follow {
 		if size += len(messages.Encode(&p)); size > followBytes {
 			continue
 		}
-		// Those who rely on muster's rounds are told there when it gives up, and when it goes on.
-		if notice := t.Notice(); settings.Follow && notice.Stuck != "" || l.thread(p.Number).said.Task != "" {
+		if t.Following.Told {
+			notice := t.Notice()
+			notice.URL = "" // it is read there
 			p.Say = say(p.Number, notice)
 		}
 		follow.Pulls = append(follow.Pulls, p)
@@ -203,7 +206,7 @@ func (f *follower) hear(l *look, news *messages.ThreadNews, reply func(flow.Call
 	for _, m := range news.Mentions {
 		by := messages.Head(m.By, messages.MaxField)
 		who := flow.Caller{
-			Name: "forge:" + by, Source: messages.SourceForge, Sender: by, Tier: messages.Team, Reviews: true,
+			Name: messages.OnForge + by, Source: messages.SourceForge, Sender: by, Tier: messages.Team, Reviews: true,
 		}
 		if err := reply(who, &messages.Command{Verb: messages.Rework, Feedback: m.Text, Key: m.Key}); err != nil {
 			l.thread(news.Number).trouble = "a comment of " + by + " waits: " + err.Error()
@@ -231,4 +234,15 @@ func (f *follower) trouble(t *Task) string {
 	default:
 		return ""
 	}
+}
+
+// troubles says, for each project that is followed, what failed at the last look. It may be nil.
+func (f *follower) troubles() (all map[string]string) {
+	for project, l := range f.looks {
+		if all == nil {
+			all = map[string]string{}
+		}
+		all[project] = l.failed
+	}
+	return all
 }

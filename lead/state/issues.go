@@ -159,7 +159,7 @@ func (f *follower) takeOffer(project string, offer *messages.Offer) {
 		return
 	}
 	noted := messages.NotedIssue{Project: project, Number: offer.Number, Labelling: offer.Labelling}
-	f.noteIssue(messages.IssueLabelled, noted, "forge:"+by)
+	f.noteIssue(messages.IssueLabelled, noted, messages.OnForge+by)
 	if open != nil || repeat { // it was dispatched by hand, or taken before
 		return
 	}

@@ -94,6 +94,7 @@ func (v *Views) Status() messages.FleetStatus {
 			status.Finished -= n
 		}
 	}
+	status.Forges = v.follower.troubles()
 	if status.Tasks[messages.Queued] > 0 {
 		v.tasks.byNumber.Scan(func(_ uint64, t *Task) bool {
 			if t.next.State == messages.Queued {

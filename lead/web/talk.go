@@ -60,7 +60,7 @@ func (r remark) Voice() string {
 	switch r.Kind {
 	case messages.NoteQuestion, messages.NoteResult:
 		return "agent"
-	case messages.NoteFailedCheck, messages.NoteFindings, messages.NoteComments, messages.NoteDelegation:
+	case messages.NoteFailedCheck, messages.NoteFindings, messages.NoteComments, messages.NotePull, messages.NoteDelegation:
 		return "muster"
 	default:
 		return "person"

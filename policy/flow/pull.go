@@ -21,6 +21,8 @@ type Following struct {
 	Tried  map[string]string `json:"tried,omitempty"`
 	Rounds int               `json:"rounds,omitempty"` // that nobody asked for
 	Stuck  string            `json:"stuck,omitempty"`  // why a person is needed, once that has been told
+	// Told says that something on the forge has started a rework, so a comment on the pull request follows the task.
+	Told bool `json:"told,omitempty"`
 	// Outrun is a pull request that was merged before a rework was added. That rework gets one of its own.
 	Outrun *messages.Published `json:"outrun,omitempty"`
 }
@@ -142,9 +144,10 @@ func (t *Task) applyPull(e *messages.Event) {
 	case messages.PullStuck:
 		f.Stuck = e.Reason
 	case messages.PullRework:
-		f.Rounds++
+		f.Rounds, f.Told = f.Rounds+1, true
 		f.takeUp()
 	case messages.ReviewRework:
+		f.Told = f.Told || t.Pull() != nil && strings.HasPrefix(e.By, messages.OnForge)
 		f.takeUp()
 	case messages.PublishFinished, messages.PublishFailed: // it was not read meanwhile
 		f.Status, f.Stuck = nil, ""
@@ -209,7 +212,7 @@ func (t *Task) Notice() messages.Notice {
 		n.State = messages.Running
 	case n.State == messages.Asked:
 		n.Words = t.Notes[t.lastNote(messages.NoteQuestion)].Text
-	case n.State == messages.Done:
+	case n.State == messages.Done, n.State == messages.PROpen && t.Runs > t.PublishedRun: // the run changed nothing
 		n.Words = messages.Head(t.Answer, messages.MaxQuestion)
 	case n.State == messages.Refused:
 		n.Words = t.Ending.Reason

@@ -137,7 +137,7 @@ func (b builder) content(ctx context.Context, branch, parent string) (string, er
 		return "", fmt.Errorf("restore the change of run %d: %w", b.From.Run, err)
 	}
 	own := records{entries: b.Publication.Changelog}
-	if task := b.Publication; task.Item != nil && task.Published == nil {
+	if task := b.Publication; task.Item != nil && (task.Published == nil || b.Merge != nil) {
 		own.tick = task.Item.Title
 	}
 	return own.addTo(ctx, b.git, tree)

@@ -13,7 +13,7 @@ var standings = map[messages.State]string{
 	messages.Asked:     "has a question. To answer it, start a comment with `@muster`. That takes write access.",
 	messages.Ready:     "has a change, which awaits approval in muster.",
 	messages.Approved:  "has an approved change, which is not published yet.",
-	messages.PROpen:    "has an open pull request.",
+	messages.PROpen:    "has all of its work in its pull request.",
 	messages.Failed:    "has failed. `muster show` says why, and a comment that starts with `@muster` has it try again.",
 	messages.Done:      "is done, and changed nothing.",
 	messages.Shipped:   "is published.",

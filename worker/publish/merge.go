@@ -14,8 +14,9 @@ import (
 var ErrNotMended = errors.New("only its tick or changelog entries conflict, but the merge was not pushed")
 
 // Combine returns the tree of a pull request's head merged with a commit of its branch, both of which
-// the workspace has. Its tick and its changelog entries are written anew on the branch's files, so they
-// never conflict. The error is a git.Conflict if the rest does, and the tree then has conflict markers.
+// the workspace has. Its changelog entries are written anew on the branch's file, and its tick is left
+// for publishing to make again, so neither conflicts.
+// The error is a git.Conflict if the rest does, and the tree then has conflict markers.
 func Combine(ctx context.Context, p *git.Publisher, base, head, tick string) (string, error) {
 	fork, err := p.ForkPoint(ctx, base, head)
 	if err != nil {
@@ -30,11 +31,11 @@ func Combine(ctx context.Context, p *git.Publisher, base, head, tick string) (st
 	if err != nil {
 		return "", err
 	}
-	own := records{tick, changelog.Added(before, after)}
-	if fork, err = own.addTo(ctx, p, fork); err != nil {
+	entries := changelog.Added(before, after)
+	if fork, err = (records{tick, entries}).addTo(ctx, p, fork); err != nil {
 		return "", err
 	}
-	if base, err = own.addTo(ctx, p, base); err != nil {
+	if base, err = (records{entries: entries}).addTo(ctx, p, base); err != nil {
 		return "", err
 	}
 	return p.Carry(ctx, fork, head, base)
@@ -66,6 +67,9 @@ func (j Job) TryMerge(
 	if errors.As(err, &tried.Conflicts) {
 		return tried, nil
 	} else if err != nil {
+		return tried, err
+	}
+	if tree, err = (records{tick: pull.Tick}).addTo(ctx, p, tree); err != nil {
 		return tried, err
 	}
 	author, err := p.Author(ctx)

@@ -59,10 +59,15 @@ func (s *stand) forge() *standIn {
 	handle("GET", "pulls/{n}", one)
 	handle("PATCH", "pulls/{n}", one)
 	handle("GET", "pulls", func(*http.Request) any { return []any{} })
-	handle("GET", "pulls/1/reviews", func(*http.Request) any { return []any{} })
-	handle("GET", "issues/1/comments", func(*http.Request) any { return []gitea.Comment{{Body: "name it better", Poster: ann}} })
+	for _, path := range []string{"pulls/1/reviews", "pulls/2/reviews"} {
+		handle("GET", path, func(*http.Request) any { return []any{} })
+	}
+	handle("GET", "issues/{n}/comments", func(*http.Request) any { return []gitea.Comment{{Body: "name it better", Poster: ann}} })
 	handle("GET", "assignees", func(*http.Request) any { return []*gitea.User{ann} })
 	handle("GET", "commits/{ref}/status", func(r *http.Request) any {
+		if r.FormValue("page") != "1" {
+			return gitea.CombinedStatus{}
+		}
 		return gitea.CombinedStatus{Statuses: []*gitea.Status{{State: gitea.StatusFailure, Context: "lint", Description: "red on " + r.PathValue("ref")}}}
 	})
 	handle("GET", "pulls/trunk/{head...}", func(r *http.Request) any {
@@ -82,11 +87,15 @@ func (s *stand) forge() *standIn {
 		f.pulls = append(f.pulls, &gitea.PullRequest{
 			Index: int64(n), HTMLURL: fmt.Sprint("pull/", n), State: gitea.StateOpen, Title: asked.Title, Body: asked.Body,
 			Head: &gitea.PRBranchInfo{Name: asked.Head, Sha: s.remote("rev-parse " + asked.Head)},
+			Base: &gitea.PRBranchInfo{Ref: asked.Base},
 		})
 		if f.fail == "after" {
 			return nil
 		}
 		return f.pulls[n-1]
+	})
+	mux.HandleFunc("/api/v1/repos/o/r/teams", func(w http.ResponseWriter, _ *http.Request) {
+		w.WriteHeader(http.StatusMethodNotAllowed) // as for a user's repository
 	})
 	server := httptest.NewServer(mux)
 	s.Cleanup(server.Close)

@@ -15,6 +15,7 @@ var noteVerbs = map[messages.NoteKind]string{
 	messages.NoteAddition:    "added",
 	messages.NoteAnswer:      "answered",
 	messages.NoteRework:      "replied",
+	messages.NotePull:        "found the pull request in trouble",
 	messages.NoteComments:    "passed on the pull request's comments",
 	messages.NoteQuestion:    "asked",
 	messages.NoteResult:      "said",

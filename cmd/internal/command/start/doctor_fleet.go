@@ -29,6 +29,9 @@ func (o *doctorOptions) examineFleet(ctx context.Context) (findings []finding) {
 		if err == nil {
 			findings = append(findings, o.examineWorkers(ctx, c, status.Tasks[messages.Queued]))
 		}
+		for _, project := range slices.Sorted(maps.Keys(status.Forges)) {
+			findings = append(findings, examineForge(project, status.Forges[project]))
+		}
 		return nil
 	})
 	if err != nil {
@@ -47,6 +50,13 @@ func examineLead(status messages.FleetStatus, err error) finding {
 		open += n
 	}
 	return found("lead", fmt.Sprintf("%s open, %d finished", display.Count(open, "task"), status.Finished), err)
+}
+
+func examineForge(project, trouble string) finding {
+	if trouble != "" {
+		return found("forge", "", fmt.Errorf("the issues and pull requests of %s are not followed: %s", project, trouble))
+	}
+	return found("forge", "the issues and pull requests of "+project+" are followed", nil)
 }
 
 func (o *doctorOptions) examineWorkers(ctx context.Context, c *client.Client, queued int) finding {

@@ -1,0 +1,187 @@
+package state_test
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/muster/muster/messages"
+)
+
+// A forgeRig plays the worker that looks at a project's forge.
+type forgeRig struct{ *rig }
+
+func newForgeRig(t *testing.T) forgeRig {
+	r := newRig(t, "projects: {p: {repo: /p, verify: test, review: forge, issues: agent}}", "w1")
+	r.endReading(messages.OutcomeOK, messages.Reading{}) // the first look
+	return forgeRig{r}
+}
+
+// look restarts the lead, and answers its next look. It returns what that was asked.
+func (r forgeRig) look(news messages.News) (asked messages.Follow) {
+	r.Helper()
+	r.restart(r.snapshot(r.Machine))
+	return r.lookAgain(news)
+}
+
+// lookAgain is look with no restart. The forge takes each comment.
+func (r forgeRig) lookAgain(news messages.News) (asked messages.Follow) {
+	r.Helper()
+	r.pass(messages.FollowLatest)
+	r.Leases.Renew()
+	for _, a := range cmp.Or(r.commit().Orders["w1"], &messages.Orders{}).Assign {
+		if a.Follow != nil {
+			asked = *a.Follow
+		}
+	}
+	if asked.Label == "" {
+		r.Fatal("the lead has not looked")
+	}
+	for i := range news.Issues {
+		for _, known := range asked.Issues {
+			news.Issues[i].Said = known.Say
+		}
+	}
+	r.endReading(messages.OutcomeOK, messages.Reading{News: &news})
+	return asked
+}
+
+func (r forgeRig) is(id string, state messages.State, words string) {
+	r.Helper()
+	if task := r.show(id); task.State != state || !strings.Contains(string(messages.Encode(task)), words) {
+		r.Fatalf("task %s is not %s with %q: %s", id, state, words, messages.Encode(task))
+	}
+}
+
+// offer returns the news that issue 7 is labelled.
+func offer(key, text string) messages.News {
+	labelling := messages.Labelling{Label: "agent", Key: key}
+	return messages.News{Offers: []messages.Offer{{IssueRef: messages.IssueRef{Number: 7}, Labelling: labelling, By: "ann", Text: text}}}
+}
+
+func ofIssue(news messages.IssueNews) messages.News {
+	news.Number = 7
+	return messages.News{Issues: []messages.IssueNews{news}}
+}
+
+func mention(key, text string) messages.ThreadNews {
+	return messages.ThreadNews{Number: 7, Mentions: []messages.Mention{{Key: key, By: "ann", Text: text}}}
+}
+
+// openPull takes a task's run to pull request 8.
+func (r forgeRig) openPull(id string) {
+	r.Helper()
+	r.checked(id, "tree", passed)
+	pull := &messages.PullRequest{Number: 8, State: messages.PROpen}
+	r.land(id, messages.Published{Branch: "muster/paint", URL: "pull/8", Pull: pull})
+	r.is(id, messages.PROpen, "")
+}
+
+func TestALabellingIsTakenOnce(t *testing.T) {
+	r := newForgeRig(t)
+	for range 2 {
+		r.look(offer("1", "Paint it"))
+	}
+	r.wantTasks(1, "after one labelling")
+	r.is("1", messages.Queued, `"access_tier":"team"`)
+
+	r.finish("1", messages.Result{Outcome: messages.OutcomeOK, Answer: "It is painted."})
+	r.Archive.AppendFinished(nil, 100)
+	r.Archive.Forget(func(uint64) bool { return true })
+	asked := r.lookAgain(offer("1", "Paint it"))
+	r.wantTasks(1, "once its task has left memory")
+	if say := asked.Issues[0].Say; *say != (messages.Notice{Task: "1", State: messages.Done, Words: "It is painted."}) {
+		t.Errorf("the issue is told %+v", say)
+	}
+
+	for range 2 {
+		r.look(ofIssue(messages.IssueNews{ThreadNews: mention("comment:1", "Again, in blue")}))
+	}
+	r.wantTasks(2, "after a reply to the final task")
+	r.is("2", messages.Queued, `"follows":"1"`)
+	r.is("2", messages.Queued, `"issue":7`)
+}
+
+func TestAnIssueThatIsClosedOrUnlabelledWithdrawsItsTask(t *testing.T) {
+	r := newForgeRig(t)
+	r.look(offer("1", "Paint it"))
+	r.look(ofIssue(messages.IssueNews{Unlabelled: "0"}))
+	r.is("1", messages.Queued, "")
+
+	relabelled := offer("2", "Paint it")
+	relabelled.Issues = ofIssue(messages.IssueNews{Unlabelled: "1"}).Issues
+	r.look(relabelled)
+	r.is("1", messages.Cancelled, "the label agent is removed from issue #7")
+	r.finish("1", messages.Result{Outcome: messages.OutcomeCancelled})
+	r.wantTasks(2, "after a second labelling")
+
+	r.look(ofIssue(messages.IssueNews{Closed: true}))
+	r.is("2", messages.Cancelled, "issue #7 is closed")
+	r.look(ofIssue(messages.IssueNews{Closed: true})) // which brings the last word to it
+	if asked := r.look(messages.News{}); len(asked.Issues) > 0 {
+		t.Errorf("it is still followed: %+v", asked.Issues)
+	}
+}
+
+func TestAMergeThatClosesTheIssueIsNoWithdrawal(t *testing.T) {
+	for pull, want := range map[messages.State]messages.State{messages.Merged: messages.Merged, messages.PROpen: messages.Discarded} {
+		r := newForgeRig(t)
+		r.look(offer("1", "Paint it"))
+		r.openPull("1")
+		closed := func(pull messages.State) {
+			news := ofIssue(messages.IssueNews{Closed: true})
+			news.Pulls = []messages.PullNews{{ThreadNews: messages.ThreadNews{Number: 8}, Task: "1", Run: 1, State: pull}}
+			r.lookAgain(news)
+		}
+		closed(messages.PROpen) // the forge lags
+		closed("")              // or cannot be read
+		r.is("1", messages.PROpen, "")
+		closed(pull)
+		r.is("1", want, "")
+	}
+}
+
+func TestAnEditedIssueIsRefusedUntilItIsLabelledAgain(t *testing.T) {
+	r := newForgeRig(t)
+	r.look(offer("1", ""))
+	r.is("1", messages.Refused, "add it again")
+	if asked := r.look(ofIssue(messages.IssueNews{ThreadNews: mention("comment:1", "Go on")})); !asked.Issues[0].Deaf {
+		t.Error("a comment could take up the refused task")
+	}
+	r.look(offer("2", "Paint it"))
+	r.wantTasks(2, "after a second labelling")
+	r.is("2", messages.Queued, "Paint it")
+}
+
+func TestIssuesPastTheLabellersRateWait(t *testing.T) {
+	r := newForgeRig(t)
+	var news messages.News
+	for number := range int64(130) {
+		news.Offers = append(news.Offers, offer("1", fmt.Sprint("Paint ", number)).Offers[0])
+		news.Offers[number].Number = 1 + number
+	}
+	r.look(news)
+	r.wantTasks(120, "at first")
+	r.lookAgain(news)
+	r.wantTasks(130, "at the next look")
+	r.is("130", messages.Queued, "Paint 129")
+}
+
+func TestACommentOnAPullRequestIsOneReworkAndIsAnsweredThere(t *testing.T) {
+	r := newForgeRig(t)
+	r.submit(messages.SourceCLI, "Paint it")
+	r.openPull("1")
+	news := messages.PullNews{ThreadNews: mention("comment:1", "Why blue?"), Task: "1", Run: 1, State: messages.PROpen}
+	news.Number = 8
+	if asked := r.look(messages.News{Pulls: []messages.PullNews{news}}); asked.Pulls[0].Say != nil {
+		t.Errorf("muster comments before it is asked: %+v", asked.Pulls[0].Say)
+	}
+	r.end("1", messages.Update{Reading: &messages.Reading{}})
+	r.finish("1", messages.Result{Outcome: messages.OutcomeOK, Answer: "The door is."})
+	asked := r.look(messages.News{Pulls: []messages.PullNews{news}})
+	r.want("1", messages.PROpen, "w1", 2)
+	if p := asked.Pulls[0]; fmt.Sprint(p.Heard, p.Say) != fmt.Sprint([]string{"comment:1"}, &messages.Notice{Task: "1", State: messages.PROpen, Words: "The door is."}) {
+		t.Errorf("the next look has %v and %+v", p.Heard, p.Say)
+	}
+}
