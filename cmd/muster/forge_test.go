@@ -23,7 +23,7 @@ default_preset: usual
 const issuesAgent = `prompt=$(cat); echo "$prompt" >>%s
 entry() { echo "- $1" >"$MUSTER_OUT/changelog.md"; }
 case $prompt in
-*"conflicts with main"*) grep -q '<<<' price && echo 'twelve euros' >price ;;
+*"conflicts with main"*) case $(cat price) in '<<<'*) echo 'twelve euros' >price ;; esac ;;
 *"Name the currency"*) echo 'ten euros' >price ;;
 *"Write out the price"*) echo ten >price; entry 'The price is a word.' ;;
 *"lint says no"*) echo tidy >menu ;;
