@@ -35,7 +35,7 @@ func Open(path string) (*Dir, error) {
 	if err != nil {
 		return nil, fmt.Errorf("open the data directory: %w", err)
 	}
-	if err := checkOwner(path); err != nil {
+	if err := CheckOwner(path); err != nil {
 		return nil, err
 	}
 	// One that holds anything may be the user's for more than this, so its mode

@@ -9,9 +9,9 @@ import (
 	"syscall"
 )
 
-// checkOwner refuses root the directory of another user, who could not read
+// CheckOwner refuses root the directory of another user, who could not read
 // the files that root would leave there.
-func checkOwner(path string) error {
+func CheckOwner(path string) error {
 	if os.Geteuid() != 0 {
 		return nil // The files' modes see to anyone else.
 	}

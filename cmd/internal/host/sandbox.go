@@ -2,6 +2,8 @@ package host
 
 import (
 	"cmp"
+	"errors"
+	"io/fs"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -42,6 +44,10 @@ func (w *Workers) ChooseSandbox(o *worker.Options) (sandbox.Kernel, error) {
 		var err error
 		if tried.Dir, err = w.fleet.DataPath(); err != nil {
 			return sandbox.Kernel{}, err
+		}
+		// Else the trial fails there, and blames the host.
+		if err := datadir.CheckOwner(tried.Dir); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return sandbox.Kernel{}, cli.Usage(err)
 		}
 	}
 	kernel, err := tried.Sandbox()

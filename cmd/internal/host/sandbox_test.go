@@ -1,8 +1,10 @@
 package host
 
 import (
+	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/spf13/cobra"
@@ -32,5 +34,17 @@ func TestTheCredsFileIsKeptFromRunsHoweverManyServersAreNamed(t *testing.T) {
 		if !slices.Contains(o.Private, creds) {
 			t.Errorf("with %s, only %q is private", server, o.Private)
 		}
+	}
+}
+
+func TestRootIsToldWhoseDirectoryItIsBeforeTheSandboxIsTried(t *testing.T) {
+	dir := t.TempDir()
+	if os.Geteuid() != 0 || os.Chown(dir, 54321, -1) != nil {
+		t.Skip("this test needs root")
+	}
+	t.Setenv("MUSTER_DATA", dir)
+	_, err := NewWorkers(nil, connect.New(nil)).ChooseSandbox(new(worker.Options))
+	if err == nil || !strings.Contains(err.Error(), "sudo -u '#54321'") {
+		t.Errorf("got %v", err)
 	}
 }
