@@ -217,7 +217,7 @@ func (t *task) setCourse(to *flow.Task) {
 			to.Ending.State = messages.Ready
 		}
 		if t.Publishing { // whatever has been pushed, the first step finds by the change's id
-			to.Goal = flow.Goal{Aim: flow.Publish, Since: next, Draft: t.Draft}
+			to.Goal = flow.Goal{Aim: flow.Publish, Since: next, Draft: t.Draft, Sent: true}
 			if to.Local() {
 				to.Goal.Own = t.Publisher
 			}

@@ -22,7 +22,8 @@ func asReleased(task messages.Task) messages.Task {
 	task.Actions, task.NeedsForce, task.Conversation = nil, "", nil
 	task.Preset, task.Own, task.History = "", nil, slices.Clone(task.History)
 	for i := range task.History {
-		task.History[i].Change, task.History[i].Model = nil, ""
+		run := &task.History[i]
+		run.Change, run.Model, run.ChargedUSD = nil, "", 0
 	}
 	return task
 }
@@ -49,6 +50,7 @@ func asToday(want, got messages.Task) messages.Task {
 	if want.State.Active() || want.Publishing || key == "stopping" || want.Text == "own-running" {
 		want.Reason, want.Worker, want.Why, want.Updated = got.Reason, got.Worker, got.Why, got.Updated
 	}
+	want.MayHaveLanded = want.Publishing
 	if strings.HasPrefix(key, "inbox-") {
 		want.Created = got.Created
 	}
@@ -253,5 +255,20 @@ func TestDamagedDataIsNotMigrated(t *testing.T) {
 	r.check(log.DeleteMsg(r.ctx, log.CachedInfo().State.LastSeq))
 	if err := <-r.startLead().ended; !errors.Is(err, messages.ErrDamaged) || r.formats() != "11111" {
 		t.Errorf("got %v, and the formats %s", err, r.formats())
+	}
+}
+
+func TestAPublicationThatFormat1BeganTakesNoNo(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, "data/nats")
+	r.leads(r.startLead())
+	publishing := slices.DeleteFunc(r.released("data").Tasks, func(task messages.Task) bool { return !task.Publishing })
+	if len(publishing) == 0 {
+		t.Fatal("the fixture has no publication")
+	}
+	for _, task := range publishing {
+		if got := must(r.operator.Show(r.ctx, task.ID))(r); got.May(messages.Reject) || got.May(messages.Rework) {
+			t.Errorf("task %s, whose push may have landed, allows %v", task.ID, got.Actions)
+		}
 	}
 }

@@ -142,6 +142,7 @@ func (t *Task) applyEnding(e *messages.Event, state messages.State) {
 			t.useAttempt()
 		}
 	case messages.PublishFailed:
+		unanswered = t.Unanswered
 		t.rebuff(e)
 	case messages.PublishFinished:
 		unanswered, t.Unanswered = false, false

@@ -59,7 +59,7 @@ func publish(t *Task, s *policy.Settings) Plan {
 }
 
 // LetGo reports whether a push with the task's commit is under way, or has been and got no answer. It may land at any moment.
-func (t *Task) LetGo() bool { return t.Pushing() || t.Goal.With != "" || t.Unanswered }
+func (t *Task) LetGo() bool { return t.Pushing() || t.Goal.With != "" || t.Goal.Sent || t.Unanswered }
 
 // Pushing is LetGo for the task's own push.
 func (t *Task) Pushing() bool {

@@ -93,6 +93,8 @@ type Goal struct {
 	Draft   bool         `json:"draft,omitempty"`   // Publish: for review on the forge, with nobody's approval
 	Secrets bool         `json:"secrets,omitempty"` // Judge: an owner gives its setup the project's
 	Funded  int          `json:"funded,omitempty"`  // the first step that counts against Budget, if that is before Since
+	// Sent says that the first release began the publication. It pushed with no word in the log, so it may have landed.
+	Sent bool `json:"sent,omitempty"`
 
 	// The rest is for a publication that goes by train.
 	Ticket uint64 `json:"ticket,omitempty"` // its place in the line: the number of an event
