@@ -42,6 +42,9 @@ func (f *Forge) statuses(ctx context.Context, ref string) (checks []check, err e
 	all, err := listing[status]{address: f.commitPath(ref, "status"), under: "statuses"}.readMost(ctx, f)
 	for _, s := range all {
 		state := s.State + s.Status
+		if strings.HasPrefix(s.URL, "/") { // as that of Gitea's Actions is
+			s.URL = f.api.Scheme + "://" + f.api.Host + s.URL
+		}
 		checks = append(checks, check{
 			Workflow: Workflow{s.Context, s.URL, oneLine(s.Description)},
 			fails:    state == "failure" || state == "error", pending: state == "pending",

@@ -63,7 +63,7 @@ func TestGitea(t *testing.T) {
 
 	reviewers := open(t, Config{Remote: repo.Remote}, server.Tokens[giteatest.Reviewer]) // who is no admin
 	feedback, err = reviewers.Feedback(ctx, 1, 4000)
-	contains(t, fmt.Sprint(feedback, err), "CI fails: build.yml / test (pull_request)") // with no log, which only an owner gets
+	contains(t, fmt.Sprint(feedback, err), "test (pull_request) "+server.URL+"/owner/shop/actions/runs/") // with no log, which only an owner gets
 	if failing, err = reviewers.Failing(ctx, "main", 1000); err != nil || len(failing) != 1 {
 		t.Errorf("failing, for one who is no owner: %q, %v", failing, err)
 	}

@@ -414,7 +414,9 @@ func (s *simulation) derived(m *state.Machine) []any {
 		keys[id], _ = m.Intake.TaskOfKey(task.source, task.request.Key)
 	}
 	inMemory, finished := m.Archive.Size()
-	return []any{m.Views.Fleet(), m.Views.Status(), m.Views.Budgets(), inMemory, finished, keys}
+	status := m.Views.Status()
+	status.Forges = nil // how the last looks went is not in the log
+	return []any{m.Views.Fleet(), status, m.Views.Budgets(), inMemory, finished, keys}
 }
 
 func (s *simulation) unique(prefix string) string {
