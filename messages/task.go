@@ -125,7 +125,7 @@ type Task struct {
 	// also if it needs force, and NeedsForce then says why.
 	Actions    []Verb `json:"actions,omitempty"`
 	NeedsForce string `json:"needs_force,omitempty"` // why an approval would need force
-	// MayHaveLanded says that a push was let go, and that the remote has not said what became of it.
+	// MayHaveLanded says that a push has begun, and the remote has not said what became of it.
 	MayHaveLanded bool `json:"may_have_landed,omitempty"`
 
 	Question    string       `json:"question,omitempty"`    // the agent's question, while it waits for the answer

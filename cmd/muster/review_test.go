@@ -113,7 +113,7 @@ func TestAChangeThatIsNotGreenNeedsForce(t *testing.T) {
 		report, why string
 	}{
 		"BADLY": {1, "was already failing", "check failed"},
-		"CHEAT": {1, "those of the base fail", messages.FlagChecksChanged},
+		"CHEAT": {1, "passes only the edited ones", messages.FlagChecksChanged},
 		"HOOK":  {0, "core.fsmonitor", messages.FlagGitChanged},
 	} {
 		t.Run(text, func(t *testing.T) {

@@ -68,7 +68,7 @@ func (c *Commands) ofBatch(who flow.Caller, command *messages.Command) ([]Outcom
 		if command.Verb == messages.Approve {
 			o.Skipped = t.NotPlainGreen()
 		} else if t.Approval == nil {
-			o.Skipped = "it is " + string(t.State()) + ", and not approved"
+			o.Skipped = "it is not approved"
 		}
 		switch publishes := command.Publish || command.Verb == messages.Publish; {
 		case o.Skipped != "":

@@ -189,6 +189,10 @@ func (t *Task) subject(s *Step) *Change {
 // NotPlainGreen says why the task does not await review with a check that passed and no flag, or is empty if it does.
 func (t *Task) NotPlainGreen() string {
 	switch c := t.unpublished(); {
+	case t.State() == messages.Asked:
+		return "its agent waits for an answer"
+	case t.State() == messages.Failed:
+		return "its run failed"
 	case t.State() != messages.Ready && t.State() != messages.Approved:
 		return "it is " + string(t.State())
 	case c == nil:

@@ -28,7 +28,7 @@ func (t *Task) decision(who Caller, c *messages.Command) messages.Event {
 	}
 	e := messages.Event{By: who.Name, Decision: d}
 	if t.LetGo() && (c.Verb == messages.Reject || c.Verb == messages.Discard) {
-		e.Reason = "it may have landed: its push was let go, and the remote did not answer"
+		e.Reason = "it may have landed: its push had begun, and the remote did not answer"
 	}
 	switch c.Verb {
 	case messages.Cancel:

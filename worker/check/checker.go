@@ -112,7 +112,7 @@ func (c Checker) weigh(ctx context.Context, own attempt, known messages.Status) 
 		return stopped, nil, context.Cause(ctx)
 	}
 	if own.doubted && base.fault == "" && base.status != messages.Passed {
-		c.Place.Log.Note("the base has passed, and now does not, so the surroundings may have failed")
+		c.Place.Log.Note("the base passed before and now does not, so this may be an outage")
 		result.Status = messages.Unable
 		// The base may also have stopped passing for good, as by a new version of a tool.
 		return result, nil, fault.Mark(messages.FaultUnsure, fmt.Errorf("the base no longer passes either: %w", base.cause))
@@ -123,7 +123,7 @@ func (c Checker) weigh(ctx context.Context, own attempt, known messages.Status) 
 	var err error
 	result.Status, err = compare(own, base, known)
 	if err != nil {
-		c.Place.Log.Note("the surroundings may have failed, and not the change")
+		c.Place.Log.Note("this may be an outage, and not the change's fault")
 	}
 	return result, base.tests, err
 }

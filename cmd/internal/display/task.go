@@ -98,18 +98,20 @@ func summary(t *messages.Task) string {
 		return "it is being published"
 	case t.State == messages.PROpen && t.PullStatus.String() != "":
 		return summaries[t.State] + " (" + t.PullStatus.String() + ")"
+	case t.State == messages.Approved && t.Reason != "":
+		return "its change could not be published"
 	case t.State == messages.Verifying && t.Waits():
 		return "its change waits to be checked"
 	case t.State == messages.Ready && t.Tree == "":
 		return "it has no change now, and the earlier ones are kept"
 	case t.State == messages.Ready && t.Verify.Outdated && len(t.After) > 0:
-		return "its verdict is not of today's check on what it builds on"
+		return "its verdict is out of date, since the check or what it builds on has changed"
 	case t.State == messages.Ready && t.Verify.Outdated:
-		return "its verdict is not of the check that the project has now"
+		return "its verdict is out of date, since the project's check has changed"
 	case t.State == messages.Ready && t.Flagged(messages.FlagLeak):
 		return "the change holds a secret, so it cannot be approved"
 	case t.State == messages.Ready && t.Verify.Status == messages.Passed && t.Flagged(messages.FlagChecksChanged):
-		return "the change passes only its own edit of the checks; those of the base fail on it"
+		return "the change edits the check or its tests, and passes only the edited ones"
 	case t.State == messages.Ready && t.Flagged(messages.FlagTestsGone):
 		return verdicts[t.Verify.Status] + ", and tests of the base are gone"
 	case t.State == messages.Ready && t.Flagged(messages.FlagNoTests):

@@ -268,7 +268,7 @@ func (c *Comparison) Summary() *messages.Tests {
 		s.Trouble = "the tests stopped before their end"
 	}
 	if c.change.Runs == 0 && s.Unread+s.NothingRan == "" {
-		s.Unread = "no runner that muster knows was heard, so the exit status alone counts"
+		s.Unread = "the check ran no test runner that muster knows, so only its exit status counts"
 	}
 	return s.Bounded()
 }

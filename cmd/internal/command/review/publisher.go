@@ -115,5 +115,5 @@ func (p publisher) notPublished(t *messages.Task) error {
 		advice += fmt.Sprintf("\nAfter a conflict or a failed check, `%s` has the agent mend it on the new base.",
 			p.fleet.Hint("rework "+t.ID+` "FEEDBACK"`))
 	}
-	return cli.WithAdvice(fmt.Errorf("task %s was not published, and is %s: %s", t.ID, t.State, t.Reason), advice)
+	return cli.WithAdvice(fmt.Errorf("task %s is %s, but was not published: %s", t.ID, t.State, t.Reason), advice)
 }
