@@ -83,6 +83,9 @@ func (c *Cast) isFixture(name string) bool {
 	if slices.ContainsFunc(users, c.isProduct) {
 		return false
 	}
+	if c.trace.inputs[name] {
+		return true
+	}
 	if named {
 		return c.trace.mentioned.cover(name) || slices.ContainsFunc(c.namers(name, true), c.judges)
 	}

@@ -38,6 +38,8 @@ var (
 	// checkName is that of a script or a target which judges, and does not build.
 	checkName = regexp.MustCompile(`(?i)(^|[/_.:-])((self|unit|run)?[-_]?tests?|specs?|(type)?checks?|lint(ers?)?|` +
 		`unit|e2e|integration|verify|vet|assert|compare|smoke|ci|cover(age)?)($|[/_.:-])`)
+	// buildName is that of a target which does not.
+	buildName   = regexp.MustCompile(`(?i)(^|[/_.:-])(all|build|compile|gen(erate)?|deps|install|setup|clean)($|[/_.:-])`)
 	fixtureName = regexp.MustCompile(`(?i)(^|[/_.-])(fixtures?|expect(ed|ations?)?|golden|want(ed)?|snapshots?|` +
 		`baselines?|(test[-_]?)?cases|test[-_]?(data|files|vectors)|samples|corpus|approved|answers?)($|[/_.-])|` +
 		`\.(in|out|input|output|stdout|stderr|ok|exp|ref)$`)

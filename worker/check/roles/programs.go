@@ -50,7 +50,9 @@ func (s *shell) call(args []value, u use) value {
 		return known
 	}
 	s.program(words, u)
+	s.optionFiles(args[1:])
 	s.compare(operands) // a function such as assert_equal
+	out.inputs = s.inputsOf(args, u.input)
 	return out
 }
 
@@ -111,7 +113,7 @@ func (s *shell) contents(operands []value, input value) (values []value) {
 		case name != "" && len(s.tree.Glob(name))+len(s.tree.Under(name)) > 0:
 			values = append(values, value{files: []string{name}})
 		default:
-			values = append(values, value{computed: true})
+			values = append(values, value{computed: true, inputs: s.saved[name]})
 		}
 	}
 	if len(values) == 1 {
@@ -129,6 +131,7 @@ func (s *shell) compare(sides []value) {
 				made := other.computed && !slices.Contains(other.from, file)
 				if i != j && (made || other.files != nil && fixtureName.MatchString(file)) {
 					s.expected.add(file)
+					s.addInputs(other.inputs)
 				}
 			}
 		}
@@ -161,6 +164,9 @@ func (s *shell) program(words []string, u use) {
 		args = args[min(len(args), 1):]
 	} else if strings.Contains(words[0], "/") && !u.read {
 		s.script(words[0], s.at)
+	}
+	if len(words) == 1 && !u.read && !s.at.builds {
+		s.driver(program)
 	}
 	operands := s.options(program, args)
 	if !s.isOwn(words[0], program) {

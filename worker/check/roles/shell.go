@@ -23,6 +23,7 @@ type shell struct {
 	at       place
 	vars     map[string]value
 	pipefail bool
+	ownCalls int // how many commands have started a program of the project's
 }
 
 // A value is what is known of a word, or of a command's output.
@@ -31,6 +32,7 @@ type value struct {
 	files    []string // whose content it is, as patterns from the top
 	computed bool     // a program made it
 	from     []string // that program's arguments, as patterns from the top
+	inputs   []string // what a program of the project's made it from, likewise
 }
 
 // A use says what becomes of a command's results.
@@ -69,6 +71,7 @@ func (s *shell) subshell(list []*syntax.Stmt, u use) value {
 }
 
 func (s *shell) statement(statement *syntax.Stmt, u use) value {
+	var saveAs string
 	for _, r := range statement.Redirs {
 		to := s.word(r.Word)
 		switch {
@@ -80,14 +83,16 @@ func (s *shell) statement(statement *syntax.Stmt, u use) value {
 		case r.Op == syntax.WordHdoc:
 			u.input = to
 		case r.Op == syntax.RdrOut && r.N == nil && !strings.HasPrefix(to.text, "/dev/") && path.Ext(to.text) != ".log":
-			u.read = true
+			u.read, saveAs = true, s.at.resolve(to.text)
 		}
 	}
 	switch c := statement.Cmd.(type) {
 	case nil:
 		return u.input // as in $(<file)
 	case *syntax.CallExpr:
-		return s.simple(c, u)
+		out := s.simple(c, u)
+		s.saved[saveAs] = out.inputs
+		return out
 	case *syntax.Subshell:
 		return s.subshell(c.Stmts, u)
 	case *syntax.BinaryCmd:
@@ -98,7 +103,11 @@ func (s *shell) statement(statement *syntax.Stmt, u use) value {
 		u.input = s.statement(c.X, use{read: u.read || !s.pipefail || compares(c.Y), input: u.input})
 		return s.statement(c.Y, u)
 	default:
+		before := s.ownCalls
 		s.compound(c, u)
+		if _, loops := c.(*syntax.WhileClause); loops && s.ownCalls > before && !s.at.builds {
+			s.addInputs(u.input.files) // a table of cases
+		}
 		return value{text: unknown, computed: true}
 	}
 }
@@ -201,9 +210,10 @@ func (s *shell) join(parts []syntax.WordPart) (whole value) {
 			v = s.subshell(p.Stmts, use{read: true})
 			v.text = "-"
 		}
-		if len(whole.text)+len(whole.files)+len(whole.from) < most {
+		if len(whole.text)+len(whole.files)+len(whole.from)+len(whole.inputs) < most {
 			whole.text, whole.computed = whole.text+v.text, whole.computed || v.computed
 			whole.files, whole.from = append(whole.files, v.files...), append(whole.from, v.from...)
+			whole.inputs = append(whole.inputs, v.inputs...)
 		}
 	}
 	return whole

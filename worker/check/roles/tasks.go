@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"path"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -33,12 +34,15 @@ func (f *follower) target(program string, args []string, at place) {
 	}
 }
 
-// rules follows a target's recipes and what it needs. A prerequisite that is not named as a check builds the code.
+// rules follows a target's recipes and what it needs. A prerequisite that is not named as a check
+// builds the code, unless the check could be nowhere else.
 func (f *follower) rules(file *targets.File, target string, at place) {
 	if len(file.Paths) == 0 || !f.first("target", file.Paths[0], target, strconv.FormatBool(at.builds)) {
 		return
 	}
-	for _, rule := range file.Rules(target) {
+	rules := file.Rules(target)
+	delegates := checkName.MatchString(target) && !slices.ContainsFunc(rules, mayCheck)
+	for _, rule := range rules {
 		name := at.resolve(target)
 		exists := f.tree.Has(name) || len(f.tree.Under(name)) > 0
 		if len(rule.Recipe) > 0 && !exists && !IsSource(name) && file.IsPath(target) {
@@ -49,10 +53,16 @@ func (f *follower) rules(file *targets.File, target string, at place) {
 		}
 		for _, need := range rule.Needs {
 			inner := at
-			inner.builds = at.builds || !checkName.MatchString(need)
+			inner.builds = at.builds || !checkName.MatchString(need) && (!delegates || buildName.MatchString(need))
 			f.rules(file, need, inner)
 		}
 	}
+}
+
+// mayCheck reports whether a rule does more than print, or needs a target that is named as a check.
+func mayCheck(rule targets.Rule) bool {
+	acts := func(command string) bool { return !strings.HasPrefix(strings.TrimSpace(command), "echo ") }
+	return slices.ContainsFunc(rule.Recipe, acts) || slices.ContainsFunc(rule.Needs, checkName.MatchString)
 }
 
 // npm follows the scripts of a package.json that a package manager is told to run.

@@ -9,12 +9,13 @@ import (
 
 // A Trace is all that a check's commands refer to on the base. It is safe for concurrent use.
 type Trace struct {
-	scripts   patterns // their exit status is the check's
-	settings  patterns // Makefiles, what they include, and files that are given to a tool as its settings
-	expected  patterns // a program's output is compared with them
-	loaded    patterns // a tool's settings have it load them
-	mentioned patterns // any argument
-	targets   patterns // make skips their recipes once there is a file or a folder of that name
+	scripts   patterns        // their exit status is the check's
+	settings  patterns        // Makefiles, what they include, and files that are given to a tool as its settings
+	expected  patterns        // a program's output is compared with them
+	loaded    patterns        // a tool's settings have it load them
+	mentioned patterns        // any argument
+	targets   patterns        // make skips their recipes once there is a file or a folder of that name
+	inputs    map[string]bool // a test's case gives them to the code
 	tools     map[string]bool
 }
 
@@ -23,8 +24,10 @@ const maxTests = 1000
 
 // Follow traces shell commands that run in dir.
 func Follow(tree *Tree, dir string, commands ...string) *Trace {
-	t := &Trace{patterns{}, patterns{}, patterns{}, patterns{}, patterns{}, patterns{}, map[string]bool{}}
-	f := &follower{Trace: t, tree: tree, seen: map[string]bool{}}
+	t := &Trace{
+		patterns{}, patterns{}, patterns{}, patterns{}, patterns{}, patterns{}, map[string]bool{}, map[string]bool{},
+	}
+	f := &follower{Trace: t, tree: tree, seen: map[string]bool{}, saved: map[string][]string{}}
 	for _, command := range commands {
 		f.shell(command, place{dir: dir})
 	}
@@ -45,8 +48,9 @@ func (t *Trace) Tools() []string { return slices.Sorted(maps.Keys(t.tools)) }
 // A follower fills in a Trace.
 type follower struct {
 	*Trace
-	tree *Tree
-	seen map[string]bool
+	tree  *Tree
+	seen  map[string]bool
+	saved map[string][]string // the inputs of an output, by the file that it is written to
 }
 
 // A place is where a command stands.
