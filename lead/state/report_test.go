@@ -54,7 +54,7 @@ func TestNoReportBreaksTheLeadOrItsLog(t *testing.T) {
 	}
 	const config = "projects: {api: {repo: /api, publish: pr}}\ndefault_preset: p\npresets: {p: {agent: echo}}"
 	pushed := false
-	for seed := range count {
+	for seed := uint64(0); seed < count || !pushed && seed < 20; seed++ { // not every seed comes that far
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
 			random := rand.New(rand.NewPCG(seed, 0))
 			r := newRig(t, config, "w1")
