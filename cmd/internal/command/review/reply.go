@@ -56,7 +56,7 @@ func Rework(streams *cli.Streams, fleet *connect.Fleet, workers *host.Workers, w
 	return o.command(&cobra.Command{
 		Use:   "rework ID FEEDBACK|-",
 		Short: "Send a task back to the agent, which goes on from its change; the same as reply",
-		Long:  "Give a task's agent your feedback, as reply does. " + replyHelp,
+		Long:  "Give a task's agent your feedback. This is another name for muster reply, whose help says more.",
 		Example: `  muster rework 42 "also handle the empty list"
   muster rework 42 - --wait < notes.md`,
 		Args: cli.Arguments("ID", "FEEDBACK"),
