@@ -133,11 +133,15 @@ func (f *fleet) startWorker(ctx context.Context, c *client.Client, slots int) er
 
 // submit returns once the lead has taken n more tasks.
 func (f *fleet) submit(ctx context.Context, n int) error {
-	tickets, err := f.operator.SubmitAll(ctx, slices.Repeat([]messages.Submission{{Text: payload, Agent: "echo"}}, n))
+	return f.submitAll(ctx, slices.Repeat([]messages.Submission{{Text: payload, Agent: "echo"}}, n))
+}
+
+func (f *fleet) submitAll(ctx context.Context, tasks []messages.Submission) error {
+	tickets, err := f.operator.SubmitAll(ctx, tasks)
 	if err == nil {
-		_, err = f.operator.IDs(ctx, tickets[n-1:])
+		_, err = f.operator.IDs(ctx, tickets[len(tasks)-1:])
 	}
-	f.submitted += n
+	f.submitted += len(tasks)
 	return err
 }
 
