@@ -2,13 +2,13 @@ package todo
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
 	"slices"
 	"sort"
 	"strings"
-	"unicode"
 	"unicode/utf8"
 
 	"github.com/yuin/goldmark/ast"
@@ -174,13 +174,7 @@ func (r *reader) notes(item Item, subItems []Item) string {
 // heading starts a section. One that names no priority has that of the section around it.
 func (r *reader) heading(node *ast.Heading) {
 	r.sections = slices.DeleteFunc(r.sections, func(s section) bool { return s.level >= node.Level })
-	priority := r.sections[len(r.sections)-1].priority
-	// "P1: **High** priority (3)" names one, and "High availability" does not.
-	words := strings.FieldsFunc(strings.ToLower(string(node.Lines().Value(r.source))), func(c rune) bool { return !unicode.IsLetter(c) && !unicode.IsDigit(c) })
-	words = slices.DeleteFunc(words, func(word string) bool { return word == "priority" || strings.ContainsFunc(word, unicode.IsDigit) })
-	if len(words) == 1 && slices.Contains(ranks, Priority(words[0])) {
-		priority = Priority(words[0])
-	}
+	priority := cmp.Or(priorityOf(string(node.Lines().Value(r.source))), r.sections[len(r.sections)-1].priority)
 	r.sections = append(r.sections, section{node.Level, priority})
 }
 

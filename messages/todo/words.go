@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"unicode"
 
 	"github.com/muster/muster/messages"
 )
@@ -40,6 +41,28 @@ func (i *Item) entitle(line string) {
 	title := strings.Join(words, " ")
 	i.Title = strings.TrimSpace(strings.ToValidUTF8(title[:min(len(title), messages.MaxReason)], ""))
 	i.Notes = strings.TrimSpace(title[len(i.Title):])
+}
+
+// remark matches what sets off a part of a heading. A hyphen inside a word does not.
+var remark = regexp.MustCompile(`[()\[\]:,–—]|\s-+\s`)
+
+// priorityOf returns the priority that a heading names, if any: as its first part, or next to the word
+// "priority". "P0: Critical (before the release)" names one, and "High availability" and "Risk: low" do not.
+func priorityOf(heading string) Priority {
+	var before []string
+	for _, part := range remark.Split(strings.ToLower(heading), -1) {
+		words := strings.FieldsFunc(part, func(c rune) bool { return !unicode.IsLetter(c) && !unicode.IsDigit(c) })
+		words = slices.DeleteFunc(words, func(word string) bool { return strings.ContainsFunc(word, unicode.IsDigit) })
+		for i, word := range words {
+			last := i == len(words)-1
+			named := last && (len(before) == 0 || before[len(before)-1] == "priority") || !last && words[i+1] == "priority"
+			if named && slices.Contains(ranks, Priority(word)) {
+				return Priority(word)
+			}
+			before = append(before, word)
+		}
+	}
+	return ""
 }
 
 // dedent removes the indentation that all lines share, and the space at their ends.
