@@ -109,6 +109,9 @@ func (r router) fanOut(t *Task) bool {
 
 // catchUp gives a new copy what has happened to its parent while that was queued.
 func (r router) catchUp(c, parent *Task) {
+	for _, f := range parent.Ground.Footings {
+		r.tell(c, &f)
+	}
 	if parent.MovedOn && !c.State().Final() {
 		r.record(c, flow.Switch(parent.Choice, "it had for the fan-out"))
 	}

@@ -2,6 +2,7 @@ package state_test
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -16,8 +17,9 @@ type audit struct {
 	config  simulatedConfig // in force
 	tasks   map[string]*auditedTask
 	open    map[messages.StepID]*auditedStep
-	patches map[string]string // by tree
-	takenBy map[string]string // the task of each reply
+	given   map[messages.StepID]uint64 // the event that assigned each step
+	patches map[string]string          // by tree
+	takenBy map[string]string          // the task of each reply
 	books   books
 	seen    map[string]int
 }
@@ -36,12 +38,14 @@ type auditedTask struct {
 	step    int                // the latest
 	// wantedFrom is the first step that no decision of a person has withdrawn.
 	wantedFrom int
-	// refusedUpTo is the last step that a person said no after.
-	refusedUpTo int
-	mayLand     bool // an owner closed it though its push had no answer
-	publishing  bool
-	draft       bool
-	attended    bool // a command has brought a worker for it
+	// These are the latest events of their kind.
+	refusedAt, approvedAt, reworkedAt uint64
+
+	worked, landed bool // at any time
+	mayLand        bool // an owner closed it though its push had no answer
+	publishing     bool
+	draft          bool
+	attended       bool // a command has brought a worker for it
 
 	spending map[int]bool // the runs whose agents the lead has let start
 	attempts int          // at most
@@ -57,6 +61,7 @@ type auditedTask struct {
 func newAudit(s *simulation) *audit {
 	return &audit{
 		sim: s, tasks: map[string]*auditedTask{}, open: map[messages.StepID]*auditedStep{},
+		given:   map[messages.StepID]uint64{},
 		patches: map[string]string{}, takenBy: map[string]string{}, seen: map[string]int{},
 		books: books{runs: map[messages.StepID]*entry{}, limits: map[string]float64{}},
 	}
@@ -136,6 +141,7 @@ func (a *audit) checkLease(e *messages.Event) {
 				a.fail(e.Task, "event %d opens a step beside step %d", e.Seq, other.Step)
 			}
 		}
+		a.given[id] = cmp.Or(a.given[id], e.Seq)
 		a.open[id] = &auditedStep{e.Worker, kind, e.Candidate}
 	case held == nil || held.worker != e.Worker:
 		a.fail(e.Task, "event %d is about a step that its worker does not hold", e.Seq)
@@ -154,6 +160,7 @@ func (a *audit) checkStep(t *auditedTask, e *messages.Event) {
 		}
 		if kind.TakesSlot() || e.Type == messages.RunResumed {
 			a.checkBoundary(t, e)
+			a.checkGround(t, e)
 		}
 		if kind == messages.StepPush && t.prepared != "" && t.request.Own == nil {
 			if project := a.config.load(a.sim).Projects["api"]; t.prepared != project.Digest() && !a.sim.passing {
@@ -200,7 +207,7 @@ func (a *audit) checkTask(t *auditedTask, e *messages.Event) {
 	case messages.TaskDelegated, messages.ReviewPicked, messages.ReviewAmended, messages.VerifyRequested:
 		t.working, t.wantedFrom = true, t.step+1
 	case messages.ReviewApproved:
-		t.approved, t.forcedBy = a.patches[e.Decision.Tree], ""
+		t.approved, t.approvedAt, t.forcedBy = a.patches[e.Decision.Tree], e.Seq, ""
 		if e.Decision.Forced {
 			t.forcedBy = e.By
 		}
@@ -215,8 +222,10 @@ func (a *audit) checkTask(t *auditedTask, e *messages.Event) {
 		}
 		t.publishing, t.unheard = false, ""
 	case messages.PublishFailed:
-		t.publishing = false
-		if t.unheard != "" {
+		if t.publishing = false; e.Reason == brokenTrain {
+			a.seen["a culprit was sent back"]++
+		}
+		if t.mayLand = t.mayLand || strings.Contains(e.Reason, "may have landed"); t.unheard != "" && !t.mayLand {
 			a.fail(e.Task, "event %d says that it was not published, and it was", e.Seq)
 		}
 	case messages.ReviewRework, messages.ReviewRejected, messages.ReviewDiscarded, messages.TaskCancelled:
@@ -230,13 +239,13 @@ func (a *audit) checkEnding(t *auditedTask, e *messages.Event) {
 	if !t.working {
 		a.fail(e.Task, "event %d ends it a second time", e.Seq)
 	}
-	if e.Reason == outage && !t.attended {
+	if (e.Reason == outage || e.Reason == lostGround) && !t.attended {
 		a.fail(e.Task, "event %d ends it for a fault of its surroundings", e.Seq)
 	}
 	if e.Type == messages.TaskReady && t.faulty && !e.Again { // once, however many rounds, presets and candidates it took
 		t.attempts++
 	}
-	t.working, t.wantedFrom = false, t.step+1
+	t.working, t.wantedFrom, t.worked = false, t.step+1, true
 }
 
 func (a *audit) takeNo(t *auditedTask, e *messages.Event) {
@@ -249,9 +258,11 @@ func (a *audit) takeNo(t *auditedTask, e *messages.Event) {
 	case t.publishing:
 		a.seen["a no withdrew a publication"]++
 	}
-	t.refusedUpTo, t.wantedFrom, t.publishing, t.approved = t.step, t.step+1, false, ""
+	t.refusedAt, t.wantedFrom, t.publishing, t.approved = e.Seq, t.step+1, false, ""
 	t.working = e.Type == messages.ReviewRework
-	if !t.working {
+	if t.working {
+		t.reworkedAt = e.Seq
+	} else {
 		t.final = e.Type
 	}
 	if e.Type == messages.ReviewRejected {
@@ -268,26 +279,31 @@ func (a *audit) spends(id messages.StepID) {
 
 // lands is called as a branch of the remote takes a commit.
 func (a *audit) lands(worker string, push *messages.Assignment, commit *modelCommit) {
-	id, t, branch := commit.task, a.tasks[commit.task], push.Publication.Push.Branch
+	id, t, branch := commit.car.Task, a.tasks[commit.car.Task], push.Publication.Push.Branch
 	if step := a.open[push.StepID]; step == nil || step.worker != worker {
 		a.seen["landed from a lost step"]++
 	}
-	approved := t.approved == a.patches[commit.tree]
+	if id != push.Task {
+		a.seen["landed in another's push"]++
+	}
+	approved := t.approved == a.patches[commit.car.Change.Tree]
+	t.landed = true
 	switch {
 	case t.mayLand:
 		return
-	case commit.step <= t.refusedUpTo:
-		a.fail(id, "the commit of step %d lands after a no", commit.step)
+	case a.given[commit.prepared] < t.refusedAt:
+		a.fail(id, "the commit of step %v lands after a no", commit.prepared)
 	case !t.publishing:
-		a.fail(id, "the commit of step %d lands after its publication has ended", commit.step)
+		a.fail(id, "the commit of step %v lands after its publication has ended", commit.prepared)
 	case t.unheard != "":
 		a.fail(id, "it lands twice")
 	case !approved && (!t.draft || push.Publication.Push.PullInto == ""):
 		a.fail(id, "a patch that nobody approved lands on %s", branch)
-	case branch == projectBranch && push.Publication.Verify.Status != messages.Passed && t.forcedBy != "operator":
+	case branch == projectBranch && commit.car.Publication.Verify.Status != messages.Passed && t.forcedBy != "operator":
 		a.fail(id, "it lands on the project's branch though its check did not pass, and no owner forced it")
 	}
-	t.unheard = push.Publication.Push.Commit
+	a.checkOrder(id, t)
+	t.unheard = commit.id
 }
 
 // close looks at how each task is left.
@@ -295,8 +311,10 @@ func (a *audit) close() {
 	for _, id := range slices.Sorted(maps.Keys(a.tasks)) {
 		t, view := a.tasks[id], a.sim.viewOf(id)
 		switch {
-		case t.working || t.publishing || busy(view):
+		case (t.working || t.publishing) && !a.sim.held(view) || a.sim.busy(view):
 			a.fail(id, "it never ended, and is %s", view.State)
+		case view.Held && !a.stalled(view):
+			a.fail(id, "it is held for nothing: %s", view.Reason)
 		case t.unheard != "" && !t.mayLand:
 			a.fail(id, "%s has landed, and it is %s", t.unheard, view.State)
 		case view.Attempts > t.attempts:

@@ -62,6 +62,7 @@ func (c simulatedConfig) load(s *simulation) *policy.Settings {
 		loaded[c] = load(s, fmt.Sprintf(`
 admit: [owner, team, guest]
 projects: {%s}
+agents: {plain: {command: [codex], free: true}}
 sources: {chat: {default_tier: team, review: true}, guest: {default_tier: guest}}
 presets:
   cheap: {agent: codex, mend: 1, escalate: rare}
@@ -100,6 +101,9 @@ func (s *simulation) submitAny() {
 	}
 	if s.oneIn(8) {
 		submission.Item = &messages.Item{Title: pick(s, "one", "two"), Line: 1}
+	}
+	if s.oneIn(5) {
+		s.buildOnOthers(&submission)
 	}
 	s.Intake.Submit(pick(s, "cli", "cli", "chat", "ann"), &messages.Request{Submission: submission}, s.now, nil)
 }

@@ -18,10 +18,12 @@ type modelRemote struct {
 }
 
 type modelCommit struct {
-	task, tree string
-	step       int            // that prepared it
-	refusal    messages.Fault // with refused: whether that is unsure
-	refused    bool
+	id       string
+	car      messages.Car
+	prepared messages.StepID
+	ahead    []*modelCommit // of a train, under this one
+	refusal  messages.Fault // with refused: whether that is unsure
+	refused  bool
 }
 
 type modelPull struct {
@@ -53,21 +55,43 @@ func (r *modelRemote) change(s *simulation) {
 	}
 }
 
-// prepare makes the commit of an assignment, and writes nothing to a branch.
+// prepare makes the commits of an assignment, and writes nothing to a branch.
 func (r *modelRemote) prepare(s *simulation, a *messages.Assignment) *messages.Push {
-	push := &messages.Push{Branch: cmp.Or(a.PullBranch, "muster/"+a.Task), Commit: s.unique("c")}
+	push := &messages.Push{Branch: cmp.Or(a.PullBranch, "muster/"+a.Task)}
 	switch mode := a.Plan.Project.Publish; {
+	case r.find(projectBranch, carsOf(a)[0]) != "":
+		push.Branch = projectBranch
 	case a.PullBranch != "" || mode == messages.PublishPR:
 		push.PullInto = projectBranch
 	case mode == messages.PublishPush:
 		push.Branch = projectBranch
 	}
 	push.From = r.head(push.Branch)
-	r.commits[push.Commit] = &modelCommit{
-		task: a.Task, tree: a.From.Tree, step: a.Step,
-		refused: s.mishap(10), refusal: pick(s, "", messages.FaultUnsure),
+	var train []*modelCommit
+	for _, car := range carsOf(a) {
+		if found := r.find(push.Branch, car); found != "" {
+			push.Landings = append(push.Landings, messages.Landing{Task: car.Task, Commit: found})
+			continue
+		}
+		made := &modelCommit{id: s.unique("c"), car: car, prepared: a.StepID, ahead: train}
+		made.refused, made.refusal = s.mishap(10), pick(s, "", messages.FaultUnsure)
+		push.Commit, r.commits[made.id], train = made.id, made, append(train, made)
+		push.Landings = append(push.Landings, messages.Landing{Task: car.Task, Commit: made.id})
+	}
+	if push.Commit = cmp.Or(push.Commit, push.Landings[0].Commit); len(push.Landings) == 1 {
+		push.Landings = nil
 	}
 	return push
+}
+
+// find returns the commit of a branch that has the change, as it may after a push that got no answer.
+func (r *modelRemote) find(branch string, car messages.Car) string {
+	for _, id := range r.branches[branch] {
+		if c := r.commits[id]; c != nil && c.car.Change.Tree == car.Change.Tree {
+			return id
+		}
+	}
+	return ""
 }
 
 // push returns the last update of a step that pushes.
@@ -85,11 +109,16 @@ func (r *modelRemote) push(s *simulation, worker string, a *messages.Assignment)
 	case commit.refused:
 		return endedAs(messages.OutcomeFailed)
 	default:
-		r.branches[push.Branch] = append(r.branches[push.Branch], push.Commit)
-		s.audit.lands(worker, a, commit)
+		for _, c := range append(slices.Clip(commit.ahead), commit) {
+			r.branches[push.Branch] = append(r.branches[push.Branch], c.id)
+			s.audit.lands(worker, a, c)
+		}
 	}
 	u := endedAs(messages.OutcomeOK)
-	u.Published = &messages.Published{Commit: push.Commit, Branch: push.Branch}
+	u.Published = &messages.Published{Commit: push.Commit, Branch: push.Branch, OwnBranch: push.Branch != projectBranch}
+	if n := len(push.Landings); n > 0 {
+		u.Published.Commit = push.Landings[n-1].Commit
+	}
 	if push.PullInto != "" {
 		i := slices.IndexFunc(r.pulls, func(pull modelPull) bool { return pull.branch == push.Branch })
 		if i < 0 {

@@ -103,6 +103,9 @@ var mustOccur = []string{
 	"a no withdrew a publication", "a no came too late", "closed as may have landed", "landed from a lost step",
 	"archived", "swept", "task.asked", "task.mending", "task.switched", "task.chosen", "step.skipped", "review.amended",
 	"climbed to candidates", "candidates asked",
+	"train.left", "train.missed", "landed in another's push", "landed in one train with what it builds on",
+	"a no about a task ahead in a prepare: taken is true", "a no about a task ahead in a push: taken is false",
+	"a run after another task", "a culprit was sent back",
 	"followed up", "a step of kind review", "a step of kind compare", "a reply while queued", "a reply while running",
 	"a reply while verifying", "a reply while asked", "a reply while ready", "a reply while failed", "a reply while done",
 }
@@ -143,6 +146,12 @@ func (s *simulation) move() {
 		s.submitAny()
 	case n < 65:
 		s.replyAny()
+	case n < 71:
+		s.submitSeveral()
+	case n < 80:
+		s.approveAll()
+	case n < 130:
+		s.refuseOneAhead(w)
 	case n < 720:
 		w.work()
 		w.report(s.oneIn(3))
@@ -342,19 +351,21 @@ func (s *simulation) drain() {
 		s.settle()
 		open := slices.Collect(maps.Keys(s.audit.open))
 		held := slices.ContainsFunc(open, func(id messages.StepID) bool { return id.Task != "" })
-		if !held && !slices.ContainsFunc(s.openTasks(), busy) {
+		if !held && !slices.ContainsFunc(s.openTasks(), s.busy) {
 			return
 		}
 	}
 	for _, task := range s.openTasks() {
-		if busy(task) {
+		if s.busy(task) {
 			s.audit.fail(task.ID, "it is stuck as %s: %s", task.State, task.Reason)
 		}
 	}
 	s.Fatalf("steps stay open: %v", s.audit.open)
 }
 
-func busy(task messages.Task) bool { return task.State.Active() || task.Publishing }
+func (s *simulation) busy(task messages.Task) bool {
+	return (task.State.Active() || task.Publishing) && !s.held(task)
+}
 
 // clearTheWay does what only an operator can.
 func (s *simulation) clearTheWay() {

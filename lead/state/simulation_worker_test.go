@@ -220,6 +220,7 @@ func (m *modelStep) store(blobs ...string) bool {
 // capture stores a change, with the given patch.
 func (m *modelStep) capture(c messages.Change, patch string) *messages.Change {
 	c.Tree, c.PatchSum, c.Run = m.w.unique("t"), messages.SumOf([]byte(patch)), m.Run
+	c.On = m.Ground.Version
 	if !m.store(c.Blob(m.Task, messages.BlobPatch), c.Blob(m.Task, messages.BlobBundle)) {
 		return nil
 	}
@@ -271,6 +272,10 @@ func (m *modelStep) begin() {
 	case m.Plan.Project != nil && (w.remote.down || w.mishap(15)):
 		w.resting = w.resting || !w.own && w.oneIn(4)
 		m.finish(faulted(outcome, messages.FaultSure))
+	case m.Kind.TakesSlot() && !m.readsGround():
+		u := endedAs(outcome)
+		u.Reason = lostGround
+		m.finish(u)
 	case m.Kind != messages.StepPush && w.mishap(30):
 		m.finish(faulted(outcome, messages.FaultUnsure))
 	case m.Kind == messages.StepCheck || m.Kind.HasAgent() && !m.Plan.Agent.Free:
@@ -346,14 +351,23 @@ func (m *modelStep) check() {
 	m.finish(u)
 }
 
+const brokenTrain = "the train does not pass"
+
 func (m *modelStep) prepare() {
 	w, u := m.w, endedAs(messages.OutcomeOK)
-	if w.oneIn(10) {
+	ids, bundle := cars(&m.Assignment), m.prefix+string(messages.BlobBundle)
+	switch u.Result.Settings = settingsOf(&m.Assignment); {
+	case len(ids) > 1 && w.oneIn(10):
+		u.Result.Outcome, u.Result.Misfits = messages.OutcomeFailed, []string{pick(w.simulation, ids...)}
+	case len(ids) > 1 && w.oneIn(3):
+		u.Result.Outcome, u.Result.Stale, u.Reason = messages.OutcomeFailed, true, brokenTrain
+		u.Check = &messages.Check{Status: messages.CheckFailed}
+	case len(ids) == 1 && w.oneIn(10):
 		u.Result.Outcome, u.Result.Stale, u.Reason = messages.OutcomeFailed, true, "conflict"
-	} else if bundle := m.prefix + string(messages.BlobBundle); m.store(bundle) {
-		u.Push, u.Result.Settings = w.remote.prepare(w.simulation, &m.Assignment), m.Plan.Project.Digest()
+	case m.store(bundle):
+		u.Push = w.remote.prepare(w.simulation, &m.Assignment)
 		u.Push.Bundle = bundle
-	} else {
+	default:
 		return
 	}
 	m.finish(u)

@@ -66,7 +66,7 @@ func (t *Task) finish(s *Step, e *messages.Event) {
 	t.Blocked, t.Sandbox = messages.AddBlocked(t.Blocked, r.Blocked...), cmp.Or(r.Sandbox, t.Sandbox)
 	// The change that it was to start on may have been replaced before it had fetched that.
 	unstarted := r.Outcome == messages.OutcomeNotStarted || s.Kind == messages.StepCheck && r.Outcome == messages.OutcomeFailed
-	if s.Shaken && unstarted && s.Fault == "" {
+	if s.Number <= t.Ground.NewsAfter && unstarted && s.Fault == "" {
 		s.Fault = messages.FaultSure
 	}
 	if s.Fault != "" {

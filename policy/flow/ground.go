@@ -21,6 +21,8 @@ type Ground struct {
 	Footings []messages.Footing     `json:"footings"` // in the order of their ids
 	Stands   map[messages.Stand]int `json:"stands"`   // how many have each
 	Version  int64                  `json:"version,omitempty"`
+	// NewsAfter is the latest step that was assigned before the last news.
+	NewsAfter int `json:"news_after,omitempty"`
 	// Tried says that a check has been asked to move the change onto this version.
 	Tried bool `json:"tried,omitempty"`
 }
@@ -84,9 +86,7 @@ func (t *Task) learn(e *messages.Event) {
 	if old.Dependency = f.Dependency; f.Stand.Firm() { // else a step that is open may still need its last change
 		*old = *f
 	}
-	for open := range t.Open() {
-		open.Shaken = true
-	}
+	g.NewsAfter = t.LastStep
 }
 
 // adrift reports whether the current change was made on other work than it is now to build on.

@@ -107,9 +107,11 @@ func (t *Task) mayDraft(s *policy.Settings) bool {
 }
 
 func notPublished(t *Task, reason string) messages.Event {
-	e := messages.Event{
-		Type: messages.PublishFailed, Reason: messages.Head(reason, messages.MaxReason), Decision: &messages.Decision{Stale: t.Change().Stale},
+	e := messages.Event{Type: messages.PublishFailed, Reason: reason, Decision: &messages.Decision{Stale: t.Change().Stale}}
+	if t.Unanswered {
+		e.Reason = "an earlier push got no answer, and may have landed; " + reason
 	}
+	e.Reason = messages.Head(e.Reason, messages.MaxReason)
 	if last := t.lastTry(); last != nil && last.Kind == messages.StepPrepare && last.Reason == reason && last.Push == nil {
 		e.Check = last.Check
 	}

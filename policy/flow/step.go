@@ -18,8 +18,6 @@ type Step struct {
 	Candidate int               `json:"candidate,omitempty"` // from 1, for a step of the race
 	// Follows marks a check that went on from its run at once. It shares the run's number and log.
 	Follows bool `json:"follows,omitempty"`
-	// Shaken says that there was news of a task that its own builds on while it was open.
-	Shaken bool `json:"shaken,omitempty"`
 	// Phase is the last that it reached before its end.
 	Phase messages.Phase `json:"phase"`
 
