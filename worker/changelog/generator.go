@@ -41,6 +41,7 @@ var signs = []sign{
 	{"Changie", ".changie.y*ml", ""},
 	{"git-chglog", ".chglog/config.y*ml", ""},
 	{"Cocogitto", "cog.toml", ""},
+	{"tagpr", ".tagpr", ""},
 	{"github-changelog-generator", ".github_changelog_generator", ""},
 	{"auto-changelog", ".auto-changelog", ""},
 }
