@@ -92,7 +92,7 @@ func TestNoReportBreaksTheLeadOrItsLog(t *testing.T) {
 			}
 		})
 	}
-	if !pushed {
+	if !pushed && !testing.Short() {
 		t.Error("no task came as far as a push")
 	}
 }

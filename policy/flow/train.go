@@ -90,7 +90,8 @@ func couple(line iter.Seq[*Task]) (cars []*Task) {
 			!slices.ContainsFunc(t.Ground.Footings, func(f messages.Footing) bool {
 				return f.Stand == messages.StandLanding && !aboard[f.Task]
 			})
-		alone := t.Goal.Alone || t.Change().verify().Blind()
+		// Only a task's own step looks whether the branches that it builds on have been merged.
+		alone := t.Goal.Alone || t.Change().verify().Blind() || t.Ground.Stands[messages.StandPublished] > 0
 		switch {
 		case behind && alone && len(cars) == 0:
 			return []*Task{t}

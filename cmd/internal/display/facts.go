@@ -22,7 +22,7 @@ func facts(t *messages.Task) []fact {
 	for _, name := range t.Flags {
 		facts = append(facts, fact{"Flag", flag(t, name)})
 	}
-	project := join(" at ", string(t.Project), short(t.Base))
+	project := join(" at ", string(t.Project), short(cmp.Or(messages.Nullable(t.Root), t.Base)))
 	facts = append(facts,
 		fact{"Reviewer", reviewed(t.Review)},
 		fact{"Attached", Plain.Of(attached(t.Attachments))},
