@@ -166,8 +166,12 @@ func Away(err error) bool {
 	if errors.As(err, &refused) {
 		return refused.status >= http.StatusInternalServerError || refused.status == http.StatusRequestTimeout
 	}
-	return errors.As(err, new(awayError))
+	return Unreachable(err)
 }
+
+// Unreachable reports whether the forge gave no answer or limited the rate, so that other requests would fare no better.
+// An answer of 500 or more may concern one request alone.
+func Unreachable(err error) bool { return errors.As(err, new(awayError)) }
 
 func notFound(err error) bool { return answered(err, http.StatusNotFound) }
 

@@ -3,6 +3,7 @@ package state_test
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -149,9 +150,9 @@ func TestAnEditedIssueIsRefusedUntilItIsLabelledAgain(t *testing.T) {
 	if asked := r.look(ofIssue(messages.IssueNews{ThreadNews: mention("comment:1", "Go on")})); !asked.Issues[0].Deaf {
 		t.Error("a comment could take up the refused task")
 	}
-	r.look(offer("2", "Paint it"))
+	r.look(offer("2", "Paint it\n\nIn blue."))
 	r.wantTasks(2, "after a second labelling")
-	r.is("2", messages.Queued, "Paint it")
+	r.is("2", messages.Queued, `"branch":"muster/paint-it"`)
 }
 
 func TestIssuesPastTheLabellersRateWait(t *testing.T) {
@@ -183,5 +184,32 @@ func TestACommentOnAPullRequestIsOneReworkAndIsAnsweredThere(t *testing.T) {
 	r.want("1", messages.PROpen, "w1", 2)
 	if p := asked.Pulls[0]; fmt.Sprint(p.Heard, p.Say) != fmt.Sprint([]string{"comment:1"}, &messages.Notice{Task: "1", State: messages.PROpen, Words: "The door is."}) {
 		t.Errorf("the next look has %v and %+v", p.Heard, p.Say)
+	}
+}
+
+func TestAChatHearsHowItsPullRequestStands(t *testing.T) {
+	r := newForgeRig(t)
+	r.Admin.AddBridge("operator", "chat")
+	r.Configure(load(t, "{projects: {p: {repo: /p, verify: test, review: forge, issues: agent}}, admit: [guest]}").Settings, "")
+	r.submit("chat", "Paint it")
+	r.openPull("1")
+	before := r.Seq()
+	for _, status := range []messages.PullStatus{
+		{Head: "1"}, {Head: "1", Review: messages.PullApproved}, {Head: "2", Review: messages.PullApproved},
+		{Head: "2", Into: "main", Conflicts: []string{"a"}},
+	} {
+		news := messages.PullNews{ThreadNews: messages.ThreadNews{Number: 8}, Task: "1", Run: 1, State: messages.PROpen, Status: &status}
+		r.lookAgain(messages.News{Pulls: []messages.PullNews{news}})
+	}
+	var told []string
+	for _, reply := range r.Replies.Unsent(before) {
+		told = append(told, reply.Message)
+	}
+	want := []string{
+		"Task 1 has a pull request: pull/8 (approved)", "Task 1 has a pull request: pull/8 (conflicted)",
+		"The pull request of task 1 needs a person: it conflicts with main; `muster rework 1`, or a comment to @muster, goes on",
+	}
+	if !slices.Equal(told, want) {
+		t.Errorf("the chat is told %q", told)
 	}
 }

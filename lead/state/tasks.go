@@ -124,7 +124,7 @@ func (s *state) nameBranch(project string, sub *messages.Submission, after uint6
 	text := messages.WithoutContext(sub.Text)
 	if sub.Item != nil {
 		text = sub.Item.Title
-	} else if sub.Signal != "" { // the rest is instructions and logs
+	} else if sub.Signal != "" || sub.Issue != nil { // the rest is instructions and logs, or the issue's body
 		text, _, _ = strings.Cut(text, "\n")
 	}
 	ts, prefix := &s.tasks, s.settings.Projects[project].BranchPrefix

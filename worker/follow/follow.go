@@ -7,6 +7,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -70,9 +71,9 @@ type look struct {
 	*project
 	repo Repository
 
+	away atomic.Pointer[error] // the forge is down or limits the rate, so it is asked no more
 	mu   sync.Mutex
-	room int   // for texts
-	away error // the forge is down or limits the rate, so it is asked no more
+	room int // for texts
 }
 
 // Look returns the news of a project. It fails only if the project names no forge.
@@ -87,8 +88,14 @@ func (all *Projects) Look(
 	defer p.turn.Unlock()
 	l, news := &look{project: p, repo: repo, room: maxTexts}, &messages.News{}
 	// Issues first: if a merge has closed one, the merge is then seen too.
-	ofIssues := l.issues(ctx, remote.Project.Name, follow, news)
-	if err := cmp.Or(l.pulls(ctx, follow.Pulls, news), ofIssues, l.away); err != nil {
+	err = l.issues(ctx, remote.Project.Name, follow, news)
+	if len(follow.Pulls) > 0 && l.away.Load() == nil && !forge.Unreachable(err) {
+		err = cmp.Or(l.pulls(ctx, follow.Pulls, news), err)
+	}
+	if away := l.away.Load(); away != nil {
+		err = *away
+	}
+	if err != nil {
 		news.Trouble = err.Error()
 	}
 	return news, ctx.Err()
@@ -98,28 +105,17 @@ func (all *Projects) Look(
 func (l *look) each(n int, read func(i int) error, failed func(i int, why string)) {
 	var group errgroup.Group
 	group.SetLimit(atOnce)
-	for i := range n {
+	for i := 0; i < n && l.away.Load() == nil; i++ {
 		group.Go(func() error {
-			if l.note(nil) != nil {
-				return nil
-			}
-			if err := read(i); err != nil && l.note(err) == nil {
+			if err := read(i); forge.Unreachable(err) {
+				l.away.Store(&err)
+			} else if err != nil {
 				failed(i, messages.Head(err.Error(), 2*messages.MaxField))
 			}
 			return nil
 		})
 	}
 	_ = group.Wait() // none fails
-}
-
-// note takes an error of the forge's, and returns why that is away, if it is.
-func (l *look) note(err error) error {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.away == nil && forge.Away(err) {
-		l.away = err
-	}
-	return l.away
 }
 
 // fits takes room for a text, if any is left.

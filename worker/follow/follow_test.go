@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -176,11 +177,11 @@ func TestAForgeInTroubleBringsNoFalseNews(t *testing.T) {
 	s.asked.Issues[0].Say = &messages.Notice{Task: "2", State: messages.Running}
 
 	down := githubtest.Refuse(http.StatusBadGateway, "")
-	s.Trouble = []http.HandlerFunc{down, down, down, down}
+	s.Trouble = slices.Repeat([]http.HandlerFunc{down}, 8) // each try of both listings
 	s.Requests = 0
 	news := s.look()
 	Has(t, news.Trouble, "502")
-	Equal(t, fmt.Sprint(len(news.Pulls), len(news.Issues), s.Requests), "0 0 4")
+	Equal(t, fmt.Sprint(len(news.Pulls), len(news.Issues), s.Requests), "0 0 8")
 
 	for range 2 { // as when the report of the first is lost
 		news = s.look()
@@ -188,6 +189,16 @@ func TestAForgeInTroubleBringsNoFalseNews(t *testing.T) {
 		Equal(t, *news.Issues[0].Said, *s.asked.Issues[0].Say)
 		Equal(t, len(s.Lists["issues/101/comments"]), 1)
 	}
+
+	// One issue that the forge fails on holds up nothing else, and one that is deleted is told nothing.
+	s.asked.Label = ""
+	s.Trouble = slices.Repeat([]http.HandlerFunc{down}, 4)
+	news = s.look()
+	Has(t, news.Issues[0].Trouble, "502")
+	Equal(t, fmt.Sprint(news.Issues[0].Closed, news.Issues[0].Said, len(news.Pulls), news.Trouble), "false <nil> 1")
+	s.Lists["issues"], s.Lists["issues/101/comments"] = nil, nil
+	news = s.look()
+	Equal(t, fmt.Sprint(news.Issues[0].Closed, news.Issues[0].Said != nil, len(s.Lists["issues/101/comments"])), "true true 0")
 
 	// One pull request that cannot be read holds up no other.
 	s.asked.Pulls = append(s.asked.Pulls, messages.FollowedPull{Thread: messages.Thread{Number: 9}})

@@ -17,7 +17,6 @@ func (l *look) issues(ctx context.Context, project string, follow *messages.Foll
 	var labelled []forge.Issue
 	if follow.Label != "" {
 		if labelled, err = l.watch.Labelled(ctx, follow.Label); err != nil {
-			_ = l.note(err)
 			return err
 		}
 	}
@@ -55,7 +54,10 @@ func (l *look) issue(
 			return err
 		}
 	}
-	news.Closed = !issue.Open()
+	if news.Closed = !issue.Open(); issue.State == forge.Gone { // there is nobody to tell
+		news.Said = known.Say
+		return nil
+	}
 	if known.Key != "" && !news.Closed {
 		var now forge.Labelling
 		if issue.Has(known.Label) {

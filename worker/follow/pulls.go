@@ -29,9 +29,6 @@ type trial struct {
 
 // pulls adds the news of pull requests.
 func (l *look) pulls(ctx context.Context, pulls []messages.FollowedPull, news *messages.News) error {
-	if len(pulls) == 0 || l.note(nil) != nil {
-		return nil
-	}
 	if err := l.watch.Refresh(ctx); err != nil {
 		return err
 	}
@@ -70,7 +67,7 @@ func (l *look) pulls(ctx context.Context, pulls []messages.FollowedPull, news *m
 		return err
 	}, failed)
 	for i := range all {
-		if l.away != nil {
+		if l.away.Load() != nil { // its CI may not have been read
 			all[i].Status = nil
 		}
 	}

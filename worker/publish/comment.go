@@ -28,6 +28,9 @@ var standings = map[messages.State]string{
 // Comment words a notice. What an agent said is quoted, so that the forge sees no mention or markup in it.
 func Comment(n *messages.Notice) string {
 	parts := []string{fmt.Sprintf("**muster** task %s %s", n.Task, cmp.Or(standings[n.State], "is "+string(n.State)+"."))}
+	if n.State == messages.PROpen && n.Words != "" {
+		parts[0] += " Its agent has changed nothing more, and says:"
+	}
 	if words := strings.TrimSpace(inert(n.Words)); words != "" {
 		parts = append(parts, fmt.Sprintf("%[1]stext\n%[2]s\n%[1]s", fence(words, 3), words))
 	}

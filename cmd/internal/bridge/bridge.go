@@ -118,9 +118,10 @@ func (b *Bridge) take(reply *messages.Reply) error {
 		return err
 	case reply.Stuck != "" && b.store.get(key).Seq == reply.Seq:
 		card := &Card{Title: "The pull request of task " + reply.ID + " needs a person", Facts: Clip(reply.Stuck, maxDetail)}
-		return b.post(fmt.Sprint(key, "/stuck/", reply.Runs), at, card)
+		return b.post(fmt.Sprint(key, "/stuck/", reply.Runs, "/", card.Facts), at, card)
 	case reply.State == messages.PROpen:
-		return b.post(key+"/pull", at, &Card{Title: "Task " + reply.ID + " has a pull request", Link: reply.Published.URL})
+		link := reply.Published.URL // a task has another if its first is merged during a rework
+		return b.post(key+"/pull/"+link, at, &Card{Title: "Task " + reply.ID + " has a pull request", Link: link})
 	case reply.State == messages.Asked && b.store.get(key).Seq == reply.Seq:
 		return b.post(fmt.Sprint(key, "/question/", reply.Runs), at, questionCard(&reply.Task, b.Chat.Room()))
 	default:

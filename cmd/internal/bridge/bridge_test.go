@@ -38,9 +38,10 @@ func must(t *testing.T, err error) {
 func TestRepliesInAnyOrderLeaveTheNewestCardAndOneLink(t *testing.T) {
 	b := &Bridge{Chat: roomy{}, store: open(t, t.TempDir(), 10)}
 	const url = "https://example.com/pulls/2"
+	var stuck string
 	take := func(seq uint64, state messages.State) {
 		must(t, b.take(&messages.Reply{
-			Task: messages.Task{ID: "7", State: state, Published: &messages.Published{URL: url}},
+			Task: messages.Task{ID: "7", State: state, Published: &messages.Published{URL: url}, Stuck: stuck},
 			Seq:  seq, Message: "Task 7 is " + string(state) + ".",
 			ReplyTo: []byte(`{"channel": "c", "id": "m", "root": "m"}`),
 		}))
@@ -61,6 +62,13 @@ func TestRepliesInAnyOrderLeaveTheNewestCardAndOneLink(t *testing.T) {
 	}
 	if take(9, messages.PROpen); drain() != "" {
 		t.Error("a repeated reply reached the chat")
+	}
+	for i, why := range []string{"it conflicts", "it conflicts", "its CI fails"} {
+		want := why != stuck
+		stuck = why
+		if take(10+uint64(i), messages.PROpen); strings.Contains(drain(), "needs a person") != want {
+			t.Errorf("reply %d, that %s: want a message: %v", i, why, want)
+		}
 	}
 }
 
