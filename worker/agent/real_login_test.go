@@ -155,28 +155,28 @@ func TestRealCodexAndOpencodeRefreshALoginOnce(t *testing.T) {
 	})
 }
 
-// Each agent refreshes its login and then calls its provider's own host, all through the wall.
-func TestRealAgentsWorkByLogin(t *testing.T) {
-	mockmodel.Offline(t, func(t *testing.T, path string) {
-		for kind := range loginOf {
-			t.Run(kind, func(t *testing.T) {
-				t.Parallel()
-				l := newExpiredLogin(t, path, kind)
-				b, before, blocked := l.bench(t), l.read(t), new(wall.Blocked)
-				b.Prompt, b.model, b.Bounds.Wall = "MOCK-SH: touch made\n", l.issuer.Model, b.Bounds.Wall.Telling(blocked)
-				b.Bounds.Wall = b.Bounds.Wall.Allowing(wall.Registries...)
-				b.WorkerEnv = slices.DeleteFunc(b.WorkerEnv, func(v string) bool { return strings.Contains(v, "_BASE_URL=") })
-				b.expect(t, messages.OutcomeOK, "")
-				b.shell(t, "test -e made")
-				if hosts := blocked.List(); len(hosts) > 0 {
-					t.Errorf("each task would be said to lack %v", hosts)
-				}
-				if kind != "gemini" {
-					l.checkRefreshed(t)
-				} else if after := l.read(t); after == before || !strings.Contains(after, mockmodel.FirstRefreshToken) {
-					t.Errorf("the person's login is %s", after) // Google's refresh token lasts, so Gemini CLI keeps it.
-				}
-			})
-		}
-	})
+func TestRealAgentsWorkByLogin(t *testing.T) { mockmodel.Offline(t, workByLogin) }
+
+// workByLogin has each agent refresh its login and then call its provider's own host, all through the wall.
+func workByLogin(t *testing.T, path string) {
+	for kind := range loginOf {
+		t.Run(kind+" by login", func(t *testing.T) {
+			t.Parallel()
+			l := newExpiredLogin(t, path, kind)
+			b, before, blocked := l.bench(t), l.read(t), new(wall.Blocked)
+			b.Prompt, b.model, b.Bounds.Wall = "MOCK-SH: touch made\n", l.issuer.Model, b.Bounds.Wall.Telling(blocked)
+			b.Bounds.Wall = b.Bounds.Wall.Allowing(wall.Registries...)
+			b.WorkerEnv = slices.DeleteFunc(b.WorkerEnv, func(v string) bool { return strings.Contains(v, "_BASE_URL=") })
+			b.expect(t, messages.OutcomeOK, "")
+			b.shell(t, "test -e made")
+			if hosts := blocked.List(); len(hosts) > 0 {
+				t.Errorf("each task would be said to lack %v", hosts)
+			}
+			if kind != "gemini" {
+				l.checkRefreshed(t)
+			} else if after := l.read(t); after == before || !strings.Contains(after, mockmodel.FirstRefreshToken) {
+				t.Errorf("the person's login is %s", after) // Google's refresh token lasts, so Gemini CLI keeps it.
+			}
+		})
+	}
 }

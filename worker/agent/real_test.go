@@ -130,6 +130,21 @@ func TestRealAgentsSignIn(t *testing.T) {
 	})
 }
 
+// The other tests run as whoever starts them, so root tries a plain user too.
+func TestRealAgentsWorkForAPlainUser(t *testing.T) {
+	mockmodel.OfflineAsPlainUser(t, func(t *testing.T, path string) {
+		workByLogin(t, path)
+		for kind, key := range keyOf {
+			t.Run(kind+" by key", func(t *testing.T) {
+				b := newBench(t, path, kind, "MOCK-SH: id -u > user\n", key+"=dummy-key")
+				b.Model = modelOf[kind]
+				b.expect(t, messages.OutcomeOK, "dummy-key")
+				b.shell(t, `test "$(cat user)" = "$(id -u)" -a "$(cat user)" != 0`)
+			})
+		}
+	})
+}
+
 func TestRealAgentsFail(t *testing.T) {
 	mockmodel.Offline(t, func(t *testing.T, path string) {
 		// The proxy sees these whatever the agent, so each service has one.

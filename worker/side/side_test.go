@@ -3,11 +3,9 @@ package side_test
 import (
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strconv"
 	"strings"
-	"syscall"
 	"testing"
 
 	"go.uber.org/goleak"
@@ -71,7 +69,7 @@ func TestChecksStartPostgreSQLSideBySide(t *testing.T) {
 	found, _ := filepath.Glob("/usr/lib/postgresql/*/bin/initdb")
 	bin := filepath.Dir(NeedProgram(t, append(found, "initdb")[0]))
 	if os.Geteuid() == 0 && sandboxtest.Best() != sandbox.Full {
-		asNobody(t) // PostgreSQL refuses root
+		sandboxtest.AsNobody(t) // PostgreSQL refuses root
 		return
 	}
 	l, marks := NewRig(t), t.TempDir()
@@ -87,22 +85,5 @@ func TestChecksStartPostgreSQLSideBySide(t *testing.T) {
 	for _, a := range runs {
 		e := l.Ending(a)
 		Equal(t, string(e.Status)+e.Output, "passed")
-	}
-}
-
-// asNobody runs the test again as a user without privileges.
-func asNobody(t *testing.T) {
-	dir := Must(os.MkdirTemp("", "nobody"))(t) //nolint:usetesting // another user cannot enter t.TempDir
-	t.Cleanup(func() { NoError(t, os.RemoveAll(dir)) })
-	const nobody = 65534
-	NoError(t, os.Chown(dir, nobody, nobody))
-	self := filepath.Join(dir, "test")
-	// Copied by another process, so that no child of this one inherits it open for writing.
-	NoError(t, exec.Command("cp", Must(os.Executable())(t), self).Run())
-	cmd := exec.Command(self, "-test.run", "^"+t.Name()+"$")
-	cmd.Dir, cmd.Env = dir, []string{"PATH=/usr/local/bin:/usr/bin:/bin", "TMPDIR=" + dir, "CI=true"}
-	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
-	if out, err := cmd.CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, out)
 	}
 }

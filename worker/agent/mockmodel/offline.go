@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+
+	"github.com/muster/muster/worker/sandbox/sandboxtest"
 )
 
 const (
@@ -32,9 +34,6 @@ func Offline(t *testing.T, body func(t *testing.T, path string), env ...string) 
 		body(t, os.Getenv("PATH"))
 		return
 	}
-	if testing.Short() {
-		t.Skip("the real agents take seconds to start")
-	}
 	path := toolPath(t)
 	self, err := os.Executable()
 	if err != nil {
@@ -53,14 +52,42 @@ func Offline(t *testing.T, body func(t *testing.T, path string), env ...string) 
 	}
 }
 
-// toolPath links each program into a new folder, so that none of its
-// neighbours is found. The agents hide any in the system's folders.
-func toolPath(t *testing.T) string {
+// OfflineAsPlainUser is Offline for a user who is not root.
+func OfflineAsPlainUser(t *testing.T, body func(t *testing.T, path string)) {
 	t.Helper()
+	if os.Geteuid() != 0 {
+		Offline(t, body)
+		return
+	}
+	agents := agentsFolder(t)
+	if modules := filepath.Dir(agents); filepath.Base(modules) == "node_modules" { // it may be in root's home
+		dir := sandboxtest.NobodysFolder(t)
+		const linkOrCopy = `cp -al "$0" "$1" || { rm -rf "$1/node_modules" && cp -a "$0" "$1"; }`
+		if out, err := exec.CommandContext(t.Context(), "sh", "-c", linkOrCopy, modules, dir).CombinedOutput(); err != nil {
+			t.Fatalf("%v: %s", err, out)
+		}
+		agents = filepath.Join(dir, "node_modules", filepath.Base(agents))
+	}
+	sandboxtest.AsNobody(t, agentsVariable+"="+agents)
+}
+
+func agentsFolder(t *testing.T) string {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("the real agents take seconds to start")
+	}
 	agents := os.Getenv(agentsVariable)
 	if !filepath.IsAbs(agents) {
 		missing(t, "claude, codex, gemini and opencode: set "+agentsVariable+" to the full path of their folder")
 	}
+	return filepath.Clean(agents)
+}
+
+// toolPath links each program into a new folder, so that none of its
+// neighbours is found. The agents hide any in the system's folders.
+func toolPath(t *testing.T) string {
+	t.Helper()
+	agents := agentsFolder(t)
 	programs := []string{"node", "go", "git"}
 	for _, name := range []string{"claude", "codex", "gemini", "opencode"} {
 		programs = append(programs, filepath.Join(agents, name))

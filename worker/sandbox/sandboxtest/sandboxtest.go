@@ -11,6 +11,8 @@ import (
 	"github.com/muster/muster/worker/sandbox"
 )
 
+const requiredVariable = "MUSTER_TEST_SANDBOX"
+
 var namespaces = sync.OnceValues(func() (sandbox.Kernel, error) { return runner.Detect(os.TempDir()) })
 
 // Need returns the sandbox with namespaces. Without them it skips the test.
@@ -33,7 +35,7 @@ func NeedFiles(tb testing.TB, limit int) sandbox.Kernel {
 // stopWithout fails where a skip would hide that nothing was tested, as in muster's own CI.
 func stopWithout(tb testing.TB, err error) {
 	tb.Helper()
-	if err != nil && os.Getenv("MUSTER_TEST_SANDBOX") == "required" {
+	if err != nil && os.Getenv(requiredVariable) == "required" {
 		tb.Fatal(err)
 	} else if err != nil {
 		tb.Skip(err)
