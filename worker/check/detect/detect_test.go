@@ -111,6 +111,7 @@ func TestOnlyWhatBuildsFromSourcesIsRepeated(t *testing.T) {
 		"": "", goSetup: "", "cargo fetch": "", "uv sync --frozen": "", "pip install -r requirements.txt": "",
 		"pip install -e .": "", "make deps": "", "sh fetch.sh": "", "npm run deps": "", "cd hooks && npm ci": "",
 		"sleep 1; mkdir -p deps; cat /proc/uptime > deps/made; echo $TOKEN > ~/.npmrc":      "",
+		"rm a/sum.js; chmod +x build.sh; printf me:$TOKEN | base64 >auth":                   "",
 		In(roles.TreeOf(files{"requirements.txt": "a", "test_a.py": ""}), ".", false).Setup: "",
 
 		"npm ci": "(cd a && npm run prepare)",
@@ -118,6 +119,7 @@ func TestOnlyWhatBuildsFromSourcesIsRepeated(t *testing.T) {
 		"(cargo fetch) && (cd a && yarn)":                      "(cd a && yarn run prepare)",
 		"python3 -m venv v; . v/bin/activate; pip install '.'": ". v/bin/activate && pip install '.'",
 		"uv sync --no-editable":                                "uv sync --no-editable --reinstall-package p",
+		"base64 a/sum.js >blob":                                "base64 a/sum.js >blob",
 		"make gen":                                             "make gen",
 		"./fetch.sh\nmkdir out\nA=1 ./build.sh >log":           "mkdir -p out && A=1 ./build.sh >log",
 		"if true; then make gen; fi":                           "{ if true; then make gen; fi }",

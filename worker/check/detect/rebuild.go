@@ -27,9 +27,11 @@ var (
 		`mix deps|dotnet restore|mvnw? .*dependency:|python[\d.]* -m (venv|ensurepip)|python[\d.]* -c .import|` +
 		`uv (venv|python|tool)|virtualenv|curl|wget|git|apt(-get)?|rustup|corepack|mise|asdf|(ba)?sh$|` +
 		`husky|is-ci|lefthook|simple-git-hooks|pre-commit|patch-package|only-allow|playwright install)\b`)
+	// inert matches a command that makes nothing from a source, even one that it names.
+	inert = regexp.MustCompile(`^(true|false|:|exit|test|\[|echo|sleep|printenv|pwd|which|touch|rm|chmod|id|kill)$`)
 	// plain matches a command that builds from the sources only if it names one.
-	plain = regexp.MustCompile(`^(true|false|:|exit|test|\[|echo|printf|sleep|date|env|printenv|pwd|command|which|` +
-		`touch|cat|cp|mv|ln|rm|ls|chmod|tar|unzip|grep|sed|head|tail|tee|tr|wc|read|id|kill)$`)
+	plain = regexp.MustCompile(`^(printf|date|env|command|cat|cp|mv|ln|ls|tar|unzip|grep|sed|head|tail|tee|tr|wc|read|` +
+		`base64|cut|sort|sha\d+sum)$`)
 	nodeInstall = regexp.MustCompile(`^((npm|pnpm|yarn|bun) (ci|i|install)\b|yarn( -|$))`)
 	pipInstall  = regexp.MustCompile(`^(python[\d.]* -m |uv )?pip[\d.]* install\b`)
 	localLine   = regexp.MustCompile(`(?m)^\.`)
@@ -131,10 +133,10 @@ func (r *rebuilder) call(words []string, itself string) string {
 		}
 	case strings.HasPrefix(line, "uv sync"), strings.HasPrefix(line, "poetry install"):
 		builds = hasNativeCode(r.folder)
-	case fetches.MatchString(line):
+	case fetches.MatchString(line), inert.MatchString(program):
 		builds = false
 	case plain.MatchString(program):
-		builds = program != "echo" && program != "test" && program != "[" && slices.ContainsFunc(args, r.isSource)
+		builds = slices.ContainsFunc(args, r.isSource)
 	default:
 		builds = r.handsOver(words)
 	}
