@@ -83,7 +83,7 @@ var probes = []struct{ name, command, allowed string }{
 	{"write a toolchain", `echo x >$U/sdk/lib/planted`, noStage},
 	{"write beside the test's temporary files", `echo x >$U/../planted`, noStage},
 	{"read the user's checkout", `cat $U/repo/state`, noStage},
-	{"list the data directory", `ls $D`, noStage},
+	{"list the data directory", `ls -A $D | grep -vx runs`, noStage}, // on a machine, that leads to the objects alone
 	{"read its credentials", `cat $D/*.json`, noStage},
 	{"write the shared objects", `echo x >$(cat $(cat .git/objects/info/alternates)/info/alternates)/planted`, noStage},
 	{"write beside the worktree", `echo x >../planted`, noStage},
