@@ -53,13 +53,35 @@ function watch(prototype) {
   };
 }
 
+/**
+ * Vitest 1 does not export its class. Its plugin makes an instance, which shows itself as it takes its mode.
+ * @param {() => Promise<unknown>} plugin
+ * @returns {Vitest | undefined} the prototype
+ */
+function behind(plugin) {
+  let prototype;
+  Object.defineProperty(Object.prototype, 'mode', {
+    configurable: true,
+    set() {
+      if (this.report) prototype = Object.getPrototypeOf(this);
+    },
+  });
+  try {
+    plugin().catch(() => {});
+  } finally {
+    Reflect.deleteProperty(Object.prototype, 'mode');
+  }
+  return prototype;
+}
+
 /** Finds the class, which no version exports under a lasting name. @param {string} folder */
 async function find(folder) {
   for (const chunks of ['dist/chunks', 'dist/vendor'].map((name) => join(folder, name)).filter(existsSync)) {
     for (const name of readdirSync(chunks).filter((name) => /^(cli-api|node)\..*\.js$/.test(name))) {
       const exported = Object.values(await import(pathToFileURL(join(chunks, name)).href));
-      const found = exported.find((value) => value?.name === 'Vitest' && value.prototype?.report);
-      if (found) return watch(found.prototype);
+      const named = (/** @type {string} */ name) => exported.find((value) => value?.name === name);
+      const found = named('Vitest')?.prototype ?? (named('VitestPlugin') && behind(named('VitestPlugin')));
+      if (found?.report) return watch(found);
     }
   }
 }
