@@ -17,8 +17,8 @@ type check struct {
 	suite          int64 // of a check run
 }
 
-// Checks are the names of what does not pass on a commit, sorted.
-type Checks struct{ Failing, Pending []string }
+// Checks are the names of the results on a commit, sorted.
+type Checks struct{ Failing, Pending, Passing []string }
 
 // trigger ends the name of a status of Gitea's Actions. The same job has another on a branch.
 var trigger = regexp.MustCompile(` \((push|pull_request\w*)\)$`)
@@ -112,11 +112,15 @@ func (w *Watch) readChecks(ctx context.Context, commit string) (sum Checks, err 
 			sum.Failing = append(sum.Failing, name)
 		} else if c.pending {
 			sum.Pending = append(sum.Pending, name)
+		} else {
+			sum.Passing = append(sum.Passing, name)
 		}
 	}
-	slices.Sort(sum.Failing)
-	slices.Sort(sum.Pending)
-	return Checks{slices.Compact(sum.Failing), slices.Compact(sum.Pending)}, err
+	for _, names := range []*[]string{&sum.Failing, &sum.Pending, &sum.Passing} {
+		slices.Sort(*names)
+		*names = slices.Compact(*names)
+	}
+	return sum, err
 }
 
 // appChecks returns a commit's check runs, but for the failures of workflows that GitHub manages or has run

@@ -12,6 +12,8 @@ import (
 const (
 	// checksLatest is the longest that a commit's CI goes unread. Nothing repository-wide tells of a new status.
 	checksLatest = 30 * time.Second
+	// checksSoonest lets one look read a commit only once.
+	checksSoonest = time.Second
 	// accessLife is how long it is believed that somebody has write access, or has none.
 	accessLife  = 20 * time.Second
 	updatesPage = 20
@@ -138,7 +140,8 @@ func (w *Watch) readNews(ctx context.Context, number int64) (PullNews, error) {
 
 // Checks returns a commit's CI. The longer ago something last happened to it, the older that may be.
 func (w *Watch) Checks(ctx context.Context, commit string, happened time.Time) (Checks, error) {
-	return within(&w.checks, commit, min(w.now().Sub(happened)/20, checksLatest), func() (Checks, error) {
+	age := min(max(w.now().Sub(happened)/20, checksSoonest), checksLatest)
+	return within(&w.checks, commit, age, func() (Checks, error) {
 		return call(ctx, w.Forge, fmt.Sprintf("read the CI of %.10s", commit), func(ctx context.Context) (Checks, error) {
 			return w.readChecks(ctx, commit)
 		})

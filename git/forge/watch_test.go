@@ -149,12 +149,12 @@ func TestACommitsCIIsAllOfTheProjectsAndNoOther(t *testing.T) {
 	run(".github/workflows/title.yml", "pull_request", 3, "success")
 	run(".github/workflows/title.yml", "pull_request", 4, "failure")
 	run("dynamic/dependabot/dependabot-updates", "dynamic", 5, "failure")
-	w.is("{[outside test unit] [deploy slow]}")(w.Checks(t.Context(), "c0ffee", w.later()))
+	w.is("{[outside test unit] [deploy slow] [title]}")(w.Checks(t.Context(), "c0ffee", w.later()))
 
 	w.Denied = "check-runs" // as a fine-grained token is
 	for range 2 {
 		w.Counted = 0
-		w.is("{[.github/workflows/test.yml outside] [slow]}")(w.Checks(t.Context(), "c0ffee", w.later()))
+		w.is("{[.github/workflows/test.yml outside] [slow] [.github/workflows/title.yml]}")(w.Checks(t.Context(), "c0ffee", w.later()))
 	}
 	w.is("0")(w.Counted, nil)
 }

@@ -43,7 +43,7 @@ func (s *stand) Branches(context.Context) (git.Branches, error) {
 
 func (s *stand) Try(_ context.Context, _ *messages.FollowedPull, _, _, head string) (publish.Tried, error) {
 	s.tries++
-	return publish.Tried{Head: head}, nil
+	return publish.Tried{Head: head, Fork: "base"}, nil
 }
 
 // look is the next of a lead that has had nothing to do for long.
@@ -166,6 +166,18 @@ func TestWhatIsNewIsSeenWithinAMinute(t *testing.T) {
 	s.withinAMinute(`"closed":true`)
 	pull["state"], pull["merged_at"], pull["updated_at"] = "closed", s.clock, s.clock
 	s.withinAMinute(`"state":"merged"`)
+}
+
+func TestAFailureIsTheBranchsUntilItPassesThere(t *testing.T) {
+	s := newStand(t)
+	s.addPull()
+	s.heads["main"] = "merged"
+	for _, c := range []struct{ state, inherited string }{{"", "[lint]"}, {"pending", "[lint]"}, {"success", "[]"}} {
+		if c.state != "" {
+			s.Lists["commits/merged/status"] = []object{{"context": "lint", "state": c.state}}
+		}
+		Equal(t, fmt.Sprint(s.look().Pulls[0].Status.Inherited), c.inherited)
+	}
 }
 
 func TestAForgeInTroubleBringsNoFalseNews(t *testing.T) {

@@ -22,9 +22,9 @@ type Repository interface {
 
 // A trial is the last merge that was tried of a pull request.
 type trial struct {
-	base, head string
-	conflicts  git.Conflict
-	trouble    string // that kept a mend from being pushed
+	base, head, fork string
+	conflicts        git.Conflict
+	trouble          string // that kept a mend from being pushed
 }
 
 // pulls adds the news of pull requests.
@@ -60,7 +60,7 @@ func (l *look) pulls(ctx context.Context, pulls []messages.FollowedPull, news *m
 			return nil
 		}
 		all[i].Status = nil // until it is whole
-		err := l.checks(ctx, status, branches.Heads[status.Into], read[i].Updated)
+		err := l.checks(ctx, status, l.merges[pulls[i].Number], read[i].Updated)
 		if err == nil {
 			all[i].Status = status.Bounded()
 		}
@@ -86,7 +86,7 @@ func (l *look) merge(
 	}
 	if last.base != base || last.head != head {
 		tried, err := l.repo.Try(ctx, p, read.Into, base, head)
-		last = trial{base: base, head: tried.Head, conflicts: tried.Conflicts}
+		last = trial{base: base, head: tried.Head, fork: tried.Fork, conflicts: tried.Conflicts}
 		if err != nil {
 			news.Trouble = messages.Head(err.Error(), messages.MaxReason)
 			last.trouble = news.Trouble
@@ -105,17 +105,28 @@ func (l *look) merge(
 	}
 }
 
-// checks adds what fails on the head, and which of that is the branch's.
-func (l *look) checks(ctx context.Context, status *messages.PullStatus, base string, updated time.Time) error {
+// checks adds what fails on the head, and which of that is the branch's. A check that the branch's
+// head has no word of, as right after a merge, is judged where the pull request left the branch.
+func (l *look) checks(ctx context.Context, status *messages.PullStatus, at trial, updated time.Time) error {
 	head, err := l.watch.Checks(ctx, status.Head, updated)
-	if status.Failing = head.Failing; err != nil || len(head.Failing) == 0 {
+	if err != nil {
 		return err
 	}
-	branch, err := l.watch.Checks(ctx, base, updated)
+	status.Failing = head.Failing
 	for _, name := range head.Failing {
-		if slices.Contains(branch.Failing, name) || slices.Contains(branch.Pending, name) {
-			status.Inherited = append(status.Inherited, name)
+		for _, commit := range []string{at.base, at.fork} {
+			branch, err := l.watch.Checks(ctx, commit, updated)
+			if err != nil {
+				return err
+			}
+			inherited := slices.Contains(branch.Failing, name) || slices.Contains(branch.Pending, name)
+			if inherited {
+				status.Inherited = append(status.Inherited, name)
+			}
+			if inherited || slices.Contains(branch.Passing, name) {
+				break
+			}
 		}
 	}
-	return err
+	return nil
 }

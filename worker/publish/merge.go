@@ -44,6 +44,7 @@ func Combine(ctx context.Context, p *git.Publisher, base, head, tick string) (st
 // Tried is what TryMerge has found.
 type Tried struct {
 	Head      string // of the pull request, afterwards
+	Fork      string // the latest commit of its branch that Head has
 	Conflicts git.Conflict
 }
 
@@ -58,6 +59,9 @@ func (j Job) TryMerge(
 	}
 	p, err := j.open(ctx, "", base)
 	if err != nil {
+		return tried, err
+	}
+	if tried.Fork, err = p.ForkPoint(ctx, base, head); err != nil {
 		return tried, err
 	}
 	if _, err := p.Merge(ctx, base, head); !errors.As(err, &tried.Conflicts) {
@@ -92,7 +96,7 @@ func (j Job) TryMerge(
 	} else if err != nil {
 		return tried, err
 	}
-	return Tried{Head: merge}, nil
+	return Tried{Head: merge, Fork: base}, nil
 }
 
 // mergeOnto plans a change that resolves the pull request's conflicts, as a merge of the change's
