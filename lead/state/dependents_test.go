@@ -26,6 +26,7 @@ func BenchmarkDependents(b *testing.B) {
 }
 
 func landDependents(b *testing.B, size int, under func(id int) int) {
+	b.Helper()
 	s := &scenario{rig: newRig(b, "projects: {api: {repo: /api, verify: test, publish: push}}")}
 	s.sessions["w1"], s.given = "first", map[string]messages.Assignment{}
 	s.must(s.Leases.Report("w1", &messages.Report{Session: "first", Hello: s.hello("w1", 1)}))

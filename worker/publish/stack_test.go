@@ -59,7 +59,7 @@ func TestATaskBuildsOnOthersAndPublishesOnlyItsOwnPart(t *testing.T) {
 func TestAChangeMovesWithWhatItBuildsOn(t *testing.T) {
 	s := newStand(t, messages.PublishPush)
 	s.project.Verify = "test ! -e c || grep reworked a"
-	top := s.builtOn(on(s.approved("1", "echo two >a")), "touch c")
+	top := s.builtOn(on(s.approved("1", "echo two >a")), "echo mine >c")
 	Equal(t, top.Publication.Verify.Status, messages.CheckFailed)
 
 	reworked, rival := s.approved("1", "echo reworked >a"), s.approved("other", "echo other >a")
@@ -72,6 +72,9 @@ func TestAChangeMovesWithWhatItBuildsOn(t *testing.T) {
 
 	check.Ground = on(reworked, rival)
 	Has(t, s.Run(check).Reason, `which it builds on, to the branch and the others: conflicts in ["a"]`)
+
+	check.Ground = on(s.approved("1", "echo theirs >c"))
+	Has(t, s.Run(check).Reason, `onto the tasks that it builds on: conflicts in ["c"]`)
 }
 
 func TestOtherTasksChangesGetNoSecretsOfSetups(t *testing.T) {

@@ -75,6 +75,8 @@ func (s step) makeReadyToCheck(ctx context.Context, at side.Place) (readyCheck, 
 	switch {
 	case err != nil:
 		return readyCheck{}, err
+	case len(src.conflicts) > 0 && src.Place.Base() != src.Place.Space.Base().Root():
+		return readyCheck{}, fmt.Errorf("move the change onto the tasks that it builds on: %w", src.conflicts)
 	case len(src.conflicts) > 0:
 		return readyCheck{}, fmt.Errorf("move the change onto the branch at %.10s: %w", src.Place.Base(), src.conflicts)
 	case src.head.Tree == "":

@@ -197,3 +197,15 @@ func TestAFileGetsANameThatATaskMayHave(t *testing.T) {
 		}
 	})
 }
+
+func TestAMentionNamesTheTasksThatItComesAfter(t *testing.T) {
+	b := &Bridge{projects: messages.Projects{Names: []string{"api"}}}
+	for _, text := range []string{"after:41,42 in api: fix it", "api: After:#41,#42 fix it"} {
+		if s := b.parse(text); strings.Join(s.After, " ") != "41 42" || s.Project != "api" || s.Text != "fix it" {
+			t.Errorf("%q gives %+v", text, s)
+		}
+	}
+	if s := b.parse("after: lunch, fix it"); s.After != nil {
+		t.Errorf("a sentence names %v", s.After)
+	}
+}
