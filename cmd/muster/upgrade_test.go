@@ -66,7 +66,9 @@ func (u *user) inherit() (*user, *oldForge, map[string]string) {
 	format1test.Unpack(u.T, u.home, server.URL)
 	pulls, err := os.ReadFile(u.path("pulls.json"))
 	u.check(err)
+	forge.mu.Lock()
 	forge.pulls = decode[[]*oldPull](u, string(pulls))
+	forge.mu.Unlock()
 
 	u = u.with("MUSTER_DATA="+u.path("data"), "GITEA_TOKEN=dummy")
 	u.muster("submit", "a repeat, which waits until the inbox is taken", "--key", "inbox-2")
