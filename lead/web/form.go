@@ -88,18 +88,3 @@ func (f form) attach(v *visit) (attached []messages.Attachment, err error) {
 	}
 	return attached, nil
 }
-
-// A done says what a form has just done, on the page that follows.
-type done struct {
-	Task  string // or else
-	Count int    // of tasks
-	What  string
-}
-
-func doneOf(query url.Values) done {
-	d := done{Count: number(query.Get("count")), What: actions[query.Get("did")].done}
-	if id := number(query.Get("to")); id > 0 {
-		d.Task = fmt.Sprint(id)
-	}
-	return d
-}

@@ -2,6 +2,7 @@
 
 import { keepUpToDate } from "./live.js";
 import "./forms.js";
+import "./inbox.js";
 import "./keys.js";
 import { find, shown, tidyStorage } from "./page.js";
 
