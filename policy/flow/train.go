@@ -215,6 +215,7 @@ func (t *Task) rebuff(e *messages.Event) {
 	if e.Check == nil {
 		return
 	}
+	t.noteAnswer()
 	failed := Change{Verdict: &Verdict{Check: *e.Check}}
 	text := messages.Head("It was not published: "+e.Reason+"\n"+failed.problems(), messages.MaxFeedback)
 	note := Note{Note: messages.Note{Kind: messages.NoteFailedCheck, Time: e.Time, Text: text}}
