@@ -1,5 +1,7 @@
 package messages
 
+import "strings"
+
 // A Stand says how far a task has come, for the tasks that build on it.
 type Stand string
 
@@ -19,6 +21,9 @@ type Dependency struct {
 	Stand Stand  `json:"stand"`
 	Why   string `json:"why,omitempty"` // why it is stalled, in words that follow "which"
 }
+
+// Closed reports whether the task has ended without landing, so that nothing will ever stand on it.
+func (d Dependency) Closed() bool { return d.Stand == StandStalled && strings.HasPrefix(d.Why, "was ") }
 
 // Firm reports whether other tasks can start on one with this stand.
 func (s Stand) Firm() bool { return s != StandWorking && s != StandStalled }

@@ -46,6 +46,8 @@ type ListQuery struct {
 	Project string  `json:"project,omitempty"`
 	Worker  string  `json:"worker,omitempty"`
 	Search  string  `json:"search,omitempty"` // the id, or part of the text's first MaxInlineText bytes, in any letter case
+
+	Stranded bool `json:"stranded,omitempty"` // it builds on a task that was closed without landing
 }
 
 // Matcher returns a test of whether a task is one that the query asks for, Before and Limit aside.
@@ -57,7 +59,7 @@ func (q *ListQuery) Matcher() func(*Task) bool {
 			inState = slices.Contains(q.States, t.State)
 		}
 		return inState && (q.Project == "" || q.Project == string(t.Project)) && (q.Worker == "" || q.Worker == string(t.Worker)) &&
-			(search == "" || search == t.ID || strings.Contains(strings.ToLower(t.Text), search))
+			(search == "" || search == t.ID || strings.Contains(strings.ToLower(t.Text), search)) && (!q.Stranded || t.Stranded())
 	}
 }
 

@@ -3,6 +3,7 @@ package messages
 import (
 	"cmp"
 	"fmt"
+	"slices"
 )
 
 // A Log is what one run wrote, with the check that followed it, or what a
@@ -93,6 +94,11 @@ func (t *Task) OtherChanges() (runs []Run) {
 		}
 	}
 	return runs
+}
+
+// Stranded reports whether the task builds on one that was closed, and so waits until a person closes it too.
+func (t *Task) Stranded() bool {
+	return !t.State.Final() && slices.ContainsFunc(t.After, Dependency.Closed)
 }
 
 // Waits reports whether Reason says what the task's run, check or publication waits for.

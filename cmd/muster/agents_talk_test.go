@@ -3,7 +3,9 @@ package main_test
 import (
 	"fmt"
 	"io/fs"
+	"net/http"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -32,9 +34,10 @@ func TestRealAgentsAskAreSteeredAndMend(t *testing.T) {
 					"OPENAI_API_KEY=dummy-model-key", "GEMINI_API_KEY=dummy-model-key")...)
 				u.sh(skilledRepository)
 				u.write("muster.yaml", "projects: {api: {repo: repo, verify: sh test.sh}}\n")
-				u.serve("lead")
+				_, link := u.serve("lead", "--http", "127.0.0.1:0").site()
 				u.worker("w1")
 				converse(u, agent, model)
+				readsAnAgentsWork(u.visit(link), agent)
 			})
 		}
 	})
@@ -69,6 +72,16 @@ func converse(u *user, agent string, model *mockmodel.Server) {
 	if task.CostUSD == nil || *task.CostUSD <= 0 || *task.CostUSD > 0.2 {
 		u.Errorf("%d small calls cost %s", len(calls), messages.Encode(task.CostUSD))
 	}
+}
+
+// readsAnAgentsWork looks at the conversation and a log on the dashboard.
+func readsAnAgentsWork(v *visitor, agent string) {
+	v.contains(v.page("tasks/1", nil, http.StatusOK), agent+" asked", "Which?", "plan.txt", "Go north", "prompts seen: 4", "Log: Run 4")
+	log := v.page("tasks/1/runs/1", nil, http.StatusOK)
+	if !regexp.MustCompile(`<li class="tool"><b>\w+</b> [^<]*echo draft &gt;notes`).MatchString(log) {
+		v.Errorf("the log does not show the agent's tool:\n%s", log)
+	}
+	v.lacks(log, "{&#34;type&#34;")
 }
 
 // holdsFile reports whether a file of that name lies anywhere in the folder.

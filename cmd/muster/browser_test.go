@@ -118,6 +118,20 @@ func (b *browser) press(action string) {
 	b.click(selector)
 }
 
+// whileSending presses a button, and keeps the answer from the page until meanwhile has returned.
+func (b *browser) whileSending(action string, meanwhile func()) {
+	b.Helper()
+	b.eval(`window.fetch = (fetch => async (url, options) => {
+		const answer = await fetch(url, options);
+		if (options.method) await new Promise(release => (window.release = release));
+		return answer;
+	})(window.fetch)`)
+	b.press(action)
+	b.until("typeof window.release", "function")
+	meanwhile()
+	b.eval("release()")
+}
+
 func (b *browser) types(keys string) {
 	b.Helper()
 	for _, r := range keys {

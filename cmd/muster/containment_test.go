@@ -317,6 +317,10 @@ func TestABlockSaysWhatWouldAllowIt(t *testing.T) {
 		u.muster("run", "ask", "--network", network, "--exec", "socket dial tcp "+service.Listener.Addr().String())
 	}
 	u.start("run", "ask", "--network", "https://example.com", "--exec", script).fails(2, "--network")
+
+	u.write("muster.yaml", "")
+	_, link := u.serve("lead", "--http", "127.0.0.1:0").site()
+	u.contains(u.visit(link).page("tasks/1", nil, http.StatusOK), "Blocked: "+host, "<code>network: ["+host+"]</code>")
 }
 
 func TestAnOwnerGivesSetupsSecretsToOneRecheck(t *testing.T) {

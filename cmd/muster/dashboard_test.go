@@ -22,7 +22,7 @@ const reviewConfig = `projects:
 default_project: api
 agents:
   coder: {command: [sh, -c, 'if [ $MUSTER_RUN = 1 ]; then read -r line; eval "$line"; else cat >$MUSTER_OUT/answer; %s; fi'], free: true}
-  critic: {command: [sh, -c, 'echo "[{\"path\":\"sum.js\",\"line\":31,\"text\":\"May *overflow*\"}]" >$MUSTER_OUT/findings.json'], free: true}
+  critic: {command: [sh, -c, 'echo "[{\"path\":\"sum.js\",\"line\":31,\"text\":\"May *overflow*\"},{\"path\":\"sum.js\",\"line\":1,\"text\":\"Stale\"},{\"path\":\"state\",\"line\":1,\"text\":\"Untouched\"}]" >$MUSTER_OUT/findings.json'], free: true}
 presets: {usual: {agent: coder}, critic: {agent: critic}}
 default_preset: usual
 `
@@ -78,7 +78,7 @@ func TestAMorningsReviewBehindATLSProxy(t *testing.T) {
 		if !strings.HasPrefix(b.base, "https://") || strings.Contains(b.base, "token") || b.eval("document.cookie") != "" {
 			u.Errorf("the address is %s, and scripts see the cookie %q", b.base, b.eval("document.cookie"))
 		}
-		b.shows(".item", "passed; 1 finding", "3 files +7,002")
+		b.shows(".item", "passed; 3 findings", "3 files +7,002")
 
 		b.types("j\r")
 		readsTheChange(b)
@@ -93,7 +93,11 @@ func TestAMorningsReviewBehindATLSProxy(t *testing.T) {
 		b.open("tasks/1")
 		b.shows(".diff textarea", "use c")
 		b.shows("#act > textarea", "Nearly")
-		b.press("reply")
+		b.whileSending("reply", func() {
+			b.click("#act > textarea")
+			b.eval(`$("#act > textarea").selectionStart = 99`)
+			b.types("PS")
+		})
 		b.shows("#done", "Task 1: back with the agent")
 		b.shows("h1", "echo 2 >two")
 		u.eventually("the rework", func() bool { return u.show("1").Runs == 2 })
@@ -101,7 +105,7 @@ func TestAMorningsReviewBehindATLSProxy(t *testing.T) {
 
 		b.open("tasks/1")
 		b.shows(".said", "alice replied")
-		equal(u, "what is left of the draft", b.eval(`$$("textarea").map(e => e.value).join("")`), "")
+		equal(u, "what is left of the draft", b.eval(`$$("textarea").map(e => e.value).join("")`), "PS")
 		b.shows(".file.viewed", "a.lock")
 		b.types("l")
 		b.shows("#change", "From run 1 to run 2", "1 file +1 −1")
@@ -137,85 +141,14 @@ func readsTheChange(b *browser) {
 	b.shows(".file summary", markup, "a.locknewgenerated+7,000")
 	b.middle(".file[data-file='2']")
 	b.shows(".add + .aside .finding em", "overflow")
+	b.shows(".same + .aside .finding", "Stale")
+	equal(b.user, "the findings that are links", b.eval(`$$("#verdict a").map(a => a.textContent)`), "sum.js:31,sum.js:1")
 	b.shows(".add .hljs-keyword", "return")
 	b.shows(".add mark", "+")
 	b.click(".gap [value=last]")
-	b.shows(".diff", "// note 8", "7 unchanged lines")
+	b.shows(".diff", "// note 8", "3 unchanged lines")
 	b.click(".file[data-file='1'] code")
 	b.shows(".diff .add", "3000")
 	b.types("v")
 	b.shows("#viewed", "1 viewed")
-}
-
-func TestTheDashboardFollowsARunAndMovesNothing(t *testing.T) {
-	u := newUser(t)
-	u.configure("")
-	_, link := u.serve("up", "--http", "127.0.0.1:0", "--slots", "1").site()
-	b := u.browse(link)
-
-	// The agent is a shell. In a rework it is given more than the script, so that ends with exit.
-	script := "# " + markup + "\necho '→ Read " + markup + "'\n" + u.gate("go") +
-		"\ni=0; while [ $((i += 1)) -le 99 ]; do echo line $i; done\necho line >>state\n" +
-		"if [ $MUSTER_RUN = 1 ]; then " + u.gate("first") + "; else " + u.gate("second") + "; fi\nexit"
-	b.open("new")
-	form := b.eval("location.href")
-	for range 2 { // as after going back
-		b.check(b.navigate(form))
-		b.until(fmt.Sprintf(`($("textarea").value = %q)`, script), "exit")
-		b.click(".compose button")
-		b.shows("h1", "1 # "+markup)
-	}
-	equal(u, "the text", u.show("1").Text, script)
-	b.shows(".log .tool", "Read "+markup)
-	u.write("go", "")
-	b.shows(".log", "line 99")
-	equal(u, "how often the first step is shown", b.eval(`$$(".log .tool").length`), "1")
-
-	b.check(b.resize(360, 740))
-	b.eval(`$(".log").scrollTop = 50`)
-	x, y := b.middle("[value=cancel]")
-	u.write("first", "")
-	b.shows("#decide", "Approve and publish")
-	equal(u, "what is where Cancel was", b.eval(fmt.Sprintf(`document.elementFromPoint(%f, %f).closest("button, a")`, x, y)), "null")
-	equal(u, "where the log is", b.eval(`$(".log").scrollTop`), "50")
-	b.shows(".timeline", "run 1 starts on home", "its change awaits review")
-	u.lacks(b.eval(`$("main").textContent`), "run.assigned", u.show("1").Why)
-
-	// Another person's rework neither swaps the change nor lets it be approved.
-	b.check(b.resize(1280, 900))
-	b.click("#act > textarea")
-	b.types("a draft")
-	u.with("MUSTER_URL="+u.creds("member", "bob")).muster("reply", "1", "again")
-	u.reaches("1", messages.Running)
-	b.shows("#changed", "has changed")
-	b.press("approve-publish")
-	b.shows("#problem", "bob asked for rework")
-	u.contains(b.eval("sessionStorage.asked"), "Your reply is not sent")
-	b.shows("#verdict", "Verdict of run 1")
-	u.write("second", "")
-	b.shows(".file summary", "+2")
-	b.until(`$("#problem").hidden`, "true")
-	b.shows("#act > textarea", "a draft")
-
-	refusesOtherPorts(b)
-	b.open("tasks/1")
-	b.press("reject")
-	b.shows("#done", "Task 1: rejected")
-	b.open("tasks/1")
-	b.press("reply")
-	b.shows("h1", "2 a draft")
-}
-
-// refusesOtherPorts shows that a page on another port gets no cookie, and can send no form.
-func refusesOtherPorts(b *browser) {
-	other := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if cookie := r.Header.Get("Cookie"); cookie != "" {
-			b.Errorf("another port was sent the cookie %s", cookie)
-		}
-		fmt.Fprintf(w, `<html><form method=post action="%stasks/1"><button name=action value=discard>Go`, b.base)
-	}))
-	defer other.Close()
-	b.check(b.navigate(other.URL))
-	b.click("button")
-	b.shows("body", "no requests from other sites")
 }

@@ -64,6 +64,11 @@ func TestFromAnItemToAMergeOnGitea(t *testing.T) {
 	}, nil)
 	theirs := shop.Commit(giteatest.Reviewer, branch, branch, map[string]string{"theirs": "kept\n", ".gitea/workflows/lint.yml": giteatest.Workflow("pull_request")})
 	shop.RunCI(false, "state: line too short")
+	u.eventually("the inbox to have the pull request", func() bool {
+		return strings.Contains(v.page("", nil, http.StatusOK), "CI failing, changes requested")
+	})
+	equal(u, "the inbox", v.inbox(), "Pull requests that are stuck 1")
+	u.contains(v.page("tasks/1", nil, http.StatusOK), "open, CI failing, changes requested", "<dt>Failing</dt>", `value="reply"`)
 	u.muster("rework", "1", "See the review")
 	equal(u, "the runs", u.reaches("1", messages.Ready).Runs, 3)
 	u.muster("approve", "1", "--publish")

@@ -1,6 +1,7 @@
 package main_test
 
 import (
+	"net/http"
 	"testing"
 
 	"github.com/muster/muster/messages"
@@ -14,10 +15,10 @@ agents: {shell: {command: [sh, -c, 'read -r line; [ "$MUSTER_RUN" = 1 ] || line=
 presets: {usual: {agent: shell}}
 default_preset: usual
 `)
-	u.serve("up")
+	_, link := u.serve("up", "--http", "127.0.0.1:0").site()
 	u.feed(`{"key": "b", "text": "read -r a <a && echo b >b", "after": ["a"]}
 {"key": "a", "text": "echo a >a"}
-{"key": "c", "text": "echo c >clash"}
+{"key": "c", "text": "echo c >clash; echo Done"}
 {"text": "echo d >d", "after": ["c"]}
 {"text": "echo e >e"}
 `, "submit", "--file", "-", "--batch", "night", "--wait").exits(0)
@@ -26,6 +27,9 @@ default_preset: usual
 	u.start("approve", "--batch", "night", "--publish").fails(1, "task 3 ", "not published", "does not pass the check")
 	equal(u, "the commits", landed(), "echo a >a\nread -r a <a && echo b >b\necho e >e")
 	u.contains(string(u.show("4").Reason), "it builds on task 3")
+	v := u.visit(link)
+	equal(u, "the inbox", v.inbox(), "Failed runs and publications 3 Approved, and not landed 4")
+	u.contains(v.page("tasks/3", nil, http.StatusOK), `class="said muster" open`, "It was not published")
 
 	u.muster("rework", "3", "use another name", "--wait")
 	u.eventually("task 4 to be moved", func() bool {

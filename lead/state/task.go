@@ -1,6 +1,7 @@
 package state
 
 import (
+	"slices"
 	"time"
 
 	"github.com/muster/muster/messages"
@@ -98,9 +99,15 @@ func (t *Task) mayLeaveBlobs(e *messages.Event) bool {
 
 // header returns the fields of the task's view that a messages.ListQuery looks at.
 func (t *Task) header() messages.Task {
-	return messages.Task{
+	header := messages.Task{
 		ID: t.ID, State: t.next.State, Project: messages.Nullable(t.Choice.Project), Text: t.Request.Text, Worker: messages.Nullable(t.worker()),
 	}
+	if footings := t.Ground.Footings; t.Ground.Stands[messages.StandStalled] > 0 {
+		if i := slices.IndexFunc(footings, messages.Footing.Closed); i >= 0 {
+			header.After = []messages.Dependency{footings[i].Dependency}
+		}
+	}
+	return header
 }
 
 func (t *Task) worker() string {

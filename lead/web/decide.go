@@ -10,7 +10,8 @@ import (
 	"github.com/muster/muster/messages"
 )
 
-// An action is what a button of a task's page does. If it has words for done, the next item then opens.
+// An action is what a button of a task's page does. If it has words for done, and the
+// task was in the inbox, the next item then opens.
 type action struct {
 	command messages.Command
 	done    string
@@ -24,42 +25,40 @@ var actions = map[string]action{
 	"reply":           {messages.Command{Verb: messages.Rework}, "back with the agent"},
 	"reject":          {messages.Command{Verb: messages.Reject}, "rejected"},
 	"discard":         {messages.Command{Verb: messages.Discard}, "discarded"},
-	"cancel":          {command: messages.Command{Verb: messages.Cancel}},
+	"cancel":          {messages.Command{Verb: messages.Cancel}, "cancelled"},
 	"recheck":         {command: messages.Command{Verb: messages.CheckAgain}},
 	"recheck-secrets": {command: messages.Command{Verb: messages.CheckAgain, Secrets: true}},
 	"pick":            {command: messages.Command{Verb: messages.Pick}}, // followed by the number of a run
 }
 
 // decide carries out a button's action.
-func (p *taskPages) decide(v *visit) (page, error) {
-	return withForm(v, func(f form) (page, error) {
-		task, err := v.task()
-		if err != nil {
-			return page{}, err
-		}
-		name, run, _ := strings.Cut(f.Get("action"), " ")
-		command := actions[name].command
-		command.Task, command.Run = task.ID, number(run)
-		if command.Verb == messages.Rework {
-			err = fillReply(v, f, task, &command)
-		} else {
-			err = fillDecision(v, f, task, &command)
-		}
-		var effect messages.Effect
-		if err == nil {
-			effect, err = v.client.Do(v.Context(), command)
-		}
-		switch {
-		case err != nil:
-			shown, pageErr := p.render(v, task, f.Get("feedback"))
-			return shown.with(err), pageErr
-		case actions[name].done == "" || needOf(task) == needsNothing:
-			// A reply to a final task starts a new one.
-			return page{redirect: "/tasks/" + cmp.Or(effect.Task, task).ID}, nil
-		default:
-			return page{redirect: fmt.Sprintf("%s?did=%s&to=%s", nextAfter(v, task), name, task.ID)}, nil
-		}
-	})
+func (p *taskPages) decide(v *visit, f form) (page, error) {
+	task, err := v.task()
+	if err != nil {
+		return page{}, err
+	}
+	name, run, _ := strings.Cut(f.Get("action"), " ")
+	command := actions[name].command
+	command.Task, command.Run = task.ID, number(run)
+	if command.Verb == messages.Rework {
+		err = fillReply(v, f, task, &command)
+	} else {
+		err = fillDecision(v, f, task, &command)
+	}
+	var effect messages.Effect
+	if err == nil {
+		effect, err = v.client.Do(v.Context(), command)
+	}
+	switch {
+	case err != nil:
+		shown, pageErr := p.render(v, task, f.Get("feedback"))
+		return shown.with(err), pageErr
+	case actions[name].done == "" || needOf(task) == needsNothing:
+		// A reply to a final task starts a new one.
+		return page{redirect: "/tasks/" + cmp.Or(effect.Task, task).ID}, nil
+	default:
+		return page{redirect: fmt.Sprintf("%s?did=%s&to=%s", nextAfter(v, task), name, task.ID)}, nil
+	}
 }
 
 // fillDecision refuses a decision about another change than the page showed.

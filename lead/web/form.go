@@ -24,8 +24,22 @@ type form struct {
 	files []*multipart.FileHeader
 }
 
-// withForm calls use with the form of a visit, whose files last only so long.
-func withForm(v *visit, use func(form) (page, error)) (page, error) {
+// withForm gives use the form of a visit, whose files last only until it returns.
+func withForm(use func(*visit, form) (page, error)) func(*visit) (page, error) {
+	return func(v *visit) (page, error) {
+		f, err := readForm(v)
+		if err != nil {
+			return page{}, err
+		}
+		if v.MultipartForm != nil {
+			defer func() { _ = v.MultipartForm.RemoveAll() }() // they are temporary files
+			f.files = v.MultipartForm.File["files"]
+		}
+		return use(v, f)
+	}
+}
+
+func readForm(v *visit) (form, error) {
 	limit := int64(maxFields)
 	if strings.HasPrefix(v.Header.Get("Content-Type"), "multipart/") {
 		limit = maxForm
@@ -36,20 +50,15 @@ func withForm(v *visit, use func(form) (page, error)) (page, error) {
 		err = v.ParseMultipartForm(maxFields)
 	}
 	if err != nil && !errors.Is(err, http.ErrNotMultipart) {
-		return page{}, messages.ErrInvalid.Errorf("the form cannot be read (%v); a text may have %d KiB "+
+		return form{}, messages.ErrInvalid.Errorf("the form cannot be read (%v); a text may have %d KiB "+
 			"and a file %d MiB, so shorten it", err, messages.MaxText>>10, messages.MaxAttachment>>20)
 	}
-	f := form{Values: v.PostForm}
-	for _, values := range f.Values {
+	for _, values := range v.PostForm {
 		for i, value := range values {
 			values[i] = strings.ReplaceAll(value, "\r\n", "\n")
 		}
 	}
-	if v.MultipartForm != nil {
-		defer func() { _ = v.MultipartForm.RemoveAll() }() // they are temporary files
-		f.files = v.MultipartForm.File["files"]
-	}
-	return use(f)
+	return form{Values: v.PostForm}, nil
 }
 
 // key is the same when a person sends these fields twice, and differs once they edit them.

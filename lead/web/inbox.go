@@ -20,25 +20,29 @@ const (
 	needsReview
 	hasFailed
 	isStuck
+	isStranded
 	notLanded
 	needsNothing
 )
 
 var needTitles = [needsNothing]string{
-	"Questions", "To review", "Failed runs and publications", "Pull requests that are stuck", "Approved, and not landed",
+	"Questions", "To review", "Failed runs and publications", "Pull requests that are stuck",
+	"Built on a task that was closed", "Approved, and not landed",
 }
 
 func needOf(t *messages.Task) need {
 	switch {
+	case t.Stranded():
+		return isStranded
 	case t.State == messages.Asked:
 		return needsAnswer
 	case t.State == messages.PROpen && (t.Stuck != "" || t.Reason != "" || t.PullStatus.Troubled()):
 		return isStuck
-	case t.State == messages.Failed, t.State == messages.Approved && !t.Publishing && t.Reason != "":
+	case t.State == messages.Failed, t.State == messages.Approved && !t.Publishing && !t.Held && t.Reason != "":
 		return hasFailed
 	case t.State == messages.Approved:
 		return notLanded
-	case t.State == messages.Ready && !t.Publishing:
+	case t.State == messages.Ready && !t.Publishing && !t.Held: // one that is held cannot be approved yet
 		return needsReview
 	default:
 		return needsNothing
@@ -59,7 +63,11 @@ func inboxOf(v *visit) ([]*messages.Task, error) {
 	tasks, err := v.client.ListAll(v.Context(), messages.ListQuery{States: []messages.State{
 		messages.Asked, messages.Ready, messages.Failed, messages.Approved, messages.PROpen,
 	}})
-	tasks = slices.DeleteFunc(tasks, func(t *messages.Task) bool { return needOf(t) == needsNothing })
+	if err != nil {
+		return nil, err
+	}
+	queued, err := v.client.ListAll(v.Context(), messages.ListQuery{States: []messages.State{messages.Queued}, Stranded: true})
+	tasks = slices.DeleteFunc(append(tasks, queued...), func(t *messages.Task) bool { return needOf(t) == needsNothing })
 	slices.SortFunc(tasks, inInbox)
 	return tasks, err
 }
@@ -73,7 +81,8 @@ func nextAfter(v *visit, task *messages.Task) string {
 	tasks, _ := inboxOf(v) // the decision is made, and the inbox's own page will say what is wrong
 	tasks = slices.DeleteFunc(tasks, func(t *messages.Task) bool {
 		// What has just been approved does not come round again.
-		return t.ID == task.ID || t.Publishing || len(t.Actions) == 0 || needOf(t) == notLanded && needOf(task) != notLanded
+		approved := needOf(t) == notLanded && (t.Publishing || needOf(task) != notLanded)
+		return t.ID == task.ID || len(t.Actions) == 0 || approved
 	})
 	if len(tasks) == 0 {
 		return "/"
@@ -109,7 +118,7 @@ func inboxPage(v *visit) (page, error) {
 	if view.Status, err = v.client.Status(v.Context()); err != nil {
 		return page{}, err
 	}
-	version := versionOf(tasks, view.Working(), view.Status.ConfigError, minuteOf(time.Now()))
+	version := versionOf(tasks, view.Working(), view.Status.ConfigError, view.Status.Forges, minuteOf(time.Now()))
 	if v.Header.Get(headerSeen) == version {
 		return unchanged, nil
 	}

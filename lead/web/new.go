@@ -58,14 +58,12 @@ func newPage(v *visit, draft url.Values) page {
 	return page{template: "new", Title: "New task", Tab: "new", Data: view}
 }
 
-func submit(v *visit) (page, error) {
-	return withForm(v, func(f form) (page, error) {
-		id, err := submitForm(v, f)
-		if err != nil {
-			return newPage(v, f.Values).with(err), nil
-		}
-		return page{redirect: "/tasks/" + id}, nil
-	})
+func submit(v *visit, f form) (page, error) {
+	id, err := submitForm(v, f)
+	if err != nil {
+		return newPage(v, f.Values).with(err), nil
+	}
+	return page{redirect: "/tasks/" + id}, nil
 }
 
 func submitForm(v *visit, f form) (id string, err error) {

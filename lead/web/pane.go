@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"net/url"
-	"path"
 	"slices"
 
 	"github.com/muster/muster/lead/web/diff"
@@ -33,6 +32,7 @@ type diffs struct {
 // A pane is one diff.
 type pane struct {
 	Source         string // of more rows
+	Version        string // the script keeps a pane that has not changed, with all that was opened and typed in it
 	Patch          string
 	Current        bool // it ends in the task's change
 	Files          []fileView
@@ -55,11 +55,6 @@ type rowsView struct {
 type rowView struct {
 	diff.Row
 	Findings []finding
-}
-
-type finding struct {
-	messages.Finding
-	Index int
 }
 
 func currentRun(t *messages.Task) int {
@@ -111,17 +106,19 @@ func (c *changes) pane(v *visit, t *messages.Task, s span) (*pane, error) {
 	}
 	p := &pane{Source: fmt.Sprintf("/tasks/%s/rows?%s", t.ID, source.Encode()), Patch: s.to.Patch, Current: s.to.Current}
 	room, findings := rowsAtFirst, findingsOf(t, s)
+	p.Version = versionOf(p.Source, p.Current, findings)
 	for i, f := range files {
 		view := fileView{File: f, Index: i}
 		switch found := findings[f.Path]; {
 		case found != nil:
-			view.Rows, view.Findings = rowsOf(f, 0, found)
+			originals, _ := c.originalsOf(v, s) // without them, a finding on an unchanged line heads its file
+			view.Rows, view.Findings = withFindings(f, originals, found)
 		case f.Generated():
 			view.Folded = "generated"
 		case f.Len() > longFile || f.TooLong:
 			view.Folded = "long"
 		case f.Len() <= room && i < filesAtFirst || f.Len() == 0:
-			view.Rows, _ = rowsOf(f, 0, nil)
+			view.Rows = rowsOf(f, 0)
 			room -= f.Len()
 		}
 		p.Files, p.Added, p.Removed = append(p.Files, view), p.Added+f.Added, p.Removed+f.Removed
@@ -129,33 +126,14 @@ func (c *changes) pane(v *visit, t *messages.Task, s span) (*pane, error) {
 	return p, nil
 }
 
-// findingsOf returns the reviewing agent's findings by path, if they are about the span's later change.
-func findingsOf(t *messages.Task, s span) map[string][]finding {
-	byPath := map[string][]finding{}
-	if t.Review != nil && s.to.Current {
-		for i, f := range t.Review.Findings {
-			byPath[path.Clean(f.Path)] = append(byPath[path.Clean(f.Path)], finding{f, i})
-		}
-	}
-	return byPath
-}
-
-// rowsOf returns some of a file's rows with the findings on their lines, and the other findings.
-func rowsOf(f *diff.File, skip int, findings []finding) (view *rowsView, rest []finding) {
+// rowsOf returns some of a file's rows, after the first skip.
+func rowsOf(f *diff.File, skip int) *rowsView {
 	rows, more := f.Rows(skip, rowsAtOnce)
-	view = viewRows(rows)
+	view := viewRows(rows)
 	if more {
 		view.More = skip + rowsAtOnce
 	}
-	for _, found := range findings {
-		on := func(r diff.Row) bool { return r.New == found.Line && (r.Kind == diff.Added || r.Kind == diff.Same) }
-		if i := slices.IndexFunc(rows, on); i >= 0 {
-			view.Rows[i].Findings = append(view.Rows[i].Findings, found)
-		} else {
-			rest = append(rest, found)
-		}
-	}
-	return view, rest
+	return view
 }
 
 func viewRows(rows []diff.Row) *rowsView {
@@ -184,8 +162,7 @@ func (c *changes) moreRows(v *visit) (page, error) {
 	}
 	file, open := files[get("file")], v.FormValue("open")
 	if open == "" {
-		rows, _ := rowsOf(file, get("skip"), nil)
-		return page{template: "more-rows", Data: rows}, nil
+		return page{template: "more-rows", Data: rowsOf(file, get("skip"))}, nil
 	}
 	originals, err := c.originalsOf(v, s)
 	n := rowsAround

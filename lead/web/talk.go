@@ -54,6 +54,11 @@ func talkOf(t *messages.Task) (talk []remark) {
 	return talk
 }
 
+// AwaitsReplyTo reports whether a remark is the last, with no agent at work on it.
+func (t taskView) AwaitsReplyTo(i int) bool {
+	return i == len(t.Talk)-1 && !t.State.Active() && !t.State.Final()
+}
+
 // Voice says who speaks: a person, the agent, or muster, which passes on what programs printed.
 func (r remark) Voice() string {
 	switch r.Kind {

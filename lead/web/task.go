@@ -14,6 +14,7 @@ type taskPages struct{ changes changes }
 type taskView struct {
 	*messages.Task
 	Talk     []remark
+	Under    []footing
 	Diffs    diffs
 	Logs     []logView // newest first
 	Timeline timeline
@@ -36,7 +37,9 @@ func (p *taskPages) page(v *visit) (page, error) {
 
 // render takes the diff and the buttons' tree from one view of the task, so that they agree.
 func (p *taskPages) render(v *visit, task *messages.Task, draft string) (_ page, err error) {
-	view := taskView{Task: task, Talk: talkOf(task), Logs: logsOf(task), Draft: draft, Nonce: rand.Text()}
+	view := taskView{
+		Task: task, Talk: talkOf(task), Under: footingsOf(v, task), Logs: logsOf(task), Draft: draft, Nonce: rand.Text(),
+	}
 	if view.Timeline, err = timelineOf(v, task, 0); err != nil {
 		return page{}, err
 	}

@@ -56,13 +56,13 @@ func New(c *client.Client, words Words, base string) http.Handler {
 	mux, tasks := http.NewServeMux(), &taskPages{}
 	for pattern, build := range map[string]func(*visit) (page, error){
 		"GET /{$}":                       inboxPage,
-		"POST /{$}":                      approveTogether,
+		"POST /{$}":                      withForm(approveTogether),
 		"GET /fleet":                     new(fleetPages).page,
 		"GET /tasks":                     listPage,
 		"GET /new":                       blankForm,
-		"POST /new":                      submit,
+		"POST /new":                      withForm(submit),
 		"GET /tasks/{id}":                tasks.page,
-		"POST /tasks/{id}":               tasks.decide,
+		"POST /tasks/{id}":               withForm(tasks.decide),
 		"GET /tasks/{id}/rows":           tasks.changes.moreRows,
 		"GET /tasks/{id}/timeline":       moreTimeline,
 		"GET /tasks/{id}/runs/{run}":     moreLog,

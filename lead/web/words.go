@@ -17,12 +17,13 @@ type Phrase struct{ Label, Text, Tone string }
 
 // Words say what things mean, so that the dashboard and the command line say it alike.
 type Words interface {
-	Event(*messages.Event) Phrase    // with no label if it is not worth a reviewer's time
-	Standing(*messages.Task) Phrase  // its state, and what became of it
-	Check(*messages.Task) Phrase     // in a word or two
-	Gist(*messages.Task) Phrase      // its verdict, its question or its trouble, in a few words
-	Verdict(*messages.Task) []Phrase // its check, tests, evidence and flags
-	Facts(*messages.Task) []Phrase   // its project, agent, cost and the like
+	Event(*messages.Event) Phrase     // with no label if it is not worth a reviewer's time
+	Standing(*messages.Task) Phrase   // its state, and what became of it
+	Check(*messages.Task) Phrase      // in a word or two
+	Gist(*messages.Task) Phrase       // its verdict, its question or its trouble, in a few words
+	Verdict(*messages.Task) []Phrase  // its check, tests, evidence and flags
+	Facts(*messages.Task) []Phrase    // its project, agent, cost and the like
+	Stand(messages.Dependency) Phrase // how far a task has come that another builds on
 	Cost(*messages.Task) string
 	Run(messages.Run) string
 	Change(*messages.RunChange) Phrase // its verdict in a word or two

@@ -39,7 +39,41 @@ func (Words) Check(t *messages.Task) web.Phrase {
 }
 
 func (Words) Standing(t *messages.Task) web.Phrase {
-	return phrase(string(t.State), state(t).Style.Of(summary(t)))
+	style := state(t).Style
+	if style == Green && t.Reason != "" { // its verdict is green, but it is not getting on
+		style = Yellow
+	}
+	return phrase(string(t.State), style.Of(summary(t)))
+}
+
+func (Words) Stand(d messages.Dependency) web.Phrase { return phrase("", standOf(d)) }
+
+// stands follow a task's name.
+var stands = map[messages.Stand]Span{
+	messages.StandWorking:   Cyan.Of("is being worked on"),
+	messages.StandReady:     Yellow.Of("has a change that has not landed"),
+	messages.StandLanding:   Cyan.Of("is being published"),
+	messages.StandPublished: Green.Of("is on a branch of its own"),
+	messages.StandLanded:    Green.Of("has landed"),
+}
+
+func standOf(d messages.Dependency) Span {
+	if d.Why != "" {
+		return Red.Of(d.Why)
+	}
+	return stands[d.Stand]
+}
+
+// unlanded names the tasks under a change that must land before it can.
+func unlanded(after []messages.Dependency) string {
+	const named = 3
+	var ids []string
+	for _, d := range after {
+		if d.Stand != messages.StandLanded {
+			ids = append(ids, "#"+d.Task)
+		}
+	}
+	return labelled("builds on", strings.Join(ids[:min(len(ids), named)], ", ")+when(len(ids) > named, " and more"))
 }
 
 // emphasis drops the Markdown that is common within a line.
@@ -53,7 +87,7 @@ func (Words) Gist(t *messages.Task) web.Phrase {
 		text = emphasis.Replace(headline(t.Question))
 	case t.Stuck != "" || t.PullStatus.Troubled():
 		style, text = Red, join(": ", t.PullStatus.String(), t.Stuck)
-	case t.Reason != "" && t.Publishing:
+	case t.Reason != "" && (t.Waits() || t.Held) && !t.Stranded():
 		style, text = Yellow, headline(string(t.Reason))
 	case t.Reason != "":
 		style, text = Red, headline(string(t.Reason))
@@ -63,11 +97,14 @@ func (Words) Gist(t *messages.Task) web.Phrase {
 		if t.Review != nil && len(t.Review.Findings) > 0 {
 			text += "; " + Count(len(t.Review.Findings), "finding")
 		}
+		text = join("; ", text, unlanded(t.After))
+	case t.State == messages.Approved:
+		text = join("; ", text, unlanded(t.After))
 	}
 	return phrase("", style.Of(text))
 }
 
-// verdictFacts are those that make up the verdict. The page has the runs and the attachments in other places.
+// verdictFacts are those that make up the verdict.
 var verdictFacts = []string{"Check", "Tests", "Evidence", "Flag", "Reviewer"}
 
 func (Words) Verdict(t *messages.Task) []web.Phrase {
@@ -75,8 +112,15 @@ func (Words) Verdict(t *messages.Task) []web.Phrase {
 }
 
 func (w Words) Facts(t *messages.Task) []web.Phrase {
-	plain := *t // why it is on its worker is for `route explain`
-	plain.Why, plain.History, plain.Attachments, plain.Runs = "", nil, nil, 0
+	plain := *t
+	plain.Why = "" // that is for `route explain`
+	// The page has these in other places, with links.
+	plain.History, plain.Attachments, plain.Runs, plain.After, plain.PullStatus = nil, nil, 0, nil, nil
+	plain.Follows, plain.Parent, plain.Issue = "", "", 0
+	if t.Published != nil {
+		plain.Published = new(*t.Published)
+		plain.Published.URL = ""
+	}
 	all := append(facts(&plain), fact{"Cost", Plain.Of(w.Cost(t))})
 	return phrases(all, func(name string) bool { return !slices.Contains(verdictFacts, name) })
 }
@@ -137,28 +181,4 @@ func (Words) Stats(r stats.Row) (cells []web.Phrase) {
 		cells = append(cells, phrase(statsColumns[i], Plain.Of(strings.TrimSpace(fmt.Sprint(cell)))))
 	}
 	return cells
-}
-
-// story words an event for a reviewer: what happened, and the particulars. It leaves out the fleet's own business.
-func story(e *messages.Event) (title string, particulars Span) {
-	wording := wordings[e.Type]
-	title, text := wording.Text, join("; ", strings.TrimPrefix(detail(e, ""), ", "), e.Reason)
-	switch kind, phase := e.Phase(); {
-	case e.Type == messages.RunStarted:
-		title = fmt.Sprintf("run %d starts on %s", e.Run, e.Worker)
-	case e.Type == messages.TaskAccepted:
-		title, text = "it is submitted", "by "+join(" through ", e.Request.Sender, e.Source)
-	case e.Type == messages.TaskRouted, e.Type == messages.RunCheckpointed, phase != 0 && phase != messages.Finished:
-		return "", Span{}
-	case kind == messages.StepCheck && e.Check != nil && e.Check.Status != "":
-		text = join(": ", string(e.Check.Status), when(e.Check.Tests.Told(), e.Check.Tests.String()), e.Reason)
-	case e.Type == messages.ReviewRework:
-		text = "" // the conversation has it
-	case e.Kind != "" && phase == messages.Finished:
-		title, text = cmp.Or(stepNames[kind], string(kind))+" ended", strings.TrimPrefix(text, stepNames[kind]+": ")
-	}
-	if e.Candidate > 0 {
-		title = fmt.Sprintf("candidate %d: %s", e.Candidate, title)
-	}
-	return title, tell(e).Style.Of(join(", ", strings.TrimPrefix(text, ": "), labelled("by", e.By)))
 }

@@ -130,6 +130,13 @@ func TestAGapOpensFromEitherEnd(t *testing.T) {
 	expect(t, shown(f.Expand(o, top, 2, true)), "gap 1 1 ×4", "same 5 5 5", "same 6 6 6")
 	expect(t, shown(f.Expand(o, end, 1, false)), "same 14 15 14", "gap 15 16 ×6")
 	expect(t, shown(f.Expand(Originals{}, end, 1, false)), "note 0 0 The rest of this file is not stored")
+
+	expect(t, shown(f.Reveal(o, rowsOf(f), 1))[3:6], "same 4 4 4", "gap 5 5 ×2", "same 7 7 7")
+	expect(t, shown(f.Reveal(o, rowsOf(f), 21))[len(rows)-1:],
+		"gap 14 15 ×3", "same 17 18 17", "same 18 19 18", "same 19 20 19", "same 20 21 20")
+	for _, line := range []int{-1, 0, 10, 22} {
+		expect(t, shown(f.Reveal(o, rowsOf(f), line)), shown(rows)...)
+	}
 }
 
 func TestAComparisonLeavesOutWhatTheBranchBrought(t *testing.T) {

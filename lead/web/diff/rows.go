@@ -2,20 +2,16 @@ package diff
 
 import (
 	"fmt"
+	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/bluekeyes/go-gitdiff/gitdiff"
 
 	"github.com/muster/muster/messages"
 )
 
-const (
-	// maxLine is how much of a line a row has.
-	maxLine = 4 << 10
-	// maxMarked is the longest line whose changed words are marked.
-	maxMarked = 1 << 10
-)
+// maxLine is how much of a line a row has.
+const maxLine = 4 << 10
 
 // A Kind says what a Row is.
 type Kind string
@@ -97,19 +93,47 @@ func appendLine(rows []Row, row Row, line string) []Row {
 
 // Expand returns rows in place of a gap: up to n of its first lines, or of its last, and a gap for the rest.
 func (f *File) Expand(o Originals, gap Row, n int, last bool) []Row {
-	lines, known := o.after(f)
-	if !known || gap.New < 1 || gap.New > len(lines)+1 {
+	lines, known := f.hidden(o, gap)
+	switch {
+	case !known:
 		return []Row{{Kind: Note, Parts: text("The rest of this file is not stored")}}
+	case last:
+		return opened(gap, lines, len(lines)-n, len(lines))
+	default:
+		return opened(gap, lines, 0, n)
+	}
+}
+
+// Reveal returns the rows with a line of the new side and its context, where a gap hid that line and it is stored.
+func (f *File) Reveal(o Originals, rows []Row, line int) []Row {
+	for i, gap := range rows {
+		if gap.Kind != Gap || line < gap.New || gap.Count > 0 && line >= gap.New+gap.Count {
+			continue
+		}
+		if lines, _ := f.hidden(o, gap); line-gap.New < len(lines) {
+			at := line - gap.New
+			return slices.Replace(rows, i, i+1, opened(gap, lines, at-context, at+context+1)...)
+		}
+	}
+	return rows
+}
+
+// hidden returns the lines that a gap stands for.
+func (f *File) hidden(o Originals, gap Row) (lines []string, known bool) {
+	lines, known = o.after(f)
+	if !known || gap.New < 1 || gap.New > len(lines)+1 {
+		return nil, false
 	}
 	lines = lines[gap.New-1:]
 	if gap.Count > 0 {
 		lines = lines[:min(gap.Count, len(lines))]
 	}
-	from, to := 0, min(n, len(lines))
-	if last {
-		from, to = len(lines)-to, len(lines)
-	}
-	var rows []Row
+	return lines, true
+}
+
+// opened returns the rows of a gap's lines from one to another, as far as it has those, between gaps for the rest.
+func opened(gap Row, lines []string, from, to int) (rows []Row) {
+	from, to = max(from, 0), min(to, len(lines))
 	if from > 0 {
 		rows = append(rows, Row{Kind: Gap, Old: gap.Old, New: gap.New, Count: from})
 	}
@@ -120,75 +144,4 @@ func (f *File) Expand(o Originals, gap Row, n int, last bool) []Row {
 		rows = append(rows, Row{Kind: Gap, Old: gap.Old + to, New: gap.New + to, Count: len(lines) - to})
 	}
 	return rows
-}
-
-// markWords pairs each removed line with the next added line of its stretch that is much like it.
-func markWords(rows []Row) {
-	const ahead = 4 // added lines that are tried for each
-	var removed, added []*Row
-	for i := 0; i <= len(rows); i++ {
-		switch {
-		case i < len(rows) && rows[i].Kind == Removed:
-			removed = append(removed, &rows[i])
-		case i < len(rows) && rows[i].Kind == Added:
-			added = append(added, &rows[i])
-		case i == len(rows) || rows[i].Kind != Note:
-			for _, old := range removed {
-				for n, now := range added[:min(ahead, len(added))] {
-					if markPair(old, now) {
-						added = added[n+1:]
-						break
-					}
-				}
-			}
-			removed, added = nil, nil
-		}
-	}
-}
-
-// markPair marks the words in which two rows differ, unless they have too little in common.
-func markPair(old, now *Row) bool {
-	textA, textB := old.Parts[0].Text, now.Parts[0].Text
-	if max(len(textA), len(textB)) > maxMarked {
-		return false
-	}
-	a, b := words(textA), words(textB)
-	var partsA, partsB []Part
-	at, common := 0, 0
-	for _, e := range append(between(a, b), edit{start: len(a), end: len(a)}) {
-		same := strings.Join(a[at:e.start], "")
-		common, at = common+len(strings.TrimSpace(same)), e.end
-		partsA = append(partsA, Part{Text: same}, Part{strings.Join(a[e.start:e.end], ""), true})
-		partsB = append(partsB, Part{Text: same}, Part{strings.Join(e.lines, ""), true})
-	}
-	if 5*common < len(strings.TrimSpace(textA))+len(strings.TrimSpace(textB)) { // under 40% of their mean
-		return false
-	}
-	old.Parts, now.Parts = joined(partsA), joined(partsB)
-	return true
-}
-
-// joined drops the empty parts, and joins neighbours of one kind.
-func joined(parts []Part) (all []Part) {
-	for _, p := range parts {
-		if last := len(all) - 1; last >= 0 && all[last].Changed == p.Changed {
-			all[last].Text += p.Text
-		} else if p.Text != "" {
-			all = append(all, p)
-		}
-	}
-	return all
-}
-
-// words cuts a line into runs of letters and digits, and single other characters.
-func words(line string) (all []string) {
-	start, inWord := 0, false
-	for i, r := range line {
-		letter := r == '_' || unicode.In(r, unicode.Letter, unicode.Digit, unicode.Mark)
-		if i > 0 && (!letter || !inWord) {
-			all, start = append(all, line[start:i]), i
-		}
-		inWord = letter
-	}
-	return append(all, line[start:])
 }

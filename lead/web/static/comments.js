@@ -18,7 +18,13 @@ const name = `draft ${find("#act")?.dataset.draft} comments`;
 /** @returns {LineComment[]} */
 export const comments = () => recall(name, []);
 
-export const forgetComments = () => remember(name, undefined);
+/**
+ * Forgets the comments that were sent, but none that was begun or edited meanwhile.
+ * @param {LineComment[]} sent
+ */
+export function forgetComments(sent) {
+	store(comments().filter((c) => !sent.some(({ id, text }) => id === c.id && text === c.text)));
+}
 
 /** @param {LineComment[]} list */
 function store(list) {

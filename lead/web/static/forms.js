@@ -2,7 +2,7 @@
 
 import { comments, forgetComments } from "./comments.js";
 import { refresh } from "./live.js";
-import { all, ask, complain, find, inputs, keyOf, on, recall, remember, sleep, whenShown } from "./page.js";
+import { ask, complain, find, inputs, keyOf, on, recall, remember, sleep, whenShown } from "./page.js";
 
 /** How long a button that has just appeared takes no click, which was meant for what stood there before. */
 const settleMs = 600;
@@ -17,9 +17,20 @@ const nameOf = (field) => (field.type === "checkbox" ? `${field.name} ${field.va
 /** @param {HTMLInputElement} field */
 const valueOf = (field) => (field.type === "checkbox" && !field.checked ? "" : field.value);
 
-function saveDraft() {
-	const filled = fields.filter(valueOf).map((field) => [nameOf(field), valueOf(field)]);
-	remember(draftName, filled.length > 0 ? Object.fromEntries(filled) : undefined);
+/** @returns {Record<string, string>} */
+const typed = () => Object.fromEntries(fields.filter(valueOf).map((field) => [nameOf(field), valueOf(field)]));
+
+const saveDraft = () => remember(draftName, fields.some(valueOf) ? typed() : undefined);
+
+/**
+ * Keeps of the draft only what was typed while it was being sent.
+ * @param {Record<string, string>} sent
+ */
+function forgetDraft(sent) {
+	const later = Object.entries(typed()).filter(([name, value]) => value !== sent[name]);
+	const rest = later.map(([name, value]) => [name, value.startsWith(sent[name] ?? "") ? value.slice(sent[name]?.length) : value]);
+	fillIn(Object.fromEntries(rest)); // or a key that is pressed before the next page has come would store it all again
+	saveDraft();
 }
 
 /** @param {Record<string, string>} draft */
@@ -51,15 +62,16 @@ async function send(form, button) {
 	const sendsDraft = button?.hasAttribute("data-default") ?? false;
 	if (form.ariaBusy === "true" || !confirmed(button, sendsDraft)) return;
 	const data = new FormData(form, button);
-	if (sendsDraft) data.set("comments", JSON.stringify(comments()));
+	const sent = { draft: typed(), comments: comments() };
+	if (sendsDraft) data.set("comments", JSON.stringify(sent.comments));
 	const body = sendsDraft ? data : new URLSearchParams();
 	if (!sendsDraft) data.forEach((value, name) => typeof value === "string" && body.append(name, value));
 	form.ariaBusy = "true";
 	const answer = await ask(form.getAttribute("action") ?? location.href, { method: "POST", body });
 	if (answer?.next) {
 		if (sendsDraft) {
-			remember(draftName, undefined);
-			forgetComments();
+			forgetDraft(sent.draft);
+			forgetComments(sent.comments);
 		}
 		const next = new URL(answer.next, location.href);
 		if (next.pathname + next.search === location.pathname + location.search) {
@@ -99,10 +111,8 @@ on("paste", "form[data-draft]", (form, event) => {
 });
 
 addEventListener("storage", ({ key }) => key === keyOf(draftName) && fillIn(recall(draftName, {})));
-addEventListener("pageshow", ({ persisted }) => {
-	for (const form of all("form")) form.ariaBusy = null;
-	if (persisted) refresh(true);
-});
+// A page that the browser has kept is out of date, and its form may have been sent.
+addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
 const draft = recall(draftName, null);
 if (draft) fillIn(draft);
 

@@ -31,6 +31,7 @@ const keys = {
 	p: () => move(".file:not([hidden]) > summary", -1),
 	x: (focused) => focused.closest(".item")?.querySelector("input")?.click(),
 	c: (focused) => commentOn(focused),
+	C: (focused) => commentOn(focused, true),
 	v: (focused) => {
 		const summary = focused.closest(".file")?.querySelector("summary");
 		summary?.focus();

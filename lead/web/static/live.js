@@ -31,16 +31,29 @@ function replace(region, fresh) {
 	const scrolled = all("[data-keep] .log", region).map((log) => ({ log, top: log.scrollTop }));
 	const ticked = new Set(inputs("[name=change]:checked", region).map((box) => box.value));
 	for (const box of inputs("[name=change]", fresh)) box.checked = ticked.has(box.value);
-	for (const details of all("details[id]", fresh)) {
-		const old = document.getElementById(details.id);
-		if (old?.hasAttribute("data-keep")) details.replaceWith(old);
-		else if (old) details.toggleAttribute("open", old.hasAttribute("open"));
+	for (const part of all("details[id], [data-keep]", fresh)) {
+		const old = document.getElementById(part.id);
+		if (old?.hasAttribute("data-keep")) part.replaceWith(old);
+		else if (old) part.toggleAttribute("open", old.hasAttribute("open"));
 	}
 	region.replaceWith(fresh);
 	for (const { log, top } of scrolled) log.scrollTop = top;
-	const twin = focused && all(focused.localName, fresh).find((e) => e.cloneNode().isEqualNode(focused.cloneNode()));
-	twin?.focus({ preventScroll: true });
 	shown(fresh);
+	if (focused instanceof HTMLElement) refocus(focused, fresh);
+}
+
+/**
+ * Gives the focus back to what had it in a region, or to what stands for that now.
+ * @param {HTMLElement} focused
+ * @param {HTMLElement} fresh
+ */
+function refocus(focused, fresh) {
+	const same = (/** @type {Element} */ e) => e.cloneNode().isEqualNode(focused.cloneNode());
+	const twin = focused.isConnected ? focused : all(focused.localName, fresh).find(same);
+	// Someone is in the middle of a comment. If no box took their keys, those would be commands.
+	const box = twin ?? (focused.matches("textarea") ? (all("#pending textarea").find(same) ?? find("#act > textarea")) : null);
+	box?.focus({ preventScroll: box === twin });
+	if (box instanceof HTMLTextAreaElement && box !== focused) box.selectionStart = box.value.length;
 }
 
 /**
