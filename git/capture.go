@@ -171,6 +171,7 @@ func (t *Worktree) differences(ctx context.Context, live bool) (all delta, err e
 		all.added = append(all.added, moved...)
 	}
 	err = t.heedIndex(ctx, &all, now)
+	all.added = without(all.added, t.local)
 	return all, err
 }
 

@@ -60,6 +60,9 @@ func exists(name string) bool {
 	return err == nil
 }
 
+// Exclude keeps the files out of each change that is captured, even if the run adds them to git.
+func (t *Worktree) Exclude(files Included) { t.local = files.names }
+
 // Include copies the files to a worktree that Reset left without setup, but for
 // those that its commit tracks. Keep then takes them as setup's.
 func (t *Worktree) Include(files Included) error {

@@ -26,6 +26,7 @@ type Worktree struct {
 	surveyed   stamps // until Reset
 	submodules []submodule
 	handed     []watched
+	local      []string // the person's own files, which no change adds
 }
 
 func (t *Worktree) index() string     { return t.Dir + ".index" }

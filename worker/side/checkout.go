@@ -78,6 +78,7 @@ func (p *preparation) reset(ctx context.Context, commit, key string) (ready bool
 		p.survey = git.TakeSurvey(p.Side.Dir)
 	}
 	p.tree = p.at.Space.Worktree(p.survey)
+	p.tree.Exclude(p.included)
 	return p.tree.Reset(ctx, commit, key)
 }
 

@@ -159,7 +159,7 @@ func TestAWorktreeHasWhatACheckoutHas(t *testing.T) {
 	}
 	p.Verify = "set -e; ls .env sub/.env; test ! -e secret -a ! -e notes\n" +
 		"for ref in trunk origin/trunk origin/HEAD; do test $(git rev-parse $ref) = $MUSTER_BASE; done"
-	e := NewRig(t).Run(Scripted("1", p, p.Verify+"; : >.gitignore; echo edited >.env"))
+	e := NewRig(t).Run(Scripted("1", p, p.Verify+"; : >.gitignore; echo edited >.env; git add -A"))
 	Equal(t, fmt.Sprint(e.Fate(), " ", e.Verdict(), " ", e.Change.Stat.Paths), "ok passed [{.gitignore 0 2 false}]")
 }
 
