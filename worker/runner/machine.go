@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"os"
 	"path/filepath"
 	"sync"
@@ -47,32 +46,4 @@ func Detect(dir string) (sandbox.Kernel, error) {
 	}
 	detected.Store(st.Dev, k)
 	return k, nil
-}
-
-// receiveListeners returns the sockets that a supervisor has opened on its
-// machine's loopback. It sends each with a byte, and then closes its end.
-func receiveListeners(from *os.File) (listeners []net.Listener) {
-	conn, err := net.FileConn(from)
-	if err != nil {
-		return nil
-	}
-	defer func() { _ = conn.Close() }()
-	for {
-		control := make([]byte, syscall.CmsgSpace(4))
-		n, size, _, _, err := conn.(*net.UnixConn).ReadMsgUnix(make([]byte, 1), control)
-		if err != nil || n == 0 {
-			return listeners
-		}
-		messages, _ := syscall.ParseSocketControlMessage(control[:size])
-		for _, message := range messages {
-			fds, _ := syscall.ParseUnixRights(&message)
-			for _, fd := range fds {
-				file := os.NewFile(uintptr(fd), "listener")
-				if listener, err := net.FileListener(file); err == nil {
-					listeners = append(listeners, listener)
-				}
-				_ = file.Close() // the listener has a copy
-			}
-		}
-	}
 }

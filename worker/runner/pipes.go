@@ -48,7 +48,7 @@ func (p *pipes) openSockets() (ours, theirs *os.File) {
 	}
 	syscall.CloseOnExec(ends[0])
 	syscall.CloseOnExec(ends[1])
-	ours, theirs = os.NewFile(uintptr(ends[0]), "listeners"), os.NewFile(uintptr(ends[1]), "listeners")
+	ours, theirs = os.NewFile(uintptr(ends[0]), "sockets"), os.NewFile(uintptr(ends[1]), "sockets")
 	p.files = append(p.files, ours, theirs)
 	return ours, theirs
 }

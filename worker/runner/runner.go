@@ -99,6 +99,7 @@ func Run(ctx context.Context, c Command) (Exit, error) {
 		return Exit{Code: -1, Stopped: true}, nil
 	}
 	c.Sandbox.Machine.HostNetwork, c.Sandbox.Machine.Ports = c.Wall.Lifted(), c.Wall.Ports()
+	c.Sandbox.Machine.Java = c.Wall.Java()
 	o, err := c.order()
 	if err != nil {
 		return Exit{}, err
@@ -164,11 +165,11 @@ func (c Command) supervised(ctx context.Context, o supervisor.Order) (supervisor
 		// A session of its own keeps the terminal's signals and prompts away.
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
 	}
-	var listeners *os.File
+	var handed *os.File
 	if o.Machine != nil {
 		c.Sandbox.Separate(cmd.SysProcAttr)
 		var theirs *os.File
-		listeners, theirs = p.openSockets()
+		handed, theirs = p.openSockets()
 		cmd.ExtraFiles = append(cmd.ExtraFiles, theirs)
 	}
 	p.connect(cmd, c)
@@ -186,8 +187,8 @@ func (c Command) supervised(ctx context.Context, o supervisor.Order) (supervisor
 	})
 	defer stop()
 
-	if listeners != nil {
-		defer c.Wall.Serve(receiveListeners(listeners))()
+	if handed != nil {
+		defer serveWall(c.Wall, handed)()
 	}
 
 	var rep supervisor.Report

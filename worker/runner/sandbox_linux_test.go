@@ -2,10 +2,12 @@ package runner_test
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
@@ -121,6 +123,40 @@ var probes = map[string]func(argument string) any{
 		_, errTerminal := os.OpenFile("/dev/ptmx", os.O_RDWR, 0)
 		return fmt.Sprint(errPort, errSocket, errTerminal)
 	},
+	"own": func(name string) any {
+		listener, err := net.Listen("tcp", ":0")
+		if err != nil {
+			return err
+		}
+		go func() { _ = http.Serve(listener, http.NotFoundHandler()) }()
+		proxy, _ := url.Parse(os.Getenv("HTTP_PROXY"))
+		client := http.Client{Transport: &http.Transport{Proxy: http.ProxyURL(proxy)}}
+		answer, err := client.Get(fmt.Sprintf("http://%s:%d", name, listener.Addr().(*net.TCPAddr).Port))
+		if err != nil {
+			return err
+		}
+		defer answer.Body.Close()
+		conn, err := net.Dial("tcp", proxy.Host)
+		if err != nil {
+			return err
+		}
+		var protocol, status string
+		fmt.Fprintf(conn, "CONNECT %s HTTP/1.0\r\n\r\nGET / HTTP/1.0\r\n\r\n", answer.Request.URL.Host)
+		_, _ = fmt.Fscanf(conn, "HTTP/1.1 200 OK\n\n%s %s", &protocol, &status)
+		return fmt.Sprint(answer.StatusCode, " ", status)
+	},
+	"interface": func(outside string) any {
+		eth, err := net.InterfaceByName("eth0")
+		if err != nil {
+			return err
+		}
+		udp, err := net.Dial("udp", outside) // which sends nothing
+		if err != nil {
+			return err
+		}
+		_, err = net.Dial("tcp", outside)
+		return fmt.Sprint(eth.Flags&net.FlagRunning, " ", udp.LocalAddr().(*net.UDPAddr).IP, " ", errors.Is(err, syscall.ENETUNREACH))
+	},
 	"keyring": func(string) any {
 		_, err := unix.KeyctlGetKeyringID(unix.KEY_SPEC_PROCESS_KEYRING, false)
 		return err
@@ -213,6 +249,35 @@ func TestTheHostsServicesAnswerOnlyIfListed(t *testing.T) {
 	h.Wall = closed.Listing("open")
 	if h.probe("dial", address) != "true" {
 		t.Error("with the wall lifted, the service does not answer")
+	}
+}
+
+func TestTheProxyLeadsBackToACommandsOwnServers(t *testing.T) {
+	h, blocked := newHost(t, sandboxtest.Need(t)), new(wall.Blocked)
+	h.Wall = wall.New(wall.Host, func(string) string { return "" }).Telling(blocked)
+	names := []string{"localhost", "app.localhost", "127.0.0.2", "0.0.0.0"}
+	if _, err := os.Stat("/proc/net/if_inet6"); err == nil {
+		names = append(names, "[::1]", "[::]")
+	}
+	for _, name := range names {
+		if got := h.probe("own", name); got != "404 404" {
+			t.Errorf("by a request and by a tunnel, %s gave %q", name, got)
+		}
+	}
+	if len(blocked.List()) > 0 {
+		t.Errorf("blocked is %q", blocked.List())
+	}
+}
+
+func TestAMachineHasAnAddressThatLeadsNowhere(t *testing.T) {
+	h := newHost(t, sandboxtest.Need(t))
+	h.says("sort /etc/hosts | uniq -d; touch /run/lock/a /var/lock/b; test ! -e /proc/self/fd/5", "")
+	got := h.probe("interface", "192.0.2.1:9")
+	if _, err := os.Stat("/proc/sys/net/bridge"); err != nil && strings.Contains(got, "no such network interface") {
+		t.Skip("this kernel has no bridges")
+	}
+	if want := "running " + sandbox.Address.String() + " true"; got != want {
+		t.Errorf("eth0, its address and whether TCP fails at once are %q, want %q", got, want)
 	}
 }
 

@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"maps"
+	"net/netip"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -16,6 +17,9 @@ const (
 	// spareHome is the home where the person's own path cannot be used.
 	spareHome = Top + "/home"
 )
+
+// Address is every machine's own, beside loopback. It is set aside for examples, so no real host has it.
+var Address = netip.AddrFrom4([4]byte{192, 0, 2, 254})
 
 // The parts of a layer's folder. Each toolchain under the home has one more.
 const (
@@ -42,6 +46,8 @@ type Machine struct {
 
 	HostNetwork bool  // it shares the host's network, and has no loopback of its own
 	Ports       []int // on its own loopback, at which the worker answers
+	// Java are properties, as name=value, that each JDK has among its network defaults.
+	Java []string
 }
 
 // Home returns the path of a command's home on its machine. If it can, that is

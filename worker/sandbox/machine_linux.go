@@ -57,6 +57,7 @@ func (p Plan) listen() (listeners []int, err error) {
 	if err := raiseLoopback(); err != nil {
 		return nil, fmt.Errorf("bring loopback up: %w", err)
 	}
+	addInterface()
 	// As in a container, a test's server may take port 80.
 	_ = os.WriteFile("/proc/sys/net/ipv4/ip_unprivileged_port_start", []byte("0"), 0)
 	for _, port := range p.Ports {

@@ -52,6 +52,7 @@ var fixed = []Mount{
 	{Kind: Link, Target: "/dev/ptmx", Source: "pts/ptmx"}, {Kind: Link, Target: "/dev/fd", Source: "/proc/self/fd"},
 	{Kind: Link, Target: "/dev/stdin", Source: "fd/0"}, {Kind: Link, Target: "/dev/stdout", Source: "fd/1"},
 	{Kind: Link, Target: "/dev/stderr", Source: "fd/2"}, {Kind: Link, Target: "/var/run", Source: "/run"},
+	{Kind: Link, Target: "/run/lock", Source: "/var/tmp"}, {Kind: Link, Target: "/var/lock", Source: "/var/tmp"},
 }
 
 // Plan looks at the host's files, and returns the machine that p describes.
@@ -76,12 +77,18 @@ func (p Policy) Plan() Plan {
 			mounts = append(mounts, Mount{Kind: Text, Target: path, Source: text})
 		}
 	}
+	for path, text := range p.jdks {
+		if len(m.Java) > 0 {
+			mounts = append(mounts, Mount{Kind: Text, Target: path, Source: text + "\n" + strings.Join(m.Java, "\n") + "\n"})
+		}
+	}
 	slices.SortFunc(mounts, func(a, b Mount) int {
 		return cmp.Or(strings.Compare(a.Target, b.Target), cmp.Compare(b.Kind, a.Kind))
 	})
 	mounts = slices.CompactFunc(mounts, func(a, b Mount) bool { return a.Target == b.Target })
 	for i, mount := range mounts {
-		mounts[i].Optional = mount.Target != home && within(mount.Target, home)
+		_, jdk := p.jdks[mount.Target] // which may have been removed since
+		mounts[i].Optional = jdk || mount.Target != home && within(mount.Target, home)
 	}
 	return Plan{Kernel: p.Kernel, Mounts: mounts, HostNetwork: m.HostNetwork, Ports: m.Ports, Root: os.Geteuid() == 0}
 }

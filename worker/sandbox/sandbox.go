@@ -25,6 +25,7 @@ type Policy struct {
 	own        []string // muster's data and credentials, which no toolchain opens
 	home       string   // the person's, which no toolchain opens either
 	user       User
+	jdks       map[string]string // their files of network defaults
 }
 
 // Reading returns p with further paths to read.

@@ -51,7 +51,7 @@ func New(k Kernel, h Host) Policy {
 	for _, dir := range t.follow(filepath.SplitList(h.Path)...) {
 		t.pathEntry(dir)
 	}
-	t.toolchains = t.Read
+	t.toolchains, t.jdks = t.Read, t.javaDefaults(h.Toolchains, h.Path)
 	return t.Policy
 }
 

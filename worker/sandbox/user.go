@@ -46,7 +46,7 @@ func (p Policy) etc() map[string]string {
 	if !p.Machine.HostNetwork {
 		// The host's own name has to lead to loopback, and an unknown name to "not found" at once.
 		name, _ := os.Hostname()
-		files["/etc/hosts"] = "127.0.0.1 localhost\n127.0.0.1 " + name + "\n" + loopbackLines(hostFile("/etc/hosts"))
+		files["/etc/hosts"] = loopbackLines("127.0.0.1 localhost\n127.0.0.1 " + name + "\n" + hostFile("/etc/hosts"))
 		files["/etc/nsswitch.conf"] = "passwd: files\ngroup: files\nhosts: files\nservices: files\nprotocols: files\n"
 	}
 	return files
@@ -63,11 +63,22 @@ func withEntry(file, name string, id int, rest string) string {
 	return text.String() + fmt.Sprintf("%s:x:%d:%s\n", name, id, rest)
 }
 
+// loopbackLines returns those of a hosts file, with each name once for each
+// address: a server that listens on all of a name's would fail at the second.
 func loopbackLines(hosts string) string {
 	var text strings.Builder
+	seen := map[[2]string]bool{}
 	for line := range strings.SplitSeq(hosts, "\n") {
-		if strings.HasPrefix(line, "127.") || strings.HasPrefix(line, "::1") {
-			text.WriteString(line + "\n")
+		line, _, _ = strings.Cut(line, "#")
+		if !strings.HasPrefix(line, "127.") && !strings.HasPrefix(line, "::1") {
+			continue
+		}
+		fields := strings.Fields(line)
+		for _, name := range fields[1:] {
+			if entry := [2]string{fields[0], name}; !seen[entry] {
+				seen[entry] = true
+				text.WriteString(fields[0] + " " + name + "\n")
+			}
 		}
 	}
 	return text.String()

@@ -45,6 +45,8 @@ type route struct {
 	listed    bool         // by name, and not by default or by a wildcard
 	addresses []netip.Addr // these were judged, so no later answer of the resolver's counts
 	upstream  *url.URL     // nil: direct
+	// unlessInside is set if the addresses are the command's own. It is the answer if nothing listens there.
+	unlessInside *refusal
 }
 
 var (

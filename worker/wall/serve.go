@@ -31,15 +31,16 @@ var quiet = log.New(io.Discard, "", 0)
 // A server is a wall at work for one command.
 type server struct {
 	Wall
+	inside    Inside
 	life      context.Context
 	transport *http.Transport
 	serving   sync.WaitGroup // each listener and each connection
 }
 
 // Serve answers on listeners at the wall's Ports. stop closes them and all their connections.
-func (w Wall) Serve(listeners []net.Listener) (stop func()) {
+func (w Wall) Serve(listeners []net.Listener, inside Inside) (stop func()) {
 	life, cancel := context.WithCancel(context.Background())
-	s := &server{Wall: w, life: life}
+	s := &server{Wall: w, inside: inside, life: life}
 	s.transport = &http.Transport{DisableCompression: true, Proxy: upstreamOf, DialContext: s.dial, IdleConnTimeout: time.Minute}
 	proxy := &http.Server{
 		Handler: s, ErrorLog: quiet, ReadHeaderTimeout: time.Minute, MaxHeaderBytes: 64 << 10,
@@ -83,7 +84,7 @@ func (s *server) forward(listener net.Listener, port int) {
 		}
 		s.serving.Go(func() {
 			defer func() { <-places }()
-			if outside, err := s.open(s.life, r); err == nil {
+			if outside, err := s.reach(r); err == nil {
 				join(s.life, inside, outside)
 			}
 			_ = inside.Close()
@@ -104,6 +105,11 @@ func (s *server) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 		return
 	}
 	r, err := s.find(request.Context(), scheme, h)
+	if refused, ok := errors.AsType[*refusal](err); ok {
+		if own := ownAddresses(target); own != nil {
+			r, err = route{host: h, addresses: own, unlessInside: refused}, nil
+		}
+	}
 	switch {
 	case err != nil:
 		s.fail(w, request, err)
@@ -128,7 +134,7 @@ func (s *server) fail(w http.ResponseWriter, _ *http.Request, err error) {
 }
 
 func (s *server) tunnel(w http.ResponseWriter, request *http.Request, r route) {
-	outside, err := s.open(s.life, r)
+	outside, err := s.reach(r)
 	if err != nil {
 		s.fail(w, request, err)
 		return
@@ -143,7 +149,8 @@ func (s *server) tunnel(w http.ResponseWriter, request *http.Request, r route) {
 	_, _ = io.WriteString(conn, "HTTP/1.1 200 OK\r\n\r\n") // a failure shows in the copying
 	early, _ := buffered.Peek(buffered.Reader.Buffered())
 	var inside net.Conn = readingFrom{conn, io.MultiReader(strings.NewReader(string(early)), conn)}
-	if !slices.ContainsFunc(s.listed, func(entry messages.Host) bool { return entry.Covers(r.host) }) {
+	listed := slices.ContainsFunc(s.listed, func(entry messages.Host) bool { return entry.Covers(r.host) })
+	if !listed && r.unlessInside == nil {
 		// A registry shares its addresses with other sites, which a handshake could name.
 		var name string
 		if name, inside = serverName(inside); !strings.EqualFold(name, r.host.Name) {
@@ -167,5 +174,5 @@ func (s *server) dial(ctx context.Context, network, address string) (net.Conn, e
 	if r.upstream != nil {
 		return s.network.DialContext(s.life, network, address)
 	}
-	return s.open(s.life, r)
+	return s.reach(r)
 }

@@ -98,7 +98,7 @@ func serve(t *testing.T, w Wall, port int) (address string, stop func()) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	stop = w.Serve([]net.Listener{at{listener, port}})
+	stop = w.Serve([]net.Listener{at{listener, port}}, func(netip.AddrPort) net.Conn { return nil })
 	t.Cleanup(stop)
 	return listener.Addr().String(), stop
 }

@@ -21,8 +21,8 @@ const (
 	// Name is the only argument of a process that is a supervisor.
 	Name = "muster-supervisor"
 	// The supervisor's pipes from and to the worker, and the socket by which it
-	// hands over its machine's listeners.
-	ordersFD, reportFD, listenersFD = 3, 4, 5
+	// hands over its machine's listeners, and then answers each Dial.
+	ordersFD, reportFD, socketsFD = 3, 4, 5
 
 	// grace is the time between asking a command to stop and killing it.
 	grace = 3 * time.Second
@@ -107,6 +107,7 @@ func supervise(orders *gob.Decoder) (Report, error) {
 	ended, childless := make(chan syscall.WaitStatus, 1), make(chan struct{})
 	go reap(pid, ended, childless)
 	if o.Machine != nil {
+		go answerDials()
 		defer sweep(everyProcess, childless)
 	} else {
 		defer sweep(pid, childless)
@@ -178,9 +179,10 @@ func build(plan *sandbox.Plan) error {
 	}
 	listeners, err := plan.Build()
 	for _, fd := range listeners {
-		err = errors.Join(err, unix.Sendmsg(listenersFD, []byte{0}, unix.UnixRights(fd), nil, 0), unix.Close(fd))
+		err = errors.Join(err, unix.Sendmsg(socketsFD, []byte{0}, unix.UnixRights(fd), nil, 0), unix.Close(fd))
 	}
-	return errors.Join(err, unix.Close(listenersFD))
+	syscall.CloseOnExec(socketsFD)
+	return errors.Join(err, unix.Sendmsg(socketsFD, []byte{0}, nil, nil, 0)) // that was the last
 }
 
 // reap waits for every child, adopted ones included, and passes on the status
