@@ -190,7 +190,7 @@ func (s *submissions) share() int64 { return int64(min(max(s.weight, 1), intakeW
 func (s *submissions) decide(l *loop) {
 	defer l.machine.Intake.Forget()
 	for _, item := range s.items {
-		item.refusal = cmp.Or(item.refusal, s.recall(l.machine.Intake, item.request))
+		item.refusal = cmp.Or(item.refusal, l.machine.Intake.Recall(s.source, item.request.After, s.intake.archive.Recall))
 		blob := item.request.TextBlob
 		accepted := l.machine.Intake.Submit(s.source, item.request, s.sent, item.refusal)
 		item.claim.End(accepted)
@@ -199,26 +199,6 @@ func (s *submissions) decide(l *loop) {
 		}
 	}
 	l.header.Inbox, l.mustCommit = s.position, true
-}
-
-// recallLimit is how long the loop waits for the archive.
-const recallLimit = 5 * time.Second
-
-// recall reads the archived tasks that a request builds on. That holds the
-// loop up, but at any earlier moment one more task could have left memory.
-func (s *submissions) recall(in *state.Intake, request *messages.Request) error {
-	numbers := in.Wants(s.source, request)
-	if len(numbers) == 0 {
-		return nil
-	}
-	ctx, cancel := context.WithTimeout(context.Background(), recallLimit)
-	defer cancel()
-	tasks, err := s.intake.archive.Get(ctx, numbers)
-	if err != nil {
-		return fmt.Errorf("the tasks that it builds on cannot be read from the archive: %w", err)
-	}
-	in.Recall(tasks)
-	return nil
 }
 
 func (s *submissions) look(*loop) bool { return true }

@@ -24,7 +24,9 @@ type Change struct {
 	// Foreign, if set, is the patch blob of a change that no step of this task has stored:
 	// an earlier task's, or a person's upload. Its bundle has that name with "bundle" for "patch".
 	Foreign string `json:"foreign,omitempty"`
-	Stat    Stat   `json:"diffstat"`
+	// OnPull says that Base may be a commit of a pull request that was never merged, whose work belongs to the change.
+	OnPull bool `json:"on_pull,omitempty"`
+	Stat   Stat `json:"diffstat"`
 	// Flags are those that the change shows by itself, one for each name.
 	Flags []Flag `json:"flags,omitempty"`
 

@@ -25,6 +25,10 @@ func (s *commands) followUp(
 		if number, _ := state.Number(old.ID); !m.Archive.Holds(old.ID) && !s.tasks.archive.Has(number) {
 			return state.NoTask(old.ID)
 		}
+		defer m.Intake.Forget()
+		if err := m.Intake.Recall(old.Source, state.BuildsOn(old), s.tasks.archive.Recall); err != nil {
+			return messages.ErrUnavailable.Errorf("%v", err)
+		}
 		id, refusal = m.Intake.FollowUp(who(m.Views), old, c)
 		return refusal
 	})

@@ -34,6 +34,9 @@ func (s *state) foldTask(e *messages.Event) {
 		attempts := t.Attempts
 		pullWas = t.Following.Status.String()
 		s.money.fold(t, e)
+		if e.Type == messages.TaskFooting && !t.Ground.Has(e.Footing.Task) {
+			s.buildOn(t, e.Footing.Task)
+		}
 		t.apply(e)
 		s.requests.fold(t, e, attempts)
 	}

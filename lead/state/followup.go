@@ -14,6 +14,7 @@ const maxEarlier = 96 << 10
 // FollowUp starts a new task from a reply to a final one, and returns its id. It has
 // that task's project, agent, conversation and unpublished work, and is admitted
 // as a submission of the caller's would be. old is its view, with its whole text.
+// Recall what BuildsOn returns first.
 func (in *Intake) FollowUp(who flow.Caller, old *messages.Task, c *messages.Command) (id string, err error) {
 	if err := flow.CheckReply(c); err != nil {
 		return "", err
@@ -46,11 +47,32 @@ func (in *Intake) FollowUp(who flow.Caller, old *messages.Task, c *messages.Comm
 	if len(request.ReplyTo) > messages.MaxReplyTo {
 		return "", messages.ErrInvalid.Errorf("reply_to may have %d bytes", messages.MaxReplyTo)
 	}
+	request.After = BuildsOn(old)
+	footings, _ := in.ground(who.Source, request)
 	choice, err := in.admit(who.Source, request)
 	if err = cmp.Or(err, in.rates.Take(in.settings, who.Source, who.Sender, in.now)); err != nil {
 		return "", messages.ErrRefused.Errorf("%v", err)
 	}
-	return in.add(messages.Event{Type: messages.TaskAccepted, Source: who.Source, Key: request.Key, Request: request, Choice: choice}).ID, nil
+	e := messages.Event{Type: messages.TaskAccepted, Source: who.Source, Key: request.Key, Request: request, Choice: choice}
+	return in.add(e, footings...).ID, nil
+}
+
+// BuildsOn returns the tasks that the follow-up of a final one builds on: that one, if it is
+// on a branch of its own, and else those under it that the project's branch may lack.
+func BuildsOn(old *messages.Task) []string {
+	switch {
+	case old.Own != nil:
+		return nil
+	case awaitsMerge(old):
+		return []string{old.ID}
+	default:
+		return unlandedUnder(old)
+	}
+}
+
+// awaitsMerge reports whether a task was published to a branch of its own, of which muster hears no more.
+func awaitsMerge(v *messages.Task) bool {
+	return v.State == messages.Shipped && v.Published.OnOwnBranch()
 }
 
 func followUp(old *messages.Task, c *messages.Command) *messages.Request {
@@ -88,11 +110,20 @@ func followUp(old *messages.Task, c *messages.Command) *messages.Request {
 			break
 		}
 	}
-	if old.Patch != "" && old.State != messages.Shipped && old.State != messages.Merged {
-		r.From = &messages.Change{
-			Base: string(old.Base), Root: old.Root, Tree: string(old.Tree), Stat: *cmp.Or(old.Stat, &messages.Stat{}),
-			Foreign: old.Patch, PatchSum: old.PatchSum, Flags: old.FlagDetails,
-		}
-	}
+	r.From = workOf(old)
 	return r
+}
+
+// workOf returns the change that a follow-up takes over as its own, or nil. No task can
+// build on one of `muster run`, so that one's is taken over even from its branch.
+func workOf(old *messages.Task) *messages.Change {
+	published := old.State == messages.Shipped || old.State == messages.Merged
+	if old.Patch == "" || published && (old.Own == nil || !awaitsMerge(old)) {
+		return nil
+	}
+	return &messages.Change{
+		Base: string(old.Base), Root: old.Root, Tree: string(old.Tree), Stat: *cmp.Or(old.Stat, &messages.Stat{}),
+		Foreign: old.Patch, PatchSum: old.PatchSum, Flags: old.FlagDetails,
+		OnPull: old.Published != nil && old.Published.Pull != nil && old.Runs > 1,
+	}
 }

@@ -47,10 +47,7 @@ func (in *Intake) Submit(source string, request *messages.Request, stored time.T
 			Channel: messages.Head(request.Channel, messages.MaxField), Sender: messages.Head(request.Sender, messages.MaxField),
 		}}
 	}
-	t := in.add(e)
-	for i := range footings {
-		in.tell(t, &footings[i])
-	}
+	in.add(e, footings...)
 	return err == nil
 }
 
@@ -89,8 +86,8 @@ func (in *Intake) TaskOfKey(source, key string) (string, bool) {
 	return "", false
 }
 
-// add emits the event that makes a task.
-func (s *state) add(e messages.Event) *Task {
+// add emits the event that makes a task, and tells it how those that it builds on stand.
+func (s *state) add(e messages.Event, footings ...messages.Footing) *Task {
 	e.Task = strconv.FormatUint(s.tasks.lastID+1, 10)
 	if e.Choice != nil {
 		e.Choice.Branch = s.nameBranch(e.Choice.Project, &e.Request.Submission, 0, nil)
@@ -99,6 +96,9 @@ func (s *state) add(e messages.Event) *Task {
 	t := s.tasks.get(e.Task)
 	if t.next.Record != nil {
 		s.advance(t)
+	}
+	for i := range footings {
+		s.tell(t, &footings[i])
 	}
 	return t
 }

@@ -30,6 +30,8 @@ type Issue struct {
 	Updated time.Time       `json:"updated"`
 	// Last is the task once it is final, for a reply to follow up. That may come after it has left memory.
 	Last *messages.Task `json:"last,omitempty"`
+	// Shipped is the latest of its tasks that went to a branch of its own, for follow-ups to build on.
+	Shipped *messages.Task `json:"shipped,omitempty"`
 
 	closed time.Time // when a look first found it so
 }
@@ -74,7 +76,9 @@ func (all Issues) foldTask(t *Task, e *messages.Event) {
 	if issue := all[project][ref.Number]; issue != nil && issue.Task == t.ID {
 		issue.Notice, issue.Updated = t.Notice(), e.Time
 		if t.State().Final() && t.State() != messages.Refused && issue.Key != "" {
-			issue.Last = new(t.View())
+			if issue.Last = new(t.View()); awaitsMerge(issue.Last) {
+				issue.Shipped = issue.Last
+			}
 		}
 	}
 }
@@ -139,6 +143,10 @@ func (f *follower) reply(issue *Issue, who flow.Caller, c *messages.Command) (er
 	case f.openTask(issue) != nil:
 		err = f.commands.Do(who, c)
 	case issue.Last != nil:
+		defer f.intake.Forget()
+		if shipped := issue.Shipped; shipped != nil && f.now.Sub(shipped.Updated) < f.settings.Retention { // else its blobs are gone
+			f.intake.remember(shipped)
+		}
 		_, err = f.intake.FollowUp(who, issue.Last, c)
 	}
 	return err

@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/muster/muster/lead/state"
 	"github.com/muster/muster/messages"
 	"github.com/muster/muster/policy/flow"
 )
@@ -29,6 +30,7 @@ var update = flag.Bool("update", false, "rewrite the expected output in testdata
 //	VERB ID... [WORD...]     a person's command, with "publish" or "force"
 //	wait                     a second passes
 //	archive                  the final tasks leave memory
+//	follow ID                a reply to one of those
 //	show ID...
 //
 // The lead restarts from a snapshot before each.
@@ -69,7 +71,7 @@ type scenario struct {
 	*rig
 	t        *testing.T
 	given    map[string]messages.Assignment // the latest, by task
-	archived []*messages.Task
+	archived map[string]*messages.Task
 	out      []string
 }
 
@@ -84,7 +86,7 @@ func (s *scenario) play(words []string) {
 	}
 	switch verb, args := words[0], words[1:]; verb {
 	case "fleet":
-		s.rig, s.given, s.archived = newRig(s.t, strings.Join(args[1:], " ")), map[string]messages.Assignment{}, nil
+		s.rig, s.given, s.archived = newRig(s.t, strings.Join(args[1:], " ")), map[string]messages.Assignment{}, map[string]*messages.Task{}
 		s.sessions["w1"] = "first"
 		s.must(s.Leases.Report("w1", &messages.Report{Session: "first", Hello: s.hello("w1", number(args[0]))}))
 	case "submit":
@@ -100,11 +102,13 @@ func (s *scenario) play(words []string) {
 		s.out = s.out[:said]
 	case "end":
 		s.endStep(args[0], args[1:])
+	case "follow":
+		s.followUp(args[0])
 	case "wait":
 		s.pass(time.Second)
 	case "archive":
 		for _, task := range s.Archive.AppendFinished(nil, 100) {
-			s.archived = append(s.archived, &task)
+			s.archived[task.ID] = &task
 		}
 		s.Archive.Forget(func(uint64) bool { return true })
 	case "show":
@@ -132,8 +136,24 @@ func (s *scenario) submitWith(args []string) {
 			sub.Project = value
 		}
 	}
-	s.Intake.Recall(s.archived)
+	s.recall(sub.After)
 	s.Intake.Submit(messages.SourceCLI, &messages.Request{Submission: sub}, s.now, nil)
+}
+
+func (s *scenario) recall(after []string) {
+	s.must(s.Intake.Recall(messages.SourceCLI, after, func(numbers []uint64) (tasks []*messages.Task, _ error) {
+		for _, n := range numbers {
+			tasks = append(tasks, s.archived[fmt.Sprint(n)])
+		}
+		return tasks, nil
+	}))
+}
+
+func (s *scenario) followUp(id string) {
+	old := s.archived[id]
+	s.recall(state.BuildsOn(old))
+	_, err := s.Intake.FollowUp(flow.Operator("ann"), old, &messages.Command{Feedback: "more"})
+	s.must(err)
 }
 
 func (s *scenario) command(verb messages.Verb, args []string) {

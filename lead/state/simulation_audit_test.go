@@ -93,6 +93,10 @@ func (a *audit) check(e *messages.Event) {
 	if t != nil {
 		request = t.request
 	}
+	if e.Footing != nil && !slices.Contains(request.After, e.Footing.Task) { // it was handed on
+		t.request = new(*request)
+		t.request.After = append(slices.Clip(request.After), e.Footing.Task)
+	}
 	if err := a.books.enter(e, request); err != nil {
 		a.fail(e.Task, "at event %d: %v", e.Seq, err)
 	}

@@ -15,11 +15,15 @@ func (s *simulation) buildOnOthers(submission *messages.Submission) {
 		submission.After = append(submission.After, fmt.Sprint(s.lastID()-s.rand.IntN(4)))
 	}
 	s.Intake.Forget()
-	for _, number := range s.Intake.Wants("", &messages.Request{Submission: *submission}) {
-		if task, has := s.archived[number]; has {
-			s.Intake.Recall([]*messages.Task{&task})
+	_ = s.Intake.Recall("", submission.After, func(numbers []uint64) ([]*messages.Task, error) {
+		tasks := make([]*messages.Task, len(numbers))
+		for i, number := range numbers {
+			if task, has := s.archived[number]; has {
+				tasks[i] = &task
+			}
 		}
-	}
+		return tasks, nil
+	})
 }
 
 // submitSeveral queues a few plain tasks, some on top of others, so that there is enough to make trains of.

@@ -33,7 +33,7 @@ func byID(f messages.Footing, id string) int {
 
 func newGround(ids []string) (g Ground) {
 	for _, id := range ids {
-		g.Footings = append(g.Footings, messages.Footing{Dependency: messages.Dependency{Task: id, Stand: messages.StandWorking}})
+		g.Footings = append(g.Footings, Unknown(id))
 	}
 	if len(ids) > 0 {
 		slices.SortFunc(g.Footings, func(a, b messages.Footing) int { return byID(a, b.Task) })
@@ -42,9 +42,39 @@ func newGround(ids []string) (g Ground) {
 	return g
 }
 
+// footing returns that of a task, or nil if the ground lacks it.
 func (g *Ground) footing(id string) *messages.Footing {
-	i, _ := slices.BinarySearchFunc(g.Footings, id, byID)
-	return &g.Footings[i]
+	if i, has := slices.BinarySearchFunc(g.Footings, id, byID); has {
+		return &g.Footings[i]
+	}
+	return nil
+}
+
+// Has reports whether that task is one of the ground's.
+func (g *Ground) Has(id string) bool { return g.footing(id) != nil }
+
+// widen adds a task, unless the ground has it.
+func (g *Ground) widen(id string) {
+	if i, has := slices.BinarySearchFunc(g.Footings, id, byID); !has {
+		g.Footings = slices.Insert(g.Footings, i, Unknown(id))
+		g.Stands[messages.StandWorking]++
+	}
+}
+
+// Unknown is the footing of a task of which there has been no news.
+func Unknown(id string) messages.Footing {
+	return messages.Footing{Dependency: messages.Dependency{Task: id, Stand: messages.StandWorking}}
+}
+
+// HandsOn returns the unlanded work under a task that is done. It has no change to carry
+// that, so those that build on it build on that work directly.
+func (t *Task) HandsOn() (footings []messages.Footing) {
+	if t.State() != messages.Done || t.Ground.unlanded() == 0 {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(t.Ground.Footings), func(f messages.Footing) bool {
+		return f.Stand == messages.StandLanded
+	})
 }
 
 // firm reports whether there is something to start on for each task.
@@ -58,7 +88,10 @@ func (g *Ground) unlanded() int { return len(g.Footings) - g.Stands[messages.Sta
 func (g *Ground) underWay() bool { return g.firm() && g.Stands[messages.StandReady] == 0 }
 
 // Knows reports whether the task would learn nothing from a Standing of one that it builds on.
-func (t *Task) Knows(f *messages.Footing) bool { return SameNews(t.Ground.footing(f.Task), f) }
+func (t *Task) Knows(f *messages.Footing) bool {
+	old := t.Ground.footing(f.Task)
+	return old != nil && SameNews(old, f)
+}
 
 // SameNews reports whether a later footing says nothing that an earlier one of that task does not.
 func SameNews(old, f *messages.Footing) bool {
@@ -70,6 +103,7 @@ func SameNews(old, f *messages.Footing) bool {
 // learn takes in a footing. The approval of what was built on other work does not outlast that work.
 func (t *Task) learn(e *messages.Event) {
 	g, f := &t.Ground, e.Footing
+	g.widen(f.Task)
 	old := g.footing(f.Task)
 	g.Stands[old.Stand]--
 	g.Stands[f.Stand]++

@@ -128,3 +128,18 @@ func TestACommitThatTheBranchHasDroppedStaysGone(t *testing.T) {
 	Equal(t, e.Reason, "")
 	Equal(t, e.Change.Base+" "+e.Change.Stat.String(), s.remote("rev-parse trunk")+" 2 files changed, +1 -1")
 }
+
+func TestAFollowUpHasAllOfAPullRequestThatWasNeverMerged(t *testing.T) {
+	s := newStand(t, messages.PublishBranch)
+	rework := Scripted("2", &s.project, "echo three >a")
+	rework.PullBranch = s.published(s.approved("1", "echo two >a; touch first")).Branch
+	change := s.Run(rework).Change
+	change.Foreign, change.OnPull = change.Blob("2", messages.BlobPatch), true
+	s.advance("touch theirs")
+
+	next := Scripted("3", &s.project, "cat a first theirs >all")
+	next.From, next.Move = change, true
+	e := s.stranger().Run(next)
+	Equal(t, e.Reason, "")
+	Equal(t, e.Change.Stat.String(), "3 files changed, +2 -1")
+}

@@ -63,6 +63,12 @@ func (c Changes) Carry(ctx context.Context, task string, change *messages.Change
 		return "", err
 	case onto == change.Base:
 		return change.Tree, nil
+	case change.OnPull && change.Root == "":
+		fork, err := c.Space.ForkPoint(ctx, onto, change.Base)
+		if err != nil {
+			return "", err
+		}
+		return c.Space.Carry(ctx, fork, change.Tree, onto)
 	default:
 		return c.Space.Carry(ctx, change.Base, change.Tree, onto)
 	}
