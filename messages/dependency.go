@@ -54,4 +54,12 @@ type Ground struct {
 	Footings []Footing `json:"footings,omitempty"`
 	// Sole says that the task builds on no other than the one in Footings.
 	Sole bool `json:"sole,omitempty"`
+	// Unsure names the Footings that count only if their branch turns out to be the project's.
+	Unsure []Bound `json:"unsure,omitempty"`
+}
+
+// A Bound is the branch that a task's change is bound for.
+type Bound struct {
+	Task   string `json:"task"`
+	Branch string `json:"branch,omitempty"` // empty: the remote's default
 }

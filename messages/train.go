@@ -5,7 +5,7 @@ import "strings"
 // A Train has a StepPrepare put other tasks' commits before its own, and check them all at once.
 type Train struct {
 	Ahead []Car `json:"ahead,omitempty"`
-	// Projects are those that share the repository and the branch.
+	// Projects are those that share the repository, and may share the branch.
 	Projects []Project `json:"projects"`
 	// Broken are tests that a longer train has broken. One that fails again needs no second look.
 	Broken []string `json:"broken,omitempty"`

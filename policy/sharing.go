@@ -19,17 +19,20 @@ func (p *Project) Destination() Destination {
 	return Destination{repo, p.Branch}
 }
 
-// SameBranch reports whether two projects are one, or share their Destination.
-func (s *Settings) SameBranch(a, b string) bool {
+// SameBranch reports whether two projects may land on one branch. That is not sure if just
+// one of them names its branch, since only a worker can ask which is the repository's default.
+func (s *Settings) SameBranch(a, b string) (may, sure bool) {
 	first, known := s.Projects[a]
 	second := s.Projects[b]
-	return a == b || known && first.Destination() == second.Destination()
+	one, other := first.Destination(), second.Destination()
+	sure = a == b || known && one == other
+	return sure || known && one.Repo == other.Repo && (one.Branch == "" || other.Branch == ""), sure
 }
 
-// Sharing returns the projects with the Destination of that one, in the order of their names.
+// Sharing returns the projects that may land on the same branch as that one, in the order of their names.
 func (s *Settings) Sharing(name string) (projects []messages.Project) {
 	for other, p := range s.Projects {
-		if s.SameBranch(name, other) {
+		if may, _ := s.SameBranch(name, other); may {
 			projects = append(projects, p.Project)
 		}
 	}

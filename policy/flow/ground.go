@@ -217,8 +217,15 @@ func endedAs(id string, state messages.State, at *messages.Published) messages.D
 func (t *Task) Under(s *policy.Settings) messages.Ground {
 	g := messages.Ground{Version: t.Ground.Version}
 	for _, f := range t.Ground.Footings {
-		if f.Change != nil && s.SameBranch(f.Project, t.Choice.Project) {
+		if f.Change == nil {
+			continue
+		}
+		may, sure := s.SameBranch(f.Project, t.Choice.Project)
+		if may {
 			g.Footings = append(g.Footings, f)
+		}
+		if may && !sure {
+			g.Unsure = append(g.Unsure, messages.Bound{Task: f.Task, Branch: s.Projects[f.Project].Branch})
 		}
 	}
 	g.Sole = len(g.Footings) == 1 && len(t.Ground.Footings) == 1

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/muster/muster/git"
 	"github.com/muster/muster/messages"
@@ -12,16 +13,15 @@ import (
 // A topic is the branch of a task that the job's builds on, at its head.
 type topic struct{ task, branch, head string }
 
-func (p planner) fetchHead(ctx context.Context, branch string) (string, error) {
-	base, err := p.Clone.Fetch(ctx, git.Source{Repo: p.Remote.Project.Repo, Branch: branch})
-	return base.Commit, err
-}
-
 // unmerged returns the branches of the tasks that the job's builds on, if the project's lacks their work.
 // One that is gone was merged or given up, and its commits must not come back.
 func (p planner) unmerged(ctx context.Context) (topics []topic, err error) {
+	ground, err := p.Remote.Ground(ctx, p.Ground)
+	if err != nil {
+		return nil, err
+	}
 	var trunk string
-	for _, f := range p.Ground.Footings {
+	for _, f := range ground.Footings {
 		if f.Stand != messages.StandPublished || p.branches.Heads[f.Published.Branch] == "" {
 			continue
 		}
@@ -79,7 +79,8 @@ func (p planner) onTopics(ctx context.Context, trunk string, topics []topic) (Pr
 	if !p.Ground.Sole { // the others may have landed there
 		heads = append(heads, trunk)
 	}
-	parent, err := b.git.Join(ctx, b.author, heads, b.signedOff("Merge the work that task "+p.Task+" builds on\n"))
+	message := "Merge the work that task " + p.Task + " builds on\n\n" + signOff(p.Plan.Project, b.author)
+	parent, err := b.git.Join(ctx, b.author, heads, strings.TrimSpace(message)+"\n")
 	if errors.As(err, new(git.Conflict)) {
 		return Prepared{}, fmt.Errorf("the branches that it builds on do not combine, so merge one first: %w", err)
 	} else if err != nil {
@@ -93,14 +94,7 @@ func (p planner) onTopics(ctx context.Context, trunk string, topics []topic) (Pr
 	if !p.red() && !b.judgedOn(ctx, parent) {
 		trial := b.trial(first.head, made)
 		trial.Unreviewed = true
-		built.Check, err = b.recheck(ctx, first.branch, trial, []messages.Verify{p.Publication.Verify})
+		built.Check, err = b.recheck(ctx, first.branch, trial, b.allowed())
 	}
 	return built, err
-}
-
-func (b builder) signedOff(message string) string {
-	if signer := b.signer(); signer != "" {
-		return message + "\nSigned-off-by: " + signer + "\n"
-	}
-	return message
 }

@@ -76,7 +76,7 @@ func (b builder) seal(ctx context.Context, content string, parents ...string) (c
 	if old, err := b.git.TreeOf(ctx, parent); err != nil || old == tree && len(parents) == 1 {
 		return commit{parent, old, parent}, err
 	}
-	message := commitMessage(b.Assignment, b.signer())
+	message := commitMessage(b.Assignment) + signOff(b.Plan.Project, b.author)
 	made.id, err = b.author.Commit(ctx, tree, message, parents...)
 	if made.checked = made.id; err == nil && tree != made.content {
 		made.checked, err = b.author.Commit(ctx, made.content, message, parents...)
@@ -105,7 +105,7 @@ func (b builder) build(ctx context.Context, branch, parent string, recheck bool)
 	}
 	built := b.plan(branch, parent, made)
 	if recheck && made.id != parent && !b.judgedOn(ctx, parent) {
-		built.Check, err = b.recheck(ctx, branch, b.trial(parent, made), []messages.Verify{b.Publication.Verify})
+		built.Check, err = b.recheck(ctx, branch, b.trial(parent, made), b.allowed())
 	}
 	return built, err
 }
@@ -118,14 +118,6 @@ func (b builder) judgedOn(ctx context.Context, parent string) bool {
 	then, lost := b.git.TreeOf(ctx, b.From.Base)
 	now, err := b.git.TreeOf(ctx, parent)
 	return lost == nil && err == nil && then == now
-}
-
-// signer returns who signs the change off, or "" if its project does not ask for that.
-func (b builder) signer() string {
-	if !b.Plan.Project.SignOff {
-		return ""
-	}
-	return b.author.Committer
 }
 
 // content returns the tree of parent with the change, its tick and its changelog entries.

@@ -81,10 +81,7 @@ func (j Job) TryMerge(
 		return tried, fmt.Errorf("%w: worker %s: %w", ErrNotMended, j.Remote.Worker, err)
 	}
 	message := fmt.Sprintf("Merge branch '%s' into %s\n\nMuster-Task: %s\n", into, pull.Branch, pull.Task)
-	if j.Remote.Project.SignOff {
-		message += "Signed-off-by: " + author.Committer + "\n"
-	}
-	merge, err := author.Commit(ctx, tree, message, head, base)
+	merge, err := author.Commit(ctx, tree, message+signOff(j.Remote.Project, author), head, base)
 	if err == nil {
 		err = confirm(ctx)
 	}
@@ -138,7 +135,7 @@ func (p planner) mergeOnto(ctx context.Context, branch string) (Prepared, error)
 	if moved && !p.red() {
 		trial := b.trial(p.From.Base, made)
 		trial.Unreviewed = true
-		built.Check, err = b.recheck(ctx, branch, trial, []messages.Verify{p.Publication.Verify})
+		built.Check, err = b.recheck(ctx, branch, trial, b.allowed())
 	}
 	return built, err
 }

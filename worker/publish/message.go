@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/muster/muster/git"
 	"github.com/muster/muster/messages"
 )
 
@@ -24,8 +25,8 @@ func CleanMessage(draft string) string {
 	return strings.TrimSpace(manyBlank.ReplaceAllString(lineEnds.ReplaceAllString(draft, ""), "\n\n"))
 }
 
-// commitMessage returns the message of a change's commit, with the sign-off of that signer, if any.
-func commitMessage(a *messages.Assignment, signer string) string {
+// commitMessage returns the message of a change's commit, which ends with trailers.
+func commitMessage(a *messages.Assignment) string {
 	task := a.Publication
 	message := cmp.Or(CleanMessage(task.CommitMessage), subject(a))
 	// git reads trailers only in the last paragraph, so the draft's are kept with ours.
@@ -38,8 +39,13 @@ func commitMessage(a *messages.Assignment, signer string) string {
 	if task.Approval != nil && task.Approval.By != "" {
 		message += "Approved-by: " + oneLine(task.Approval.By) + "\n"
 	}
-	if signer != "" {
-		message += "Signed-off-by: " + signer + "\n"
-	}
 	return message
+}
+
+// signOff returns the last line of each commit of a project that asks for one.
+func signOff(project *messages.Project, author *git.Author) string {
+	if !project.SignOff {
+		return ""
+	}
+	return "Signed-off-by: " + author.Committer + "\n"
 }

@@ -89,14 +89,18 @@ func there(branch, commit string) Prepared {
 	return Prepared{Push: messages.Push{Branch: branch, From: commit, Commit: commit}}
 }
 
+func (p planner) fetchHead(ctx context.Context, branch string) (string, error) {
+	base, err := p.Clone.Fetch(ctx, git.Source{Repo: p.Remote.Project.Repo, Branch: branch})
+	return base.Commit, err
+}
+
 // survey fetches a branch, and returns its head and the commit there that has the change, if one does.
 func (p planner) survey(ctx context.Context, branch string) (head, found string, err error) {
-	base, err := p.Clone.Fetch(ctx, git.Source{Repo: p.Remote.Project.Repo, Branch: branch})
-	if err != nil {
+	if head, err = p.fetchHead(ctx, branch); err != nil {
 		return "", "", err
 	}
-	found, err = p.builder.git.Find(ctx, p.From.Needs(), base.Commit, changeID(p.Assignment))
-	return base.Commit, found, err
+	found, err = p.builder.git.Find(ctx, p.From.Needs(), head, changeID(p.Assignment))
+	return head, found, err
 }
 
 // onBranch plans a commit on a branch as it is now, unless that has the change.

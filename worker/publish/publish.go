@@ -7,11 +7,13 @@
 package publish
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/muster/muster/git"
 	"github.com/muster/muster/git/forge"
@@ -48,6 +50,23 @@ func (r Remote) Target(branches git.Branches) (string, error) {
 		return "", errors.New("the remote names no default branch: set the project's branch")
 	}
 	return branches.Default, nil
+}
+
+// shares reports whether a branch, as another project of the repository names it, is this project's.
+func (r Remote) shares(branch string, branches git.Branches) bool {
+	return cmp.Or(branch, branches.Default) == cmp.Or(r.Project.Branch, branches.Default)
+}
+
+// Ground returns a step's without the changes that turn out to be for another branch.
+func (r Remote) Ground(ctx context.Context, g messages.Ground) (messages.Ground, error) {
+	if len(g.Unsure) == 0 {
+		return g, nil
+	}
+	branches, err := r.Branches(ctx)
+	g.Footings = slices.DeleteFunc(slices.Clone(g.Footings), func(f messages.Footing) bool {
+		return slices.ContainsFunc(g.Unsure, func(b messages.Bound) bool { return b.Task == f.Task && !r.shares(b.Branch, branches) })
+	})
+	return g, err
 }
 
 // A Job is one step of a publication.

@@ -28,17 +28,33 @@ func (b builder) trial(parent string, made commit) Trial {
 	return Trial{Project: b.Plan.Project, Base: base, Commit: made.checked, Decides: true}
 }
 
-// recheck fails if a trial on a branch breaks anything beyond the verdicts that its changes were approved with.
-func (b builder) recheck(
-	ctx context.Context, branch string, trial Trial, approved []messages.Verify,
-) (*messages.Check, error) {
+// An allowance is what people have accepted by approving the changes that a trial has.
+type allowance struct {
+	verdicts []messages.Verify // of the trial's check. With none, the changes only touch its project's files
+	broken   []string          // tests
+}
+
+func (a *allowance) add(v messages.Verify) {
+	if a.verdicts = append(a.verdicts, v); v.Tests != nil {
+		a.broken = append(a.broken, v.Tests.Broken...)
+	}
+}
+
+// allowed returns the allowance of the builder's change alone.
+func (b builder) allowed() (a allowance) {
+	a.add(b.Publication.Verify)
+	return a
+}
+
+// recheck fails if a trial on a branch breaks anything beyond what is allowed.
+func (b builder) recheck(ctx context.Context, branch string, trial Trial, allowed allowance) (*messages.Check, error) {
 	check, err := b.judge(ctx, trial)
 	if err != nil && check.Status == "" {
 		return nil, fmt.Errorf("check the change on %s at %.10s: %w", branch, trial.Base.Commit, err)
-	} else if err == nil && within(&check, approved) {
+	} else if err == nil && allowed.covers(&check) {
 		return &check, nil
 	}
-	check.Tests = beyond(check.Tests, approved)
+	check.Tests = allowed.beyond(check.Tests)
 	where, what := fmt.Sprintf("%s has moved to %.10s", branch, trial.Base.Commit), "the check"
 	if train := b.Publication.Train; train != nil && len(train.Ahead) > 0 {
 		where = fmt.Sprintf("%s has gained the changes up to task %s", branch, train.Ahead[len(train.Ahead)-1].Task)
@@ -62,18 +78,17 @@ func (b builder) recheck(
 	}
 }
 
-// within reports whether a check shows nothing worse than the approved verdicts did. With
-// none, it is that of a project whose files the changes only touch.
-func within(check *messages.Check, approved []messages.Verify) bool {
+// covers reports whether a check shows nothing worse than what is allowed.
+func (a allowance) covers(check *messages.Check) bool {
 	switch {
 	case check.Status == messages.Passed, check.Status == messages.NoCheck, check.Tests.Excuse(check.Status):
 		return true
-	case len(approved) == 0:
-		return failsAnyway(check)
-	case len(approved) == 1 && approved[0].Blind():
-		return check.Status == approved[0].Status && broken(check.Tests) <= broken(approved[0].Tests)
+	case len(a.verdicts) == 0 && failsAnyway(check):
+		return true
+	case len(a.verdicts) == 1 && a.verdicts[0].Blind():
+		return check.Status == a.verdicts[0].Status && broken(check.Tests) <= broken(a.verdicts[0].Tests)
 	default:
-		return broken(check.Tests) > 0 && check.Tests.Trouble == "" && broken(beyond(check.Tests, approved)) == 0
+		return broken(check.Tests) > 0 && check.Tests.Trouble == "" && broken(a.beyond(check.Tests)) == 0
 	}
 }
 
@@ -89,16 +104,12 @@ func broken(tests *messages.Tests) int {
 	return tests.Counts.Broken
 }
 
-// beyond returns the tests without those that an approved verdict has as broken. They may be nil.
-func beyond(tests *messages.Tests, approved []messages.Verify) *messages.Tests {
+// beyond returns the tests without those that may be broken. They may be nil.
+func (a allowance) beyond(tests *messages.Tests) *messages.Tests {
 	if tests == nil {
 		return nil
 	}
-	known := func(name string) bool {
-		return slices.ContainsFunc(approved, func(v messages.Verify) bool {
-			return v.Tests != nil && slices.Contains(v.Tests.Broken, name)
-		})
-	}
+	known := func(name string) bool { return slices.Contains(a.broken, name) }
 	rest := tests.Bounded() // a copy
 	listed := len(rest.Broken)
 	rest.Broken = slices.DeleteFunc(rest.Broken, known)

@@ -77,6 +77,13 @@ func TestAChangeMovesWithWhatItBuildsOn(t *testing.T) {
 	Has(t, s.Run(check).Reason, `onto the tasks that it builds on: conflicts in ["c"]`)
 }
 
+func TestAProjectMayNameTheDefaultBranch(t *testing.T) {
+	s := newStand(t, messages.PublishPush)
+	ground := on(s.approved("1", "touch here"), s.approved("2", "touch elsewhere"))
+	ground.Unsure = []messages.Bound{{Task: "1", Branch: "trunk"}, {Task: "2", Branch: "release"}}
+	s.builtOn(ground, "test -e here -a ! -e elsewhere && touch c")
+}
+
 func TestOtherTasksChangesGetNoSecretsOfSetups(t *testing.T) {
 	s := newStand(t, messages.PublishPush)
 	s.advance(`echo 'echo "${#SECRET}" >length' >setup.sh; echo length >.gitignore`)

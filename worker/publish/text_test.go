@@ -53,7 +53,7 @@ func TestSubjectIsOneInertLine(t *testing.T) {
 		if line := subject(p); strings.ContainsAny(line, "\r\n") || utf8.RuneCountInString(line) > maxSubject {
 			t.Fatalf("subject %q", line)
 		}
-		if all := commitMessage(p, "") + pullBody(p); closing.MatchString(all) || strings.Count(commitMessage(p, ""), "\n") > 6 {
+		if all := commitMessage(p) + pullBody(p); closing.MatchString(all) || strings.Count(commitMessage(p), "\n") > 6 {
 			t.Fatalf("got %q", all)
 		}
 		if prose := Prose(pullBody(p)); strings.Contains(prose, "@") {
@@ -64,7 +64,7 @@ func TestSubjectIsOneInertLine(t *testing.T) {
 
 func TestAChatsThreadIsNotPublished(t *testing.T) {
 	p := about(messages.Publication{Text: "Mend it" + messages.ContextMark + "> between ourselves"})
-	if text := commitMessage(p, "") + pullBody(p); strings.Contains(text, "ourselves") || !strings.Contains(text, "text\nMend it\n") {
+	if text := commitMessage(p) + pullBody(p); strings.Contains(text, "ourselves") || !strings.Contains(text, "text\nMend it\n") {
 		t.Errorf("the forge would get:\n%s", text)
 	}
 }

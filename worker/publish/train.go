@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/muster/muster/git"
 	"github.com/muster/muster/messages"
 	"github.com/muster/muster/worker/fault"
 )
@@ -23,18 +22,24 @@ type train struct {
 
 	tip      commit
 	landings []messages.Landing
-	approved map[string][]messages.Verify // by project, of the changes that got a commit
+	approved []approved // of the changes that got a commit
+}
+
+// An approved is the verdict that a change was approved with, and the project that gave it.
+type approved struct {
+	project *messages.Project
+	verify  messages.Verify
 }
 
 // train plans the commits of the job's change and of those ahead of it, on the branch as it is now.
 func (p planner) train(ctx context.Context, branch string) (Prepared, error) {
-	base, err := p.Clone.Fetch(ctx, git.Source{Repo: p.Remote.Project.Repo, Branch: branch})
+	head, err := p.fetchHead(ctx, branch)
 	if err != nil {
 		return Prepared{}, err
 	}
 	t := &train{
 		planner: p, Train: *cmp.Or(p.Publication.Train, &messages.Train{Projects: []messages.Project{*p.Plan.Project}}),
-		branch: branch, head: base.Commit, tip: commit{id: base.Commit}, approved: map[string][]messages.Verify{},
+		branch: branch, head: head, tip: commit{id: head},
 	}
 	if misfits, err := t.couple(ctx); err != nil {
 		return Prepared{Misfits: misfits}, err
@@ -113,7 +118,7 @@ func (t *train) add(ctx context.Context, b builder) error {
 		return errMisfits
 	case made.id != t.tip.id:
 		at.ID = changeID(b.Assignment)
-		t.approved[b.Plan.Project.Name] = append(t.approved[b.Plan.Project.Name], b.Publication.Verify)
+		t.approved = append(t.approved, approved{b.Plan.Project, b.Publication.Verify})
 	}
 	at.Commit, t.tip = made.id, made
 	t.landings = append(t.landings, at)
@@ -123,11 +128,10 @@ func (t *train) add(ctx context.Context, b builder) error {
 // check has each project that the train touches check its tip: those of its changes, and those in
 // whose `dir` it changes a file. It returns the check that fails, or else that of the job's project.
 func (t *train) check(ctx context.Context) (own *messages.Check, err error) {
-	for i := range t.Projects {
-		project := &t.Projects[i]
-		approved, mine := t.approved[project.Name], project.Name == t.Plan.Project.Name
-		due := len(approved) > 0 && (len(t.Ahead) > 0 || !t.builder.judgedOn(ctx, t.head))
-		if len(approved) == 0 {
+	for i, project := range t.checkers() {
+		allowed := t.allowance(project)
+		due := len(allowed.verdicts) > 0 && (len(t.Ahead) > 0 || !t.builder.judgedOn(ctx, t.head))
+		if len(allowed.verdicts) == 0 {
 			if due, err = t.touches(ctx, project.Dir); err != nil {
 				return nil, err
 			}
@@ -136,24 +140,51 @@ func (t *train) check(ctx context.Context) (own *messages.Check, err error) {
 			continue
 		}
 		trial := t.builder.trial(t.head, t.tip)
-		trial.Project, trial.Broken, trial.Decides = project, t.Broken, len(t.Ahead) == 0 || len(approved) == 0
-		check, err := t.builder.recheck(ctx, t.branch, trial, approved)
+		trial.Project, trial.Broken, trial.Decides = project, t.Broken, len(t.Ahead) == 0 || len(allowed.verdicts) == 0
+		check, err := t.builder.recheck(ctx, t.branch, trial, allowed)
 		if err != nil {
 			return check, err
-		} else if mine {
+		} else if i == 0 {
 			own = check
 		}
 	}
 	return own, nil
 }
 
-func (t *train) touches(ctx context.Context, dir string) (bool, error) {
-	if dir == "" {
-		return false, nil
+// checkers returns one of the branch's projects for each check that they have, and the job's own first.
+func (t *train) checkers() []*messages.Project {
+	projects := []*messages.Project{t.Plan.Project}
+	for i := range t.Projects {
+		p := &t.Projects[i]
+		twin := func(other *messages.Project) bool { return other.CheckDigest() == p.CheckDigest() }
+		if t.Remote.shares(p.Branch, t.branches) && !slices.ContainsFunc(projects, twin) {
+			projects = append(projects, p)
+		}
 	}
+	return projects
+}
+
+// allowance returns what the train's approvals let a project's check show. A project around
+// or within a change's own may run the same tests, so those may be broken there too.
+func (t *train) allowance(project *messages.Project) (all allowance) {
+	for _, a := range t.approved {
+		switch {
+		case a.project.CheckDigest() == project.CheckDigest():
+			all.add(a.verify)
+		case a.verify.Tests != nil && (inside(a.project.Dir, project.Dir) || inside(project.Dir, a.project.Dir)):
+			all.broken = append(all.broken, a.verify.Tests.Broken...)
+		}
+	}
+	return all
+}
+
+func (t *train) touches(ctx context.Context, dir string) (bool, error) {
 	paths, err := t.builder.git.Differing(ctx, t.head, t.tip.id)
 	if err != nil {
 		return false, fmt.Errorf("list the files that the train changes: %w", err)
 	}
-	return slices.ContainsFunc(paths, func(path string) bool { return strings.HasPrefix(path, dir+"/") }), nil
+	return slices.ContainsFunc(paths, func(path string) bool { return inside(path, dir) }), nil
 }
+
+// inside reports whether a path is a project's `dir`, or under it. With none, a project has the whole repository.
+func inside(path, dir string) bool { return dir == "" || strings.HasPrefix(path+"/", dir+"/") }

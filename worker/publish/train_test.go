@@ -60,7 +60,10 @@ END`)
 	s.project.Verify, s.project.Reports = "sh run.sh", []string{"r.xml"}
 	forced, x, y := s.approved("1", "touch forced"), s.approved("2", "touch x"), s.approved("3", "touch y")
 
-	s.prepared(train(forced, x))
+	around := train(forced, x) // another project that runs the same tests accepts them too
+	around.Publication.Train.Projects = append(around.Publication.Train.Projects, s.project)
+	around.Publication.Train.Projects[1].Name, around.Publication.Train.Projects[1].Verify = "all", "sh ./run.sh"
+	Equal(t, s.Run(around).Reason, "")
 	e := s.Run(train(forced, x, y))
 	Equal(t, e.Stale, true)
 	Equal(t, e.Reason, "trunk has gained the changes up to task 2, where the change does not pass the check: "+
@@ -80,6 +83,14 @@ func TestATrainIsCheckedByEachProjectThatItTouches(t *testing.T) {
 		step.Publication.Train.Projects = append(step.Publication.Train.Projects, other)
 	}
 	Has(t, s.Run(step).Reason, "does not pass the check of project lib")
+
+	// With no dir, a project has every file. It may name the branch that is the others' by default.
+	whole := messages.Project{Name: "all", Repo: s.project.Repo, Branch: "trunk", Verify: "test ! -e lib/bad"}
+	step = train(s.approved("3", "touch lib/bad"))
+	step.Publication.Train.Projects = append(step.Publication.Train.Projects, whole)
+	Has(t, s.Run(step).Reason, "does not pass the check of project all")
+	step.Publication.Train.Projects[1].Branch = "release"
+	Equal(t, s.Run(step).Reason, "")
 }
 
 func TestOnABranchThatFailsByItselfEachChangeGoesAlone(t *testing.T) {

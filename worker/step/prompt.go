@@ -17,6 +17,7 @@ const maxNamed = 50
 // A briefing is what a prompt needs to know beyond the assignment.
 type briefing struct {
 	base      string
+	under     []messages.Footing // the tasks whose work the base has
 	conflicts git.Conflict
 	absorbed  bool   // the base has all of the earlier work
 	changelog bool   // the project keeps one
@@ -107,9 +108,9 @@ func workSoFar(a *messages.Assignment, b briefing) (news []string) {
 		news = append(news, "The task has an open pull request. Its head is checked out, with the task's earlier work "+
 			"and whatever others have added: `git log` shows both.")
 	}
-	if footings := a.Ground.Footings; len(footings) > 0 && a.PullBranch == "" {
+	if len(b.under) > 0 && a.PullBranch == "" {
 		var ids []string
-		for _, f := range footings {
+		for _, f := range b.under {
 			ids = append(ids, "task "+f.Task)
 		}
 		news = append(news, "This task builds on other work, which is committed under yours and is not yours to redo: "+

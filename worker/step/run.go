@@ -230,7 +230,7 @@ func (s step) runAgent(ctx context.Context, ready readyRun) agent.Result {
 		job.Brief.Check = "cd '" + strings.ReplaceAll(recipe.Dir, "'", `'\''`) + "'\n" + recipe.Check
 	}
 	job.Prompt, job.ResumePrompt = prompts(s.Assignment, ready.text, briefing{
-		base: ready.Place.Base(), conflicts: ready.conflicts, absorbed: ready.head.Tree == "",
+		base: ready.Place.Base(), conflicts: ready.conflicts, absorbed: ready.head.Tree == "", under: ready.ground.Footings,
 		changelog: recipe.Changelog, generator: recipe.Generator, out: on.Inside(on.Out), in: ready.in,
 	})
 	return agent.Run(ctx, job)

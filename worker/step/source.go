@@ -111,9 +111,10 @@ func (s step) discardIfDamaged(taken *slot.Slot, err error) bool {
 
 // A source is what a run or a check works on.
 type source struct {
-	check.Checker              // has the place, with its workspace, and the recipe
-	head          git.Change   // the work so far; with none, it has only the base's commit
-	conflicts     git.Conflict // that moving the earlier work left
+	check.Checker                 // has the place, with its workspace, and the recipe
+	head          git.Change      // the work so far; with none, it has only the base's commit
+	conflicts     git.Conflict    // that moving the earlier work left
+	ground        messages.Ground // the other tasks' work under it
 }
 
 // fetch settles the base and the recipe, and restores the earlier work, which it moves if it is told to.
@@ -127,13 +128,16 @@ func (s step) fetch(ctx context.Context, at side.Place) (source, error) {
 	if err == nil {
 		at, err = s.open(ctx, at, base)
 	}
+	var src source
+	if err == nil {
+		src.ground, err = s.remote().Ground(ctx, s.Ground)
+	}
 	if err == nil && now {
-		err = s.changes(at).Stack(ctx, s.Ground)
+		err = s.changes(at).Stack(ctx, src.ground)
 	}
 	if err != nil {
 		return source{}, err
 	}
-	var src source
 	if s.From != nil {
 		src.head, src.conflicts, err = s.resume(ctx, at, now)
 	}
