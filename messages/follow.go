@@ -45,6 +45,7 @@ type Follow struct {
 	Label  string          `json:"label,omitempty"` // of the issues that become tasks
 	Pulls  []FollowedPull  `json:"pulls,omitempty"`
 	Issues []FollowedIssue `json:"issues,omitempty"`
+	Left   []Thread        `json:"left,omitempty"` // pull requests that are followed no more, and whose comment is out of date
 }
 
 // A Thread is an issue or a pull request, as a place to talk.
@@ -83,10 +84,11 @@ type FollowedIssue struct {
 
 // News is what StepFollow has found.
 type News struct {
-	Pulls   []PullNews  `json:"pulls,omitempty"`
-	Issues  []IssueNews `json:"issues,omitempty"`
-	Offers  []Offer     `json:"offers,omitempty"`
-	Trouble string      `json:"trouble,omitempty"` // what failed, apart from any one thread
+	Pulls   []PullNews   `json:"pulls,omitempty"`
+	Issues  []IssueNews  `json:"issues,omitempty"`
+	Left    []ThreadNews `json:"left,omitempty"`
+	Offers  []Offer      `json:"offers,omitempty"`
+	Trouble string       `json:"trouble,omitempty"` // what failed, apart from any one thread
 }
 
 // ThreadNews is that of a Thread.
@@ -127,6 +129,8 @@ type Offer struct {
 	IssueRef
 	Labelling
 	By string `json:"by"`
+	// Templated says that a template may have added the label, so that it starts nothing. There is then no Text.
+	Templated bool `json:"templated,omitempty"`
 	// Text is empty if the issue's author has no write access, and may have edited it since.
 	Text string `json:"text,omitempty"`
 }

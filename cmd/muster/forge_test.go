@@ -118,7 +118,8 @@ func TestFromLabelledIssuesToMergesOnGitea(t *testing.T) {
 	u := newUser(t)
 	server := giteatest.Start(t)
 	const log = "# Changelog\n\n## Unreleased\n\n- An old entry.\n"
-	s := shop{Repo: server.Repo("shop", map[string]string{"price": "10\n", "CHANGELOG.md": log}), u: u}
+	const template = "---\nname: Wish\nabout: Any\nlabels: [Agent work]\n---\nPlease.\n"
+	s := shop{Repo: server.Repo("shop", map[string]string{"price": "10\n", "CHANGELOG.md": log, ".gitea/ISSUE_TEMPLATE/wish.md": template}), u: u}
 	var label struct{ ID int64 }
 	s.API(giteatest.Owner, "PATCH", s.Path, giteatest.JSON{"private": false}, nil)
 	s.API(giteatest.Owner, "POST", s.Path+"/labels", giteatest.JSON{"name": "Agent work", "color": "#00aabb"}, &label)
@@ -134,10 +135,11 @@ func TestFromLabelledIssuesToMergesOnGitea(t *testing.T) {
 	s.comment(giteatest.Reviewer, paint, "The front only.")
 	s.labelled(paint)
 	s.comment(giteatest.Stranger, paint, "@muster UNTRUSTED")
-	menu := s.labelled(s.open(giteatest.Reviewer, "Add a menu"))
-	price := s.labelled(s.open(giteatest.Reviewer, "Write out the price"))
+	menu := s.labelled(s.open(giteatest.Owner, "Add a menu"))
+	price := s.labelled(s.open(giteatest.Owner, "Write out the price"))
 	edited := s.labelled(s.open(giteatest.Stranger, "Say hello"))
 	s.API(giteatest.Stranger, "PATCH", s.at("issues", edited, ""), giteatest.JSON{"body": "UNTRUSTED"}, nil)
+	s.API(giteatest.Reviewer, "POST", s.Path+"/issues", giteatest.JSON{"title": "UNTRUSTED", "labels": []int64{s.label}}, nil) // as a template does
 	unlabelled := s.open(giteatest.Stranger, "UNTRUSTED")
 
 	// The lead holds no token.
@@ -189,6 +191,7 @@ func TestFromLabelledIssuesToMergesOnGitea(t *testing.T) {
 		equal(u, "the runs", s.is(issue, messages.Merged, 1).Runs, runs)
 		s.says(issue, "is merged")
 	}
+	s.says(int(red.Published.Pull.Number), "is merged")
 	equal(u, "the files", u.sh("cd ../shop; git pull -q; cat colour menu theirs price CHANGELOG.md"),
 		"blue\ntidy\nkept\ntwelve euros\n"+log+"- It has a colour.\n- There is a menu.\n- The price is a word.\n")
 	equal(u, "the number of tasks", len(decode[[]messages.Task](u, u.muster("ls", "--all", "--json"))), 4)

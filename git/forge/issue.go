@@ -19,6 +19,7 @@ type Issue struct {
 	State       string
 	User        account
 	Labels      []struct{ Name string }
+	Created     time.Time `json:"created_at"`
 	Updated     time.Time `json:"updated_at"`
 	Pull        *struct{} `json:"pull_request"`
 }

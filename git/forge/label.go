@@ -11,12 +11,17 @@ import (
 	"time"
 )
 
+// opening is how long after an issue's creation the forge may record the labels that came with it.
+const opening = 5 * time.Second
+
 // A Labelling is the latest time that an issue was given a label.
 type Labelling struct {
 	Key string // tells it from any other. It is empty if the issue was closed since
 	By  string
 	// Vouched says that By has write access. The label of a template counts as the author's.
 	Vouched bool
+	// Initial says that the issue was opened with the label, by its author's choice or by a template.
+	Initial bool
 }
 
 type labelling struct {
@@ -38,22 +43,26 @@ type issueEvent struct {
 // Labelling returns who gave an issue the label that it has.
 func (w *Watch) Labelling(ctx context.Context, issue *Issue, label string) (Labelling, error) {
 	l, err := asOf(&w.labels, fmt.Sprint(issue.Number, " ", label), issue.Updated, func() (labelling, error) {
-		return w.readLabelling(ctx, issue.Number, label)
+		return w.readLabelling(ctx, issue, label)
 	})
 	return l.Labelling, err
 }
 
-func (w *Watch) readLabelling(ctx context.Context, number int64, label string) (labelling, error) {
+func (w *Watch) readLabelling(ctx context.Context, issue *Issue, label string) (labelling, error) {
+	number := issue.Number
 	return call(ctx, w.Forge, fmt.Sprint("read the events of issue ", number), func(ctx context.Context) (l labelling, err error) {
 		path := map[string]string{GitHub: "events", Gitea: "timeline"}[w.kind]
 		events, err := listing[issueEvent]{address: w.at("issues", number, path)}.read(ctx, w.Forge)
 		if err != nil {
 			return l, err
 		}
+		first := true
 		for _, e := range events {
 			switch what := e.Event + e.Type; {
 			case (what == "labeled" || what == "label" && e.Body == "1") && strings.EqualFold(e.Label.Name, label):
 				l = labelling{Labelling: Labelling{Key: fmt.Sprint(e.ID), By: e.Actor.Login + e.User.Login}, time: e.Created}
+				l.Initial = first && l.By == issue.User.Login && e.Created.Sub(issue.Created) <= opening
+				first = false
 			case what == "closed", what == "close": // its author may open it again
 				l = labelling{}
 			case what == "renamed", what == "change_title":
@@ -77,7 +86,7 @@ func (w *Watch) Edited(ctx context.Context, issue *Issue, label string, since La
 		if err != nil {
 			return false, err
 		}
-		l, err := w.readLabelling(ctx, issue.Number, label)
+		l, err := w.readLabelling(ctx, issue, label)
 		if err != nil {
 			return false, err
 		} else if l.Key != since.Key || again.Title != issue.Title || again.Body != issue.Body {

@@ -1,6 +1,7 @@
 package forge
 
 import (
+	"maps"
 	"sync"
 	"time"
 )
@@ -21,6 +22,7 @@ type shelf[K comparable, V any] struct {
 	mu       sync.Mutex
 	new, old map[K]V
 	turned   time.Time
+	puts     int
 }
 
 func (s *shelf[K, V]) get(key K) (V, bool) {
@@ -42,6 +44,23 @@ func (s *shelf[K, V]) put(key K, value V) {
 		s.new, s.old, s.turned = map[K]V{}, s.new, s.now()
 	}
 	s.new[key] = value
+	s.puts++
+}
+
+// count returns how often something was put there.
+func (s *shelf[K, V]) count() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.puts
+}
+
+func (s *shelf[K, V]) all() map[K]V {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	all := map[K]V{}
+	maps.Copy(all, s.old)
+	maps.Copy(all, s.new)
+	return all
 }
 
 // A memo is something that was read, and when.

@@ -23,7 +23,8 @@ const (
 // repository as a whole what has changed, and makes each request conditional. It is safe for concurrent use.
 type Watch struct {
 	*Forge
-	now func() time.Time
+	now  func() time.Time
+	kept *shelf[string, keptAnswer] // by address
 
 	updated shelf[int64, time.Time] // of pull requests; under 0, the latest of all
 	pulls   shelf[int64, memo[PullNews]]
@@ -31,18 +32,20 @@ type Watch struct {
 	talk    shelf[int64, memo[[]Mention]]
 	labels  shelf[string, memo[labelling]]
 	writers shelf[string, memo[bool]]
+	presets shelf[string, memo[[]string]] // the labels that templates add
 	refused shelf[string, time.Time]
 }
 
 // NewWatch checks c, and asks the forge nothing.
 func NewWatch(c Config, now func() time.Time) (*Watch, error) {
-	f, err := newForge(c, &shelf[string, keptAnswer]{now: now})
+	kept := &shelf[string, keptAnswer]{now: now}
+	f, err := newForge(c, kept)
 	if err != nil {
 		return nil, err
 	}
-	w := &Watch{Forge: f, now: now}
+	w := &Watch{Forge: f, now: now, kept: kept}
 	w.updated.now, w.pulls.now, w.checks.now, w.talk.now = now, now, now, now
-	w.labels.now, w.writers.now, w.refused.now = now, now, now
+	w.labels.now, w.writers.now, w.presets.now, w.refused.now = now, now, now, now
 	return w, nil
 }
 

@@ -41,10 +41,18 @@ type look struct {
 
 // A thread is what the looks have found of one issue or pull request.
 type thread struct {
+	number  int64
 	seen    time.Time
 	trouble string
 	said    messages.Notice
 	refused time.Time // when the forge refused to take that
+	// task is set once muster comments on a pull request. That goes on to the task's end, which may come after the pull request's.
+	task *Task
+}
+
+// owed reports whether the comment has yet to say how its task has ended.
+func (th *thread) owed() bool {
+	return th.task != nil && (!th.task.State().Final() || th.said != th.task.PullNotice(th.number))
 }
 
 func (f *follower) lookAt(project string) *look {
@@ -56,7 +64,7 @@ func (f *follower) lookAt(project string) *look {
 
 func (l *look) thread(number int64) *thread {
 	if l.threads[number] == nil {
-		l.threads[number] = &thread{}
+		l.threads[number] = &thread{number: number}
 	}
 	return l.threads[number]
 }
@@ -68,7 +76,7 @@ func (f *follower) tend(readings *Readings) {
 		busy[open.Request.Project] = busy[open.Request.Project] || open.Kind == messages.StepFollow
 	}
 	for _, project := range slices.Sorted(maps.Keys(f.settings.Projects)) {
-		if f.settings.Projects[project].Issues == "" && f.queues.pulls[project] == nil && f.issues[project] == nil {
+		if !f.follows(project) {
 			delete(f.looks, project)
 			continue
 		}
@@ -87,6 +95,15 @@ func (f *follower) tend(readings *Readings) {
 			readings.start(w, messages.ReadRequest{Kind: messages.StepFollow, Project: project}, plan)
 		}
 	}
+}
+
+// follows reports whether a project's forge has anything to look at, or to be told.
+func (f *follower) follows(project string) bool {
+	if f.settings.Projects[project].Issues != "" || f.queues.pulls[project] != nil || f.issues[project] != nil {
+		return true
+	}
+	l := f.looks[project]
+	return l != nil && slices.ContainsFunc(slices.Collect(maps.Values(l.threads)), (*thread).owed)
 }
 
 func (f *follower) interval(project string, l *look) time.Duration {
@@ -143,11 +160,17 @@ func (f *follower) follow(project string) *messages.Follow {
 			continue
 		}
 		if t.Following.Told {
-			notice := t.Notice()
-			notice.URL = "" // it is read there
-			p.Say = say(p.Number, notice)
+			l.thread(p.Number).task, p.Say = t, say(p.Number, t.PullNotice(p.Number))
 		}
 		follow.Pulls = append(follow.Pulls, p)
+	}
+	for _, number := range slices.Sorted(maps.Keys(l.threads)) {
+		if th := l.threads[number]; !kept[number] && th.owed() {
+			kept[number] = true
+			if notice := say(number, th.task.PullNotice(number)); notice != nil {
+				follow.Left = append(follow.Left, messages.Thread{Number: number, Say: notice})
+			}
+		}
 	}
 	maps.DeleteFunc(l.threads, func(number int64, _ *thread) bool { return !kept[number] })
 	return follow
@@ -177,6 +200,9 @@ func (f *follower) take(project string, result *messages.ReadResult) {
 			})
 		}
 		f.advance(t)
+	}
+	for i := range news.Left {
+		f.note(l, &news.Left[i])
 	}
 	for i := range news.Issues {
 		if issue := f.issues[project][news.Issues[i].Number]; issue != nil {

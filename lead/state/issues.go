@@ -163,12 +163,13 @@ func (f *follower) takeOffer(project string, offer *messages.Offer) {
 		return
 	case open != nil && known.Key != "": // the task of its last labelling has yet to be withdrawn
 		return
-	case open == nil && !repeat && !f.hasRoom(by):
+	case open == nil && !repeat && !offer.Templated && !f.hasRoom(by):
 		return
 	}
 	noted := messages.NotedIssue{Project: project, Number: offer.Number, Labelling: offer.Labelling}
 	f.noteIssue(messages.IssueLabelled, noted, messages.OnForge+by)
-	if open != nil || repeat { // it was dispatched by hand, or taken before
+	// A template's label is noted too, or it would start a task once the template is edited.
+	if open != nil || repeat || offer.Templated { // the first two: it was dispatched by hand, or taken before
 		return
 	}
 	request := &messages.Request{Submission: messages.Submission{

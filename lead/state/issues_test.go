@@ -155,6 +155,40 @@ func TestAnEditedIssueIsRefusedUntilItIsLabelledAgain(t *testing.T) {
 	r.is("2", messages.Queued, `"branch":"muster/paint-it"`)
 }
 
+func TestATemplatesLabelStartsNothing(t *testing.T) {
+	r := newForgeRig(t)
+	templated := offer("1", "")
+	templated.Offers[0].Templated = true
+	r.look(templated)
+	if asked := r.look(offer("1", "Paint it")); asked.Issues[0].Say != nil { // the template has been edited since
+		t.Errorf("the issue is told %+v", asked.Issues[0].Say)
+	}
+	r.wantTasks(0, "after a template's label")
+	r.look(offer("2", "Paint it"))
+	r.wantTasks(1, "after a writer's")
+}
+
+func TestARoundThatDoesNotFitItsBudgetTellsAPerson(t *testing.T) {
+	r := newForgeRig(t)
+	r.settings = load(t, `{projects: {p: {repo: /p, verify: test, review: forge, issues: agent, follow: true}},
+  limits: {run_budget: 5, batch_budget: 5.5}}`).Settings
+	r.look(offer("1", "Paint it"))
+	r.openPull("1")
+	status := &messages.PullStatus{Head: "h", Into: "main", Failing: []string{"lint"}}
+	news := messages.PullNews{ThreadNews: messages.ThreadNews{Number: 8}, Task: "1", Run: 1, State: messages.PROpen, Status: status}
+	r.lookAgain(messages.News{Pulls: []messages.PullNews{news}})
+	r.end("1", messages.Update{Reading: &messages.Reading{}})
+	r.commit()
+	r.is("1", messages.Queued, `"stuck":"its next round does not fit its budget; `+"`muster budget --batch task:1 ")
+	if say := r.look(messages.News{}).Pulls[0].Say; say.Stuck == "" {
+		t.Errorf("the pull request is told %+v", say)
+	}
+	r.must(r.do(messages.Command{Verb: messages.SetBudget, Raise: &messages.Raise{Batch: "task:1", USD: 20}}))
+	if task := r.show("1"); task.Runs != 2 || task.Stuck != "" {
+		t.Errorf("with more money, it has had %d runs and is stuck on %q", task.Runs, task.Stuck)
+	}
+}
+
 func TestIssuesPastTheLabellersRateWait(t *testing.T) {
 	r := newForgeRig(t)
 	var news messages.News
@@ -184,6 +218,14 @@ func TestACommentOnAPullRequestIsOneReworkAndIsAnsweredThere(t *testing.T) {
 	r.want("1", messages.PROpen, "w1", 2)
 	if p := asked.Pulls[0]; fmt.Sprint(p.Heard, p.Say) != fmt.Sprint([]string{"comment:1"}, &messages.Notice{Task: "1", State: messages.PROpen, Words: "The door is."}) {
 		t.Errorf("the next look has %v and %+v", p.Heard, p.Say)
+	}
+
+	news.State = messages.Merged
+	r.lookAgain(messages.News{Pulls: []messages.PullNews{news}})
+	merged := messages.Notice{Task: "1", State: messages.Merged}
+	left := r.lookAgain(messages.News{Left: []messages.ThreadNews{{Number: 8, Said: &merged}}}).Left
+	if len(left) != 1 || *left[0].Say != merged || r.lookAgain(messages.News{}).Left != nil {
+		t.Errorf("the merge is not told once: %s", messages.Encode(left))
 	}
 }
 

@@ -189,6 +189,9 @@ func (s *state) keepBack(t *Task, gate string) {
 	case t.attended(), t.next.Due.Optional && money && !t.Busy() && t.LastStep > 0:
 		s.giveUp(t, why)
 	default:
+		if e, untold := flow.OverBudget(&t.Task, t.batchName()); untold && strings.HasPrefix(gate, gateBatch) {
+			s.emitFor(t, e)
+		}
 		s.emitFor(t, messages.Event{Type: messages.TaskWaiting, Gate: gate, Reason: why})
 	}
 }

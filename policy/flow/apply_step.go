@@ -55,6 +55,7 @@ func (t *Task) open(e *messages.Event) {
 	}
 	if s.Kind == messages.StepRun {
 		t.Runs, s.Merge = s.Run, t.mergeFor(t.subject(&s))
+		t.Following.Stuck = "" // if it waited for money
 	}
 	t.dropOldFaults()
 	t.Steps, t.LastStep = append(t.Steps, s), max(t.LastStep, s.Number)

@@ -89,6 +89,19 @@ func follow(t *Task, s *policy.Settings) Plan {
 	})
 }
 
+// inRound reports whether the task works on a rework that nobody asked for, and no run has finished that.
+func (t *Task) inRound() bool {
+	last := t.lastNote(messages.NotePull)
+	return t.Goal.Aim == Work && last >= 0 && !t.Notes[last].Done
+}
+
+// OverBudget returns the event that tells a person of a round which its batch cannot pay for, unless
+// there is none or they have been told. The round still waits, so a higher limit lets it go on.
+func OverBudget(t *Task, batch string) (messages.Event, bool) {
+	const text = "its next round does not fit its budget; `muster budget --batch %s --limit USD` lets it go on"
+	return messages.Event{Type: messages.PullStuck, Reason: fmt.Sprintf(text, batch)}, t.inRound() && t.Following.Stuck == ""
+}
+
 // PullEvents returns what follows from a reading of the task's pull request. The mentions are the caller's to pass on.
 func PullEvents(t *Task, s *policy.Settings, news *messages.PullNews) []messages.Event {
 	open := t.LastOpen()
@@ -220,8 +233,17 @@ func (t *Task) Notice() messages.Notice {
 	return n
 }
 
+// PullNotice is Notice for the comment on a pull request, which needs no link to itself.
+func (t *Task) PullNotice(number int64) messages.Notice {
+	n := t.Notice()
+	if pull := t.Pull(); pull != nil && pull.Number == number {
+		n.URL = ""
+	}
+	return n
+}
+
 func (t *Task) stuck() string {
-	if t.Goal.Aim != "" || t.State().Final() {
+	if t.Goal.Aim != "" && !t.inRound() || t.State().Final() {
 		return ""
 	}
 	return t.Following.Stuck

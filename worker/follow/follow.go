@@ -8,7 +8,6 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -24,47 +23,9 @@ const (
 	maxTexts = 256 << 10
 	// maxIssueText leaves a task's text within messages.MaxMadeText.
 	maxIssueText = 96 << 10
+	// pullTopic marks muster's comment on a pull request.
+	pullTopic = "pull request"
 )
-
-// Projects keeps, for each project, what a worker has read of its forge. Its zero value is ready, and safe for concurrent use.
-type Projects struct {
-	// Now, if set, stands in for the clock.
-	Now func() time.Time
-
-	mu     sync.Mutex
-	byName map[string]*project
-}
-
-type project struct {
-	digest string // of its settings
-	watch  *forge.Watch
-
-	turn   sync.Mutex
-	merges map[int64]trial // by pull request
-}
-
-func (all *Projects) of(remote publish.Remote) (*project, error) {
-	all.mu.Lock()
-	defer all.mu.Unlock()
-	// Only its address matters to what is kept.
-	digest := (&messages.Project{Repo: remote.Project.Repo, Forge: remote.Project.Forge}).Digest()
-	if p := all.byName[remote.Project.Name]; p != nil && p.digest == digest {
-		return p, nil
-	}
-	if all.byName == nil {
-		all.byName = map[string]*project{}
-	}
-	now := all.Now
-	if now == nil {
-		now = time.Now
-	}
-	watch, err := remote.Watch(now)
-	if err != nil {
-		return nil, err
-	}
-	all.byName[remote.Project.Name] = &project{digest: digest, watch: watch, merges: map[int64]trial{}}
-	return all.byName[remote.Project.Name], nil
-}
 
 // A look is one at a project.
 type look struct {
@@ -86,12 +47,14 @@ func (all *Projects) Look(
 	}
 	p.turn.Lock() // a look that the lead gave up on may still be ending
 	defer p.turn.Unlock()
+	defer p.save()
 	l, news := &look{project: p, repo: repo, room: maxTexts}, &messages.News{}
 	// Issues first: if a merge has closed one, the merge is then seen too.
 	err = l.issues(ctx, remote.Project.Name, follow, news)
 	if len(follow.Pulls) > 0 && l.away.Load() == nil && !forge.Unreachable(err) {
 		err = cmp.Or(l.pulls(ctx, follow.Pulls, news), err)
 	}
+	news.Left = l.leave(ctx, follow.Left)
 	if away := l.away.Load(); away != nil {
 		err = *away
 	}
@@ -134,6 +97,16 @@ func (l *look) unheard(thread messages.Thread, all []forge.Mention) (mentions []
 		}
 	}
 	return mentions
+}
+
+// leave brings muster's comment up to date on pull requests that it follows no more.
+func (l *look) leave(ctx context.Context, pulls []messages.Thread) []messages.ThreadNews {
+	news := make([]messages.ThreadNews, len(pulls))
+	l.each(len(pulls), func(i int) error {
+		news[i].Number = pulls[i].Number
+		return l.say(ctx, pulls[i], pullTopic, &news[i])
+	}, func(i int, why string) { news[i].Trouble = why })
+	return slices.DeleteFunc(news, func(n messages.ThreadNews) bool { return n.Number == 0 })
 }
 
 // say brings muster's comment up to date. One that the forge refuses counts as said, so that it is not tried at each look.

@@ -24,7 +24,7 @@ type stand struct {
 	*githubtest.Server
 	t        *testing.T
 	clock    time.Time
-	projects follow.Projects
+	projects *follow.Projects
 	asked    messages.Follow
 	heads    map[string]string
 	tries    int
@@ -32,7 +32,7 @@ type stand struct {
 
 func newStand(t *testing.T) *stand {
 	s := &stand{Server: githubtest.Start(t), t: t, clock: time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)}
-	s.projects.Now = func() time.Time { return s.clock }
+	s.projects = &follow.Projects{Dir: t.TempDir(), Now: func() time.Time { return s.clock }}
 	s.asked.Label, s.heads = "agent", map[string]string{"main": "base"}
 	return s
 }
@@ -132,6 +132,11 @@ func TestAQuietHourUsesLittleOfTheRateLimit(t *testing.T) {
 				projects, projects*first, projects*s.Requests, projects*s.Counted)
 			Equal(t, projects*s.Counted < hourlyLimit/5, true)
 			Equal(t, s.tries, 10)
+
+			s.projects, s.Counted = &follow.Projects{Dir: s.projects.Dir, Now: s.projects.Now}, 0
+			Has(t, string(messages.Encode(s.look())), status)
+			t.Logf("after a restart, the first look counts %d", projects*s.Counted)
+			Equal(t, projects*s.Counted < hourlyLimit/5, true)
 		})
 	}
 }
@@ -166,6 +171,10 @@ func TestWhatIsNewIsSeenWithinAMinute(t *testing.T) {
 	s.withinAMinute(`"closed":true`)
 	pull["state"], pull["merged_at"], pull["updated_at"] = "closed", s.clock, s.clock
 	s.withinAMinute(`"state":"merged"`)
+
+	s.asked.Pulls, s.asked.Left = nil, []messages.Thread{{Number: 1, Say: &messages.Notice{Task: "1", State: messages.Merged}}}
+	s.withinAMinute(`"left":[{"number":1,"said":`)
+	Has(t, fmt.Sprint(s.Lists["issues/1/comments"]), "task 1 is merged")
 }
 
 func TestAFailureIsTheBranchsUntilItPassesThere(t *testing.T) {

@@ -89,6 +89,11 @@ func (l *look) offer(ctx context.Context, issue *forge.Issue, label, taken strin
 		IssueRef:  messages.IssueRef{Number: issue.Number},
 		Labelling: messages.Labelling{Label: label, Key: labelling.Key}, By: labelling.By,
 	}
+	if offer.Templated, err = l.watch.Templated(ctx, label, labelling); err != nil {
+		return none, err
+	} else if offer.Templated {
+		return offer, nil
+	}
 	if edited, err := l.watch.Edited(ctx, issue, label, labelling); err != nil {
 		return none, err
 	} else if edited {

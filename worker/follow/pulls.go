@@ -42,7 +42,7 @@ func (l *look) pulls(ctx context.Context, pulls []messages.FollowedPull, news *m
 		}
 		all[i].State = publish.PullRequest(&forge.Pull{State: read[i].State}).State
 		all[i].Mentions = l.unheard(p.Thread, read[i].Mentions)
-		return l.say(ctx, p.Thread, "pull request", &all[i].ThreadNews)
+		return l.say(ctx, p.Thread, pullTopic, &all[i].ThreadNews)
 	}, failed)
 	news.Pulls = all
 

@@ -81,6 +81,9 @@ func (f *Folder) Install() string { return f.install }
 // Outbox returns where results wait for the lead.
 func (f *Folder) Outbox() string { return filepath.Join(f.dir, "outbox") }
 
+// Forges returns where the answers of forges are kept.
+func (f *Folder) Forges() string { return filepath.Join(f.dir, "forges") }
+
 func (f *Folder) cloneDir(address string) string {
 	return filepath.Join(f.dir, "clones", digest(address))
 }

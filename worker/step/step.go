@@ -110,6 +110,7 @@ type Runner struct {
 // NewRunner starts nothing.
 func NewRunner(c Config) *Runner {
 	r := &Runner{config: c, cpu: cpu.New(), turns: map[messages.StepKind]chan struct{}{}}
+	r.forges.Dir = c.Folder.Forges()
 	for name, k := range kinds {
 		r.turns[name] = make(chan struct{}, k.atOnce)
 	}
@@ -175,6 +176,9 @@ func (r *Runner) inTurn(ctx context.Context, s step, k kind) messages.Update {
 		defer func() { <-r.turns[s.Kind] }()
 	case <-ctx.Done():
 		return s.ended(ctx, context.Cause(ctx))
+	}
+	if p := s.Publication; p != nil && p.Train != nil { // each of its projects may check it
+		k.checks *= max(1, len(p.Train.Projects))
 	}
 	limit := k.limit + time.Duration(2*k.checks)*cmp.Or(time.Duration(s.Plan.Limits.VerifyTimeout), usualTimeout)
 	tooLong := fault.Mark(messages.FaultSure, fmt.Errorf("the step took more than %s", limit))

@@ -101,7 +101,11 @@ func (d *api) check(r *http.Request, sent []byte, got *httptest.ResponseRecorder
 
 // operation returns the one whose path has the most parts that match as they stand.
 func (d *api) operation(r *http.Request) (best operation, found bool) {
-	parts, most := strings.Split(strings.TrimPrefix(r.URL.Path, rest), "/"), -1
+	asked := strings.TrimPrefix(r.URL.Path, rest)
+	if repo, _, has := strings.Cut(asked, contents); has {
+		asked = repo + contents + "path"
+	}
+	parts, most := strings.Split(asked, "/"), -1
 	for path, methods := range d.Paths {
 		op, has := methods[strings.ToLower(r.Method)]
 		if !has || strings.Count(path, "/") != len(parts)-1 {

@@ -31,6 +31,7 @@ type Server struct {
 	URL     string
 	Lists   map[string][]Object // by path under the repository
 	Logs    map[string]string   // by job
+	Files   map[string]string   // by REPOSITORY/PATH, in any of the owner's
 	Edits   map[int]time.Time   // when an issue's body was last edited
 	Denied  string              // the end of the paths that the token may not read
 	Trouble []http.HandlerFunc  // answer the next requests
@@ -47,7 +48,7 @@ type Server struct {
 // Start starts one.
 func Start(t *testing.T) *Server {
 	t.Helper()
-	s := &Server{t: t, Lists: map[string][]Object{}, Logs: map[string]string{}, Edits: map[int]time.Time{}, Login: "reviewer"}
+	s := &Server{t: t, Lists: map[string][]Object{}, Logs: map[string]string{}, Files: map[string]string{}, Edits: map[int]time.Time{}, Login: "reviewer"}
 	if _, err := description(); err != nil {
 		t.Fatal(err)
 	}

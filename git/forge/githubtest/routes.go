@@ -2,6 +2,7 @@ package githubtest
 
 import (
 	"cmp"
+	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -17,6 +18,9 @@ const (
 	rest    = "/api/v3"
 	graphQL = "/api/graphql"
 )
+
+// contents is followed by a path of any length.
+const contents = "/contents/"
 
 var notFound = Refuse(http.StatusNotFound, "Not Found")
 
@@ -42,6 +46,8 @@ func (s *Server) route(w http.ResponseWriter, r *http.Request) {
 		answer(w, 200, Object{"permission": "write", "role_name": "maintain"})
 	case path == "collaborators/reader/permission":
 		answer(w, 200, Object{"permission": "read", "role_name": "triage"})
+	case strings.Contains(r.URL.Path, contents):
+		s.contents(w, r)
 	case !ours || parts[0] == "collaborators":
 		notFound(w, r)
 	case r.Method == http.MethodPost && path == "pulls":
@@ -74,6 +80,25 @@ func (s *Server) route(w http.ResponseWriter, r *http.Request) {
 	default:
 		key := map[string]string{"workflows": "workflows", "jobs": "jobs", "status": "statuses", "check-runs": "check_runs"}[last]
 		s.page(w, r, key, s.Lists[path], func(Object) bool { return true })
+	}
+}
+
+// contents answers with a file, or with those of a folder.
+func (s *Server) contents(w http.ResponseWriter, r *http.Request) {
+	wanted := strings.Replace(strings.TrimPrefix(r.URL.Path, rest+"/repos/acme/"), contents, "/", 1)
+	var files []Object
+	for name, text := range s.Files {
+		if name == wanted {
+			answer(w, 200, Object{"type": "file", "encoding": "base64", "content": base64.StdEncoding.EncodeToString([]byte(text)) + "\n"})
+			return
+		} else if base, in := strings.CutPrefix(name, wanted+"/"); in {
+			files = append(files, Object{"type": "file", "name": base})
+		}
+	}
+	if files == nil {
+		notFound(w, r)
+	} else {
+		answer(w, 200, files)
 	}
 }
 
