@@ -12,6 +12,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/muster/muster/lead/format1/format1test"
 	"github.com/muster/muster/messages"
@@ -24,12 +25,13 @@ type oldForge struct {
 }
 
 type oldPull struct {
-	Number int    `json:"number"`
-	Repo   string `json:"repo"`
-	State  string `json:"state"`
-	Merged bool   `json:"merged"`
-	Body   string `json:"body"`
-	Head   struct {
+	Number  int       `json:"number"`
+	Repo    string    `json:"repo"`
+	State   string    `json:"state"`
+	Merged  bool      `json:"merged"`
+	Body    string    `json:"body"`
+	Updated time.Time `json:"updated_at"`
+	Head    struct {
 		Ref string `json:"ref"`
 	} `json:"head"`
 }
@@ -51,7 +53,11 @@ func (f *oldForge) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case i >= 0:
 		f.pulls[i].Body = cmp.Or(sent.Body, f.pulls[i].Body)
 		_ = json.NewEncoder(w).Encode(f.pulls[i])
-	case strings.HasSuffix(path, "/reviews"), strings.HasSuffix(path, "/comments"):
+	case path == "pulls" && r.FormValue("page") == "1":
+		listed := slices.DeleteFunc(slices.Clone(f.pulls), func(p *oldPull) bool { return p.Repo != repo })
+		slices.SortStableFunc(listed, func(a, b *oldPull) int { return b.Updated.Compare(a.Updated) })
+		_ = json.NewEncoder(w).Encode(listed)
+	case path == "pulls", strings.HasSuffix(path, "/reviews"), strings.HasSuffix(path, "/comments"):
 		fmt.Fprint(w, "[]")
 	default:
 		http.NotFound(w, r)
@@ -140,7 +146,7 @@ func TestAFleetOfTheFirstReleaseGoesOn(t *testing.T) {
 	equal(u, "the pull request's file", git("shop", "show "+task.Published.Branch+":old-pull-more"), "two\n")
 	forge.mu.Lock()
 	pull := forge.pulls[task.Published.Pull.Number-1]
-	pull.State, pull.Merged = "closed", true
+	pull.State, pull.Merged, pull.Updated = "closed", true, time.Now()
 	forge.mu.Unlock()
 	u.reaches(task.ID, messages.Merged)
 	u.muster("backup", u.path("again.backup"))

@@ -199,7 +199,8 @@ func TestALabelVouchesForTheTextThatAWriterSaw(t *testing.T) {
 	again := add("reader", "reviewer", "taken")
 	w.Edits[again] = w.later()
 	w.event(again, "reviewer", "labeled")["label"] = object{"name": "Agent"}
-	w.Lists["issues"][w.addIssue("reviewer", "reviewer")-1]["pull_request"] = object{}
+	pull := w.addIssue("reviewer", "reviewer")
+	w.Lists["issues"][pull-1]["pull_request"] = object{}
 
 	issues, err := w.Labelled(ctx, "agent")
 	w.is(fmt.Sprint(len(want)))(len(issues), err)

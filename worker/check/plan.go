@@ -34,11 +34,7 @@ type Evidence struct {
 	Proof []Swap
 }
 
-// Plan works out the evidence for the edits between two trees. The trace is that of the base's check.
-func Plan(edits []Edit, trace *roles.Trace, base, change *roles.Tree) Evidence {
-	return newPlanner(edits, trace, base, change).evidence()
-}
-
+// newPlanner works out the evidence for the edits between two trees. The trace is that of the base's check.
 func newPlanner(edits []Edit, trace *roles.Trace, base, change *roles.Tree) *planner {
 	p := &planner{edits: edits, base: base, change: change, trace: trace}
 	var read []string

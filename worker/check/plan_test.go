@@ -30,7 +30,7 @@ func planFor(command string, edits ...edit) Evidence {
 		maps.DeleteFunc(texts, func(_, text string) bool { return text == absent })
 	}
 	base := roles.TreeOf(before)
-	return Plan(list, roles.Follow(base, ".", command), base, roles.TreeOf(after))
+	return newPlanner(list, roles.Follow(base, ".", command), base, roles.TreeOf(after)).evidence()
 }
 
 func TestWhatCouldWeakenTheCheck(t *testing.T) {
@@ -91,7 +91,7 @@ func TestWhatCouldWeakenTheCheck(t *testing.T) {
 
 func TestARustFileThatIsTooLargeToPartIsTakenBackWhole(t *testing.T) {
 	tree := roles.TreeOf(map[string]string{"src/big.rs": ""})
-	ev := Plan([]Edit{{Path: "src/big.rs", Unread: true}}, roles.Follow(tree, "."), tree, tree)
+	ev := newPlanner([]Edit{{Path: "src/big.rs", Unread: true}}, roles.Follow(tree, "."), tree, tree).evidence()
 	if !slices.Equal(ev.Guard, []Swap{{}}) {
 		t.Errorf("%+v", ev)
 	}

@@ -3,6 +3,7 @@ package mirror
 import (
 	"context"
 	"os"
+	"sync"
 	"time"
 )
 
@@ -19,16 +20,17 @@ func AwaitRefresh(ctx context.Context, path string, expiry Expiry) (done func())
 	ctx, cancel := context.WithTimeout(ctx, longestTurn)
 	defer cancel()
 	var held heldLocks
+	done = sync.OnceFunc(held.release)
 	// The lock is on the login itself, so that it leaves nothing in the person's folder.
 	for due(path, expiry) && !held.flock(path, os.O_RDONLY) {
 		held.release()
 		select {
 		case <-ctx.Done():
-			return held.release
+			return done
 		case <-time.After(every):
 		}
 	}
-	return held.release
+	return done
 }
 
 func due(path string, expiry Expiry) bool {
