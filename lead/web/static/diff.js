@@ -58,7 +58,8 @@ function prepare(file) {
 	if (!file.hasAttribute("open")) return;
 	const unloaded = find(".unloaded", file);
 	if (unloaded) fetchRows(unloaded, "");
-	else import("./syntax.js").then((syntax) => syntax.colour(file, pathOf(file)));
+	// Leaving the page cuts the import short, and the rows do without colour.
+	else import("./syntax.js").then((syntax) => syntax.colour(file, pathOf(file)), () => {});
 }
 
 function countViewed() {
