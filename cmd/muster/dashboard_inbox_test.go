@@ -2,6 +2,7 @@ package main_test
 
 import (
 	"net/http"
+	"net/http/httptest"
 	"net/url"
 	"regexp"
 	"strings"
@@ -82,4 +83,16 @@ func TestATaskOfRunDoesNotHideWhatBecameOfTheOthers(t *testing.T) {
 	ticks := url.Values{"action": {"approve-publish"}, "change": {"1 " + string(own.Tree), "2 " + string(u.finish("echo 2 >two").Tree)}}
 	u.contains(u.visit(link).page("", ticks, http.StatusConflict), "2 of 2 are approved", "`muster publish 1`")
 	u.reaches("2", messages.Shipped)
+}
+
+func TestTheInboxSaysThatAForgeCannotBeFollowed(t *testing.T) {
+	u := newUser(t)
+	forge := httptest.NewServer(http.NotFoundHandler())
+	defer forge.Close()
+	u.write("muster.yaml", "projects: {shop: {repo: '"+forge.URL+"/acme/shop.git', issues: agent, review: forge}}\n")
+	_, link := u.serve("up", "--http", "127.0.0.1:0").site()
+	v := u.visit(link)
+	u.eventually("the notice", func() bool {
+		return strings.Contains(v.page("", nil, http.StatusOK), "pull requests of shop cannot be followed")
+	})
 }

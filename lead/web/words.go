@@ -54,6 +54,7 @@ func functions(words Words, base string) template.FuncMap {
 		"visible":  words.Visible,
 		"prose":    prose,
 		"markdown": func(text string) template.HTML { return markdown.Render(prose(text)) },
+		"spans":    func(text string) template.HTML { return markdown.Spans(prose(text)) },
 		"since":    func(t time.Time) string { return words.Age(time.Since(t)) },
 		"comma":    func(n int) string { return humanize.Comma(int64(n)) },
 		"size":     func(sum messages.Sum) string { return humanize.IBytes(uint64(sum.Size())) },

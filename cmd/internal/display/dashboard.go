@@ -84,9 +84,9 @@ func (Words) Gist(t *messages.Task) web.Phrase {
 	text := summary(t)
 	switch {
 	case t.Question != "":
-		text = emphasis.Replace(headline(t.Question))
+		text = headline(t.Question)
 	case t.Stuck != "" || t.PullStatus.Troubled():
-		style, text = Red, join(": ", t.PullStatus.String(), t.Stuck)
+		style, text = Red, cmp.Or(t.PullStatus.String(), t.Stuck)
 	case t.Reason != "" && (t.Waits() || t.Held) && !t.Stranded():
 		style, text = Yellow, headline(string(t.Reason))
 	case t.Reason != "":
@@ -101,7 +101,7 @@ func (Words) Gist(t *messages.Task) web.Phrase {
 	case t.State == messages.Approved:
 		text = join("; ", text, unlanded(t.After))
 	}
-	return phrase("", style.Of(text))
+	return phrase("", style.Of(emphasis.Replace(text)))
 }
 
 // verdictFacts are those that make up the verdict.

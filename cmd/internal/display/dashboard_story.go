@@ -19,15 +19,18 @@ func story(e *messages.Event) (title string, particulars Span) {
 		title, text = "it is submitted", "by "+join(" through ", e.Request.Sender, e.Source)
 	case e.Type == messages.TaskRouted, e.Type == messages.RunCheckpointed, phase != 0 && phase != messages.Finished:
 		return "", Span{}
-	case kind == messages.StepCheck && e.Check != nil && e.Check.Status != "":
-		text = join(": ", string(e.Check.Status), when(e.Check.Tests.Told(), e.Check.Tests.String()), e.Reason)
+	case kind == messages.StepCheck && verdictOf(e.Check) != "":
+		text = join(": ", verdictOf(e.Check), e.Reason)
+	case kind == messages.StepPrepare && verdictOf(e.Check) != "":
+		title, text = "it is checked on the branch as that is now", verdictOf(e.Check)
+	case (kind == messages.StepPrepare || kind == messages.StepPush) && e.Result != nil && e.Outcome == messages.OutcomeOK:
+		return "", Span{} // the publication says it all
+	case e.Type == messages.PullChanged && e.PullStatus != nil:
+		title, text = "its pull request is at "+short(e.PullStatus.Head), e.PullStatus.String()
 	case e.Footing != nil:
 		title, text = fmt.Sprintf("task %s, which it builds on, %s", e.Footing.Task, standOf(e.Footing.Dependency).Text), ""
 	case e.Type == messages.PublishFailed:
 		text = e.Reason // which names the tests
-	case kind == messages.StepPrepare && e.Check != nil && e.Check.Status != "":
-		title = "it is checked on the branch as that is now"
-		text = join(": ", string(e.Check.Status), when(e.Check.Tests.Told(), e.Check.Tests.String()))
 	case e.Type == messages.ReviewRework:
 		text = "" // the conversation has it
 	case e.Kind != "" && phase == messages.Finished:
@@ -37,4 +40,12 @@ func story(e *messages.Event) (title string, particulars Span) {
 		title = fmt.Sprintf("candidate %d: %s", e.Candidate, title)
 	}
 	return title, tell(e).Style.Of(join(", ", strings.TrimPrefix(text, ": "), labelled("by", e.By)))
+}
+
+// verdictOf is empty unless a check has ended.
+func verdictOf(c *messages.Check) string {
+	if c == nil || c.Status == "" {
+		return ""
+	}
+	return join(": ", string(c.Status), when(c.Tests.Told(), c.Tests.String()))
 }

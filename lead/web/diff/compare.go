@@ -54,7 +54,7 @@ func compareFile(a, b *File, o Originals) *File {
 		}
 	case b.newID == "":
 		f = a.undone(o)
-	case sameID(a.newID, b.newID), !(knownA && knownB) && sameLines(a, b):
+	case sameID(a.newID, b.newID), (!knownA || !knownB) && sameLines(a, b):
 		f.setEdits(nil, nil)
 		f.Binary, f.TooLong = false, false
 	case knownA && knownB:

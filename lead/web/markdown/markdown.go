@@ -57,6 +57,13 @@ func Render(text string) template.HTML {
 	return template.HTML(out.String())
 }
 
+var span = regexp.MustCompile("`([^`\n]+)`")
+
+// Spans returns one of muster's own messages as HTML. All that they mark up is code, between backticks.
+func Spans(text string) template.HTML {
+	return template.HTML(span.ReplaceAllString(template.HTMLEscapeString(text), "<code>$1</code>"))
+}
+
 // links renders a link only if it leads to the web. Any other would lead into the dashboard, or start a program.
 type links struct{}
 

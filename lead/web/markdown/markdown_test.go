@@ -28,3 +28,10 @@ func TestATextIsRenderedAndStaysText(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyCodeIsMarkedUpInAMessage(t *testing.T) {
+	const want = "*a* &lt;u&gt;; <code>muster rework &lt;1&gt;</code> goes `on"
+	if got := Spans("*a* <u>; `muster rework <1>` goes `on"); got != want {
+		t.Errorf("got %s", got)
+	}
+}
