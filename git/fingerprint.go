@@ -29,8 +29,8 @@ var steering = []string{"commondir", "config.worktree", "info/attributes", "obje
 // harmless matches the settings, as "name=value", that start no program and redirect nothing.
 var harmless = regexp.MustCompile(`^(` +
 	`(user|author|committer)\.(name|email)|(advice|color|column|gui|index|rerere|status)\.[a-z0-9.]+|` +
-	`core\.(abbrev|autocrlf|commentchar|eol|filemode|ignorecase|logallrefupdates|longpaths|precomposeunicode|quotepath|` +
-	`repositoryformatversion|safecrlf|symlinks|untrackedcache|whitespace)|` +
+	`core\.(abbrev|autocrlf|checkstat|commentchar|eol|filemode|ignorecase|logallrefupdates|longpaths|precomposeunicode|` +
+	`quotepath|repositoryformatversion|safecrlf|symlinks|untrackedcache|whitespace)|` +
 	`branch\.[^=]+\.(description|merge|rebase|vscode-merge-base)|diff\.(algorithm|context|renames)|gc\.(auto|autodetach)|` +
 	`init\.defaultbranch|maintenance\.auto|merge\.(conflictstyle|ff)|pull\.(ff|rebase)|push\.(autosetupremote|default)|` +
 	`rebase\.auto(squash|stash)|safe\.directory|lfs\.repositoryformatversion|submodule\.[^=]+\.(active|url))=|` +

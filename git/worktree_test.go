@@ -3,6 +3,7 @@ package git
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 )
 
@@ -142,4 +143,12 @@ func TestWhatIsLeftInAnIdleWorktreeIsNotInTheNextRun(t *testing.T) {
 		equal(t, sh(t, tree.Dir, contents), clean)
 		equal(t, s.changed(tree), "")
 	}
+}
+
+// As root, muster writes a setting of its own there, which must not be taken for the run's.
+func TestAHarmlessSettingIsNoTampering(t *testing.T) {
+	s := newSite(t)
+	tree, _ := s.begin("")
+	sh(t, tree.Dir, "git config user.name Someone; git config core.checkStat minimal")
+	equal(t, strings.Join(must(tree.Tampered(t.Context()))(t), ", "), "")
 }
