@@ -147,6 +147,8 @@ func TestMistakesNameTheirCause(t *testing.T) {
 	for _, c := range [][2]string{
 		{"\r\n\r\nprojets: {}", `line 3: unknown key "projets"`},
 		{"projects:\n  api:\n    repo: /x\n    verfy: make", `line 4: projects: api: unknown key "verfy" (known: admit, branch, `},
+		{"projects:\n  api:\n    repo: /x\n    publish:pr", "put a space after the colon"},
+		{"projects:\n  api:\n    repo: /x\n\tpublish: pr", "indent with spaces"},
 		{"projects: {api: {repo: /x, verfy: make}}", `verify, write); did you mean "verify"?`},
 		{"projects: {api: {}}", "api needs `repo`"},
 		{"projects: {none: {repo: /x}}", "means no project"},

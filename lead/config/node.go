@@ -3,6 +3,7 @@ package config
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -70,6 +71,8 @@ func parse(source string) (root *node, err error) {
 		line, why := syntax.GetToken().Position.Line, syntax.GetMessage()
 		if r, i := findInvisible(source); i >= 0 {
 			why += fmt.Sprintf("; line %d has %s, so type it again", lineAt(source, i), nameInvisible(r))
+		} else {
+			why += usualSlip(source, line)
 		}
 		return nil, errorAt(line, "not valid JSON or YAML: %s", why)
 	} else if err != nil {
@@ -88,6 +91,22 @@ func parse(source string) (root *node, err error) {
 		}
 	}
 	return root, nil
+}
+
+var crampedKey = regexp.MustCompile(`^ *\w+:[^\s/]`)
+
+// usualSlip returns advice, if a line that the parser refused shows a common mistake.
+func usualSlip(source string, line int) string {
+	switch lines := strings.Split(source, "\n"); {
+	case line < 1 || line > len(lines):
+		return ""
+	case strings.HasPrefix(strings.TrimLeft(lines[line-1], " "), "\t"):
+		return "; indent with spaces, not tabs"
+	case crampedKey.MatchString(lines[line-1]):
+		return "; put a space after the colon"
+	default:
+		return ""
+	}
 }
 
 // checkShape refuses deep nesting and long keys before the parser sees them: it
