@@ -4,13 +4,14 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 )
 
 var errNoIdentity = errors.New("git has no identity to publish under: run `git config --global user.name NAME` " +
-	"and `git config --global user.email ADDRESS` as the worker's user, then publish again")
+	"and `git config --global user.email ADDRESS` as the worker's user")
 
 var identityVariables = []string{"GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_COMMITTER_NAME", "GIT_COMMITTER_EMAIL"}
 
@@ -79,6 +80,28 @@ func (p *Publisher) Author(ctx context.Context) (*Author, error) {
 	// commit-tree does not read this setting itself.
 	sign, err := git.run(ctx, "config", "--type=bool", "--default=false", "commit.gpgSign")
 	return &Author{ident[:strings.LastIndexByte(ident, '>')+1], git, sign == "true"}, err
+}
+
+// Committer returns the name and address under which the user would publish to repo, which it does not contact.
+func Committer(ctx context.Context, repo string, env []string) (string, error) {
+	dir, err := os.MkdirTemp("", "muster-")
+	if err != nil {
+		return "", err
+	}
+	defer os.RemoveAll(dir)
+	w, err := Open(dir, Base{})
+	if err != nil {
+		return "", err
+	}
+	p, err := NewPublisher(w, repo, env)
+	if err != nil {
+		return "", err
+	}
+	author, err := p.Author(ctx)
+	if err != nil {
+		return "", err
+	}
+	return author.Committer, nil
 }
 
 // Commit returns a new commit of the tree.

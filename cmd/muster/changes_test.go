@@ -89,7 +89,7 @@ func TestRecheckMovesAChangeOntoTheBranchUnlessItConflicts(t *testing.T) {
 	u.start("recheck", "1", "--tree", string(before.Tree)).fails(1, "look at the change again")
 
 	u.land("echo theirs >state")
-	u.contains(u.start("recheck", "1", "--wait").exits(1), "conflict", "rework 1")
+	u.contains(u.start("recheck", "1", "--wait").exits(1), "conflict", "reply 1")
 	equal(u, "the tree after a conflict", u.show("1").Tree, moved.Tree)
 	u.contains(u.muster("recheck", "1"), "being checked again")
 	u.contains(u.serves(root+"/metrics", http.StatusOK, `muster_tasks{state="verifying"} 0`),

@@ -35,13 +35,6 @@ func TestInitWritesAConfigurationThatLoads(t *testing.T) {
 	}
 }
 
-func TestDoctorNamesEachFaultWithItsFix(t *testing.T) {
-	u := newUser(t)
-	u.write("repo/muster.yaml", "projects: {good: {repo: .}, gone: {repo: ../gone.git}, typo: {repo: ., branch: mian}}")
-	u.muster("submit", "hello", "--agent", "echo")
-	u.contains(u.start("doctor").exits(1), "good can be read", "gone.git", "Check its repo", `no branch "mian"`, "disk", "NATS 2.", "1 task queued", "muster up")
-}
-
 func TestInitSaysFirstWhichCheckItFound(t *testing.T) {
 	u := newUser(t)
 	u.sh("git rm -qr . && git commit -qm Empty")

@@ -64,7 +64,7 @@ func TestAConflictIsReworkedAndPushedAfterItsWorkerIsGone(t *testing.T) {
 
 	u.host("w2", u.creds("worker", "w2"))
 	u.muster("approve", "1", "--publish")
-	u.start("approve", "2", "--publish").fails(1, "conflicts in", "rework")
+	u.start("approve", "2", "--publish").fails(1, "conflicts in", "muster reply 2")
 	equal(u, "the commits", u.remote("rev-list --count HEAD"), "2")
 	u.muster("rework", "2", "keep both")
 	equal(u, "the new base", string(u.reaches("2", messages.Ready).Base), u.remote("rev-parse HEAD"))

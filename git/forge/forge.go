@@ -35,6 +35,8 @@ type Config struct {
 	// Token is asked again once the forge has refused its answer. What it returns is
 	// sent to the forge's API and to no other host. Nil or "" sends none.
 	Token func(context.Context) (string, error)
+	// TokenSource is where a person puts the token, such as a variable's name. Errors name it.
+	TokenSource string
 }
 
 // A State is where a pull request stands.
@@ -69,6 +71,8 @@ type Forge struct {
 	place
 	http *http.Client
 	site site
+
+	tokenSource string
 }
 
 // A site is what differs between the kinds of forge.
@@ -97,7 +101,7 @@ func newForge(c Config, kept *shelf[string, keptAnswer]) (*Forge, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &Forge{place: at, http: newClient(at.api, c.Token)}
+	f := &Forge{place: at, http: newClient(at.api, c.Token), tokenSource: c.TokenSource}
 	if kept != nil {
 		f.http.Transport = conditional{f.http.Transport, kept}
 	}
@@ -111,6 +115,14 @@ func newForge(c Config, kept *shelf[string, keptAnswer]) (*Forge, error) {
 
 // Kind returns GitHub or Gitea.
 func (f *Forge) Kind() string { return f.kind }
+
+// Reach asks whether the token can see the repository.
+func (f *Forge) Reach(ctx context.Context) error {
+	_, err := call(ctx, f, "try the token", func(ctx context.Context) (struct{}, error) {
+		return get[struct{}](ctx, f, f.at())
+	})
+	return err
+}
 
 // Find returns the pull request from a branch of this repository into base: the
 // open one, else one that is merged or closed, else nil.
@@ -163,14 +175,18 @@ func (f *Forge) advice(err error) string {
 	if !errors.As(err, &refused) {
 		return ""
 	}
+	in := ""
+	if f.tokenSource != "" {
+		in = ", from " + f.tokenSource
+	}
 	switch refused.status {
 	case http.StatusUnauthorized:
-		return "; give the worker a valid token, through the project's forge.token_env or forge.token_command"
+		return "; give the worker a valid token" + in
 	case http.StatusForbidden:
-		return "; check that the worker has a token, which may write pull requests and issues, and read CI"
+		return "; check that the worker has a token that may write pull requests and issues, and read CI" + in
 	case http.StatusNotFound:
-		return "; check that the worker has a token that can see the repository, " +
-			"and the project's forge.url, forge.repo and forge.kind (now " + f.kind + ")"
+		return "; check that the worker has a token that can see the repository" + in +
+			"; also check the project's forge.url, forge.repo and forge.kind (now " + f.kind + ")"
 	default:
 		return ""
 	}

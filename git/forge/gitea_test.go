@@ -97,7 +97,7 @@ func TestGitea(t *testing.T) {
 
 	const wrong = "0123456789012345678901234567890123456789"
 	_, err = open(t, Config{Remote: repo.Remote}, wrong).Pull(ctx, 1)
-	if refusedWith(t, err, "401", "forge.token_env"); strings.Contains(err.Error(), wrong) {
+	if refusedWith(t, err, "401", "a valid token"); strings.Contains(err.Error(), wrong) {
 		t.Errorf("the token is in %q", err)
 	}
 	_, err = open(t, Config{Remote: repo.Remote}, "").Failing(ctx, "main", 1000)

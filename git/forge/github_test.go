@@ -57,7 +57,7 @@ func TestGitHubPullRequests(t *testing.T) {
 	_, err = f.Pull(ctx, 9)
 	refusedWith(t, err, "read pull request 9 in "+s.URL+"/acme/shop", "404", "forge.repo")
 	_, err = s.open("stale").Pull(ctx, 1)
-	refusedWith(t, err, "Bad credentials", "forge.token_command")
+	refusedWith(t, err, "Bad credentials", "a valid token")
 	_, err = s.open("two\nlines").Pull(ctx, 1)
 	refusedWith(t, err, "must be one word")
 }

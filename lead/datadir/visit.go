@@ -71,6 +71,12 @@ func (v *Visit) Close() {
 	v.stop()
 }
 
+// Running reports whether a lead runs on the directory, or its fleet is on an outside server.
+func (d *Dir) Running() bool {
+	var f fleet
+	return held(d.lock(leadLock)) || d.load(fleetFile, &f) == nil && f.Server != ""
+}
+
 func (d *Dir) hostWhenVacant(ctx context.Context, log zerolog.Logger, ready chan<- struct{}) error {
 	lock := d.lock(serverLock)
 	for ctx.Err() == nil {

@@ -47,8 +47,39 @@ func (r Remote) forgeConfig() (c forge.Config, err error) {
 		return c, err
 	}
 	f, err := forge.Open(c)
+	if err != nil {
+		return c, err
+	}
 	c.Token = func(ctx context.Context) (string, error) { return r.token(ctx, f.Kind()) }
-	return c, err
+	switch {
+	case set.TokenCommand != "":
+		c.TokenSource = "forge.token_command"
+	case set.TokenEnv != "": // not by its name, which could be a token that was pasted there
+		c.TokenSource = "the variable of forge.token_env"
+	default:
+		c.TokenSource = strings.Join(usualTokens[f.Kind()], " or ")
+	}
+	return c, nil
+}
+
+// TryToken asks the forge whether the token can see the repository, and says where the token is from.
+func (r Remote) TryToken(ctx context.Context) (source string, err error) {
+	c, err := r.forgeConfig()
+	if err != nil {
+		return "", err
+	}
+	token, err := c.Token(ctx)
+	if err != nil {
+		return "", err
+	} else if token == "" {
+		return "", fmt.Errorf("there is no token for its forge; set %s where the worker starts", c.TokenSource)
+	}
+	c.Token = func(context.Context) (string, error) { return token, nil }
+	f, err := forge.Open(c)
+	if err != nil {
+		return "", err
+	}
+	return c.TokenSource, f.Reach(ctx)
 }
 
 // token reads the forge's token afresh.

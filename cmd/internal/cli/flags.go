@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -68,6 +69,8 @@ func Arguments(names ...string) cobra.PositionalArgs {
 			return fmt.Errorf("%s needs %s", cmd.Name(), strings.Join(names[len(args):], " and "))
 		case len(args) > 0 && n == 0 && cmd.HasSubCommands():
 			return fmt.Errorf("%s has no command %.40q", cmd.Name(), args[0])
+		case len(args) > 1 && slices.Equal(names, []string{"ID"}):
+			return fmt.Errorf("unexpected argument %.40q; %s takes one ID", args[1], cmd.Name())
 		case len(args) > n && (n == 0 || !strings.HasSuffix(names[n-1], "...")):
 			return fmt.Errorf("unexpected argument %.40q; put text that has spaces in quotes", args[n])
 		default:

@@ -11,17 +11,18 @@ import (
 )
 
 // Await connects to the URL or, with none, to the server on the data directory.
-func Await(ctx context.Context, dir *datadir.Dir, url string) (*client.Client, error) {
+// It tells failed, if given, why each try at the URL did not work.
+func Await(ctx context.Context, dir *datadir.Dir, url string, failed backoff.Notify) (*client.Client, error) {
 	if url == "" {
 		return dir.Await(ctx)
 	}
-	return backoff.RetryWithData(func() (*client.Client, error) {
+	return backoff.RetryNotifyWithData(func() (*client.Client, error) {
 		c, err := client.Connect(url)
 		if err != nil && !unreachable(err) {
 			return nil, backoff.Permanent(AdviseConnect(err))
 		}
 		return c, err
-	}, UntilUp(ctx))
+	}, UntilUp(ctx), failed)
 }
 
 // UntilUp paces the tries of something that waits for the fleet without end.

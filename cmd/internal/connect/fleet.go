@@ -84,6 +84,15 @@ func (f *Fleet) Use(ctx context.Context, use func(*client.Client) error) error {
 	return Advise(use(visit.Client))
 }
 
+// Running reports whether the fleet is expected to run by itself. If not, Use hosts it in passing.
+func (f *Fleet) Running() bool {
+	if url, err := f.URL(); url != "" || err != nil {
+		return true
+	}
+	dir, err := f.Dir()
+	return err == nil && dir.Running()
+}
+
 func (f *Fleet) waitForLead() (done func()) {
 	return f.streams.Err.Busy("Waiting for a lead to answer")
 }
@@ -126,7 +135,12 @@ func (f *Fleet) namedURL() (string, error) {
 	case f.server != "":
 		return f.server, nil
 	case f.urlFile == "":
-		return strings.TrimSpace(os.Getenv("MUSTER_URL")), nil
+		url := strings.TrimSpace(os.Getenv("MUSTER_URL"))
+		if info, err := os.Stat(url); err == nil && info.Mode().IsRegular() {
+			return "", cli.Usagef("MUSTER_URL names a file, but takes the URL itself: `export MUSTER_URL=$(cat %s)`",
+				cli.Quote(url))
+		}
+		return url, nil
 	}
 	text, err := f.streams.ReadText(f.urlFile)
 	if err != nil {

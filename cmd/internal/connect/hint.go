@@ -23,3 +23,13 @@ func (f *Fleet) Hint(command string) string {
 func (f *Fleet) Suggest(command, does string) cli.Suggestion {
 	return cli.Suggest(f.Hint(command), does)
 }
+
+// HowToAddWorker says how this fleet gets a worker, as a clause.
+func (f *Fleet) HowToAddWorker() string {
+	if url, _ := f.URL(); url != "" { // this one may be no worker's
+		return "start `" + cli.Program() + " worker` with a URL from `muster creds worker NAME`"
+	} else if f.Running() {
+		return "start one with `" + f.Hint("worker") + "`"
+	}
+	return "start one with `" + f.Hint("up") + "`"
+}

@@ -30,6 +30,8 @@ func (w *Watcher) suggestions(t *messages.Task) (all []cli.Suggestion) {
 	}
 	for _, verb := range t.Actions {
 		switch flags, does := wordAction(t, verb); {
+		case does != "" && verb == messages.Rework: // one name for it, whatever the state
+			add("reply", flags, does)
 		case does != "":
 			add(string(verb), flags, does)
 		case verb == messages.Rework && t.State.Active():

@@ -113,7 +113,7 @@ func (o *leadOptions) lead(
 		if server == nil {
 			return beside(ctx, addresses{NATS: address})
 		}
-		c, err := connect.Await(ctx, dir, options.Server)
+		c, err := connect.Await(ctx, dir, options.Server, nil)
 		if err != nil && ctx.Err() != nil {
 			return nil
 		} else if err != nil {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"os"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/cenkalti/backoff/v4"
@@ -27,12 +28,17 @@ func (o *workerOptions) awaitFleet(
 	if err != nil {
 		return nil, "", err
 	}
+	var why atomic.Pointer[error]
 	slow := time.AfterFunc(2*time.Second, func() {
-		log.Warn().Msg("waiting for the server: start `muster up` or `muster lead`, or check MUSTER_URL and --data")
+		event, advice := log.Warn(), "start `muster up` or `muster lead`, or check MUSTER_URL and --data"
+		if err := why.Load(); err != nil {
+			event, advice = event.Err(*err), "check that the lead runs, and that its --advertise and port can be reached from here"
+		}
+		event.Msg("waiting for the server: " + advice)
 	})
 	defer slow.Stop()
 	for {
-		c, err := connect.Await(ctx, dir, url)
+		c, err := connect.Await(ctx, dir, url, func(err error, _ time.Duration) { why.Store(&err) })
 		if err != nil {
 			return nil, "", err
 		}

@@ -37,7 +37,7 @@ func (o *workersOptions) run(ctx context.Context, c *client.Client, _ []string) 
 	}
 	o.Print(append([]messages.Worker{}, workers...), func() {
 		if len(workers) == 0 {
-			o.Err.Printf("There are no workers. Start one with `%s`.\n", o.fleet.Hint("up"))
+			o.Err.Printf("There are no workers; %s.\n", o.fleet.HowToAddWorker())
 			return
 		}
 		o.Out.Workers(workers)

@@ -113,7 +113,7 @@ func (p publisher) notPublished(t *messages.Task) error {
 	}
 	if t.May(messages.Rework) {
 		advice += fmt.Sprintf("\nAfter a conflict or a failed check, `%s` has the agent mend it on the new base.",
-			p.fleet.Hint("rework "+t.ID+` "FEEDBACK"`))
+			p.fleet.Hint("reply "+t.ID+` "FEEDBACK"`))
 	}
 	return cli.WithAdvice(fmt.Errorf("task %s is %s, but was not published: %s", t.ID, t.State, t.Reason), advice)
 }

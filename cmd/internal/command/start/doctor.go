@@ -1,22 +1,18 @@
 package start
 
 import (
-	"cmp"
 	"context"
-	"fmt"
-	"maps"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/muster/muster/cmd/internal/cli"
 	"github.com/muster/muster/cmd/internal/connect"
 	"github.com/muster/muster/cmd/internal/display"
 	"github.com/muster/muster/cmd/internal/host"
 	"github.com/muster/muster/git"
-	"github.com/muster/muster/messages"
 	"github.com/muster/muster/policy"
 	"github.com/muster/muster/worker"
 	"github.com/muster/muster/worker/runner"
@@ -26,14 +22,23 @@ import (
 type finding struct {
 	Check  string `json:"check"`
 	OK     bool   `json:"ok"`
-	Detail string `json:"detail"` // for a failure, with its fix
+	Warn   bool   `json:"warn,omitempty"` // something is amiss, but it need not matter
+	Detail string `json:"detail"`         // for a failure, with its fix
+}
+
+// excused makes a failure a warning, and adds why it may not matter.
+func (f finding) excused(why string) finding {
+	if !f.OK {
+		f.OK, f.Warn, f.Detail = true, true, strings.TrimSpace(f.Detail+"\n"+why)
+	}
+	return f
 }
 
 func found(check, detail string, err error) finding {
 	if err != nil {
-		return finding{check, false, err.Error()}
+		return finding{Check: check, Detail: err.Error()}
 	}
-	return finding{check, true, detail}
+	return finding{Check: check, OK: true, Detail: detail}
 }
 
 type doctorOptions struct {
@@ -50,12 +55,17 @@ func Doctor(streams *cli.Streams, fleet *connect.Fleet, workers *host.Workers) *
 	cmd := &cobra.Command{
 		Use:   "doctor",
 		Short: "Check this machine, the projects and the fleet, and say how to fix what fails",
-		Long: `Check git, the sandbox, the configuration, the agents and their prices, access to each project,
-the disk, the server, the lead and the workers. Each failure comes with its fix, and the exit
-code is then 1.`,
-		Example: "  muster doctor",
-		Args:    cli.Arguments(),
-		RunE:    o.run,
+		Long: `Check what a worker needs on this machine: git, the sandbox, the disk, the agents and their prices,
+and for each project its repository, git's identity and the forge's token. Then check the server,
+the lead and the workers. Each failure comes with its fix, and the exit code is then 1. A warning
+leaves it 0.
+
+With a member's URL, this checks only git and the fleet. With a worker's, it checks only this
+machine and the server. Where a lead runs by itself, what only a worker needs gives a warning.`,
+		Example: `  muster doctor
+  muster doctor --url-file pool.url`,
+		Args: cli.Arguments(),
+		RunE: o.run,
 	}
 	cli.ConfigFlag(cmd, &o.configFile)
 	o.fleet.Flags(cmd)
@@ -66,25 +76,54 @@ code is then 1.`,
 
 func (o *doctorOptions) run(cmd *cobra.Command, _ []string) error {
 	done := o.Err.Busy("Checking")
-	settings, configuration := examineConfig(o.configFile)
-	findings := []finding{examineGit(cmd.Context()), o.examineSandbox(), configuration}
-	findings = slices.Concat(findings, examineAgents(settings), []finding{examinePrices(settings)},
-		examineProjects(cmd.Context(), settings), []finding{o.examineDisk()}, o.examineFleet(cmd.Context()))
+	findings := o.examine(cmd.Context())
 	done()
 	o.Print(findings, func() {
 		for _, f := range findings {
-			if f.OK {
-				o.Out.Printf("%-4s  %-7s  %s\n", display.Green.Of("ok"), f.Check, f.Detail)
-			} else {
-				o.Out.Printf("%-4s  %s\n", display.Red.Of("FAIL"), f.Check)
-				o.Out.Block("      ", f.Detail)
-			}
+			o.printFinding(f)
 		}
 	})
 	if slices.ContainsFunc(findings, func(f finding) bool { return !f.OK }) {
 		return cli.ErrFailed
 	}
 	return nil
+}
+
+func (o *doctorOptions) printFinding(f finding) {
+	label := display.Red.Of("FAIL")
+	switch {
+	case f.Warn:
+		label = display.Yellow.Of("warn")
+	case f.OK:
+		label = display.Green.Of("ok")
+	}
+	if f.OK && !strings.Contains(f.Detail, "\n") {
+		o.Out.Printf("%-4s  %-7s  %s\n", label, f.Check, f.Detail)
+		return
+	}
+	o.Out.Printf("%-4s  %s\n", label, f.Check)
+	o.Out.Block("      ", f.Detail)
+}
+
+// examine looks at what this machine needs for its part in the fleet.
+func (o *doctorOptions) examine(ctx context.Context) []finding {
+	settings, configuration := examineConfig(o.configFile)
+	part, fleet := o.examineFleet(ctx, configuration.OK)
+	machine := []finding{examineGit(ctx)}
+	if part == asksOnly {
+		return append([]finding{machine[0].excused("Only `checkout` and `amend` need it here.")}, fleet...)
+	}
+	machine = slices.Concat(machine, []finding{o.examineSandbox(), o.examineDisk()}, examineAgents(settings))
+	if part == worksForALead { // which has the configuration
+		return slices.Concat(machine, []finding{examineIdentity(ctx, anyRepository).excused("")}, fleet)
+	}
+	machine = append(machine, examineProjects(ctx, settings)...)
+	if part == mayWork {
+		for i, f := range machine {
+			machine[i] = f.excused("That matters only if tasks run on this machine.")
+		}
+	}
+	return slices.Concat(machine, []finding{configuration, examinePrices(settings)}, fleet)
 }
 
 func examineGit(ctx context.Context) finding {
@@ -115,39 +154,6 @@ func (o *doctorOptions) examineSandbox() finding {
 	return found("sandbox", kernel.String(), err)
 }
 
-// examineProjects tries to read each project's branch, as a worker on this machine would.
-func examineProjects(ctx context.Context, settings *policy.Settings) []finding {
-	findings := make([]finding, len(settings.Projects))
-	var asking errgroup.Group
-	asking.SetLimit(8) // sshd turns away more than ten that log in at once
-	for i, name := range slices.Sorted(maps.Keys(settings.Projects)) {
-		asking.Go(func() error {
-			findings[i] = examineProject(ctx, settings.Projects[name].Project)
-			return nil
-		})
-	}
-	_ = asking.Wait() // the findings hold the errors
-	return findings
-}
-
-func examineProject(ctx context.Context, p messages.Project) finding {
-	branches, err := git.ListBranches(ctx, p.Repo, os.Environ())
-	branch := cmp.Or(p.Branch, branches.Default)
-	switch {
-	case err != nil:
-		err = cli.WithAdvice(fmt.Errorf("%s: %w", p.Name, err), "Check its repo in muster.yaml. "+
-			"A worker cannot ask for a password: give it an ssh key or a credential helper.")
-	case branch == "":
-		err = fmt.Errorf("%s: its repository names no default branch; "+
-			"push one, or set the project's branch in muster.yaml", p.Name)
-	case branches.Heads[branch] == "":
-		err = fmt.Errorf("%s: its repository has no branch %q; push it, or correct the project's branch in muster.yaml",
-			p.Name, branch)
-	}
-	return found("project",
-		fmt.Sprintf("%s can be read, with %s at %.10s", p.Name, branch, branches.Heads[branch]), err)
-}
-
 func (o *doctorOptions) examineDisk() finding {
 	dir, err := o.fleet.Dir()
 	if err != nil {
@@ -155,7 +161,7 @@ func (o *doctorOptions) examineDisk() finding {
 	}
 	if why := worker.DiskShortage(dir.Path()); why != "" {
 		const advice = "A worker takes no work until it has room. Free some, or choose another disk with --data."
-		return finding{"disk", false, why + "\n" + advice}
+		return finding{Check: "disk", Detail: why + "\n" + advice}
 	}
 	return found("disk", dir.Path()+" has room", nil)
 }

@@ -32,14 +32,16 @@ func examineAgents(settings *policy.Settings) (findings []finding) {
 		if said == nil {
 			said = append(said, "gets no credential")
 		}
-		findings = append(findings, finding{"agent", s.Advice == "", name + ": " + strings.Join(said, "; ")})
+		findings = append(findings, finding{Check: "agent", OK: s.Advice == "", Detail: name + ": " + strings.Join(said, "; ")})
 	}
 	if findings == nil {
-		return []finding{{"agent", false, "No coding agent is on PATH.\n" + noAgentAdvice}}
+		return []finding{{Check: "agent", Detail: "No coding agent is on PATH.\nInstall one of " +
+			strings.Join(messages.BuiltinAgents, ", ") + ", or add your own command to `agents` in muster.yaml."}}
 	}
-	usable := slices.ContainsFunc(findings, func(f finding) bool { return f.OK })
-	for i := range findings {
-		findings[i].OK = usable
+	if slices.ContainsFunc(findings, func(f finding) bool { return f.OK }) {
+		for i, f := range findings {
+			findings[i] = f.excused("")
+		}
 	}
 	return findings
 }
@@ -64,5 +66,5 @@ func examinePrices(settings *policy.Settings) finding {
 		said += "; none for " + strings.Join(slices.Compact(unpriced), ", ") +
 			", so each counts as its provider's dearest until you add it to `prices`"
 	}
-	return finding{"prices", true, said}
+	return found("prices", said, nil)
 }

@@ -15,19 +15,63 @@ import (
 	"github.com/muster/muster/messages/client"
 )
 
-// examineFleet looks at the server, and then at what depends on it.
-func (o *doctorOptions) examineFleet(ctx context.Context) (findings []finding) {
+// A part is what a machine does in its fleet, as far as doctor can tell.
+type part int
+
+const (
+	works         part = iota // it runs `muster up` or `muster run`, or is about to
+	worksForALead             // it has a worker's URL
+	mayWork                   // it runs a lead alone, or is an operator's
+	asksOnly                  // it is a member's, a bridge's or an observer's
+)
+
+// examineFleet looks at the server, and then at what depends on it. configOK is
+// false if the configuration here has been reported as broken already.
+func (o *doctorOptions) examineFleet(ctx context.Context, configOK bool) (here part, findings []finding) {
+	running := o.fleet.Running()
+	if running {
+		here = mayWork
+	}
 	err := o.fleet.Use(ctx, func(c *client.Client) error {
-		rtt, err := c.Conn().RTT()
-		if err != nil {
-			return connect.AdviseConnect(err)
+		id := c.Identity()
+		if running {
+			rtt, err := c.Conn().RTT()
+			if err != nil {
+				return connect.AdviseConnect(err)
+			}
+			said := fmt.Sprintf("NATS %s answers in %s", c.Conn().ConnectedServerVersion(), rtt.Round(10*time.Microsecond))
+			if id != messages.LocalOperator {
+				said += fmt.Sprintf(", and knows you as %s %s", id.Role, id.Name)
+			}
+			findings = append(findings, found("server", said, nil))
 		}
-		version, rtt := c.Conn().ConnectedServerVersion(), rtt.Round(10*time.Microsecond)
-		findings = append(findings, found("server", fmt.Sprintf("NATS %s answers in %s", version, rtt), nil))
+		switch id.Role {
+		case messages.RoleWorker, messages.RoleJoin:
+			here = worksForALead
+			return nil
+		case messages.RoleBridge, messages.RoleObserver:
+			here = asksOnly
+			return nil
+		case messages.RoleMember:
+			here = asksOnly
+		}
 		status, err := c.Status(ctx)
-		findings = append(findings, examineLead(status, connect.Advise(err)))
+		if !running && !configOK {
+			status.ConfigError = ""
+		}
+		findings = append(findings, o.examineLead(status, running, connect.Advise(err)))
+		var workers []messages.Worker
 		if err == nil {
-			findings = append(findings, o.examineWorkers(ctx, c, status.Tasks[messages.Queued]))
+			if workers, err = c.Workers(ctx); err != nil {
+				findings = append(findings, found("workers", "", connect.Advise(err)))
+			}
+		}
+		if url, _ := o.fleet.URL(); url == "" && slices.ContainsFunc(workers, isHome) {
+			here = works
+		}
+		if queued := status.Tasks[messages.Queued]; err == nil && (running || queued > 0) {
+			findings = append(findings, o.examineWorkers(workers, queued))
+			findings = append(findings, examineResting(workers)...)
 		}
 		for _, project := range slices.Sorted(maps.Keys(status.Forges)) {
 			findings = append(findings, examineForge(project, status.Forges[project]))
@@ -37,10 +81,12 @@ func (o *doctorOptions) examineFleet(ctx context.Context) (findings []finding) {
 	if err != nil {
 		findings = append(findings, found("server", "", err))
 	}
-	return findings
+	return here, findings
 }
 
-func examineLead(status messages.FleetStatus, err error) finding {
+func isHome(w messages.Worker) bool { return w.Home }
+
+func (o *doctorOptions) examineLead(status messages.FleetStatus, running bool, err error) finding {
 	if status.ConfigError != "" {
 		err = cli.WithAdvice(errors.New(status.ConfigError),
 			"Correct the file. A running lead keeps its last good configuration until then.")
@@ -49,7 +95,22 @@ func examineLead(status messages.FleetStatus, err error) finding {
 	for _, n := range status.Tasks {
 		open += n
 	}
-	return found("lead", fmt.Sprintf("%s open, %d finished", display.Count(open, "task"), status.Finished), err)
+	said := fmt.Sprintf("%s open, %d finished", display.Count(open, "task"), status.Finished)
+	if !running {
+		said = fmt.Sprintf("none is running, and `%s` starts one; %s", o.fleet.Hint("up"), said)
+	}
+	return found("lead", said, err)
+}
+
+// examineResting warns of each agent that a worker has, but cannot use just now.
+func examineResting(workers []messages.Worker) (findings []finding) {
+	for _, w := range workers {
+		for _, agent := range slices.Sorted(maps.Keys(w.Resting)) {
+			err := fmt.Errorf("%s is unavailable on %s: %s", agent, w.Name, w.Resting[agent])
+			findings = append(findings, found("workers", "", err).excused(""))
+		}
+	}
+	return findings
 }
 
 func examineForge(project, trouble string) finding {
@@ -59,11 +120,7 @@ func examineForge(project, trouble string) finding {
 	return found("forge", "the issues and pull requests of "+project+" are followed", nil)
 }
 
-func (o *doctorOptions) examineWorkers(ctx context.Context, c *client.Client, queued int) finding {
-	workers, err := c.Workers(ctx)
-	if err != nil {
-		return found("workers", "", connect.Advise(err))
-	}
+func (o *doctorOptions) examineWorkers(workers []messages.Worker, queued int) finding {
 	claiming := 0
 	var troubles []error
 	for _, w := range workers {
@@ -82,12 +139,11 @@ func (o *doctorOptions) examineWorkers(ctx context.Context, c *client.Client, qu
 		}
 	}
 	if claiming == 0 && queued > 0 {
-		troubles = append(troubles, fmt.Errorf("no worker takes work, with %s queued; "+
-			"start one with `%s` or `%s`, or resume one that is paused",
-			display.Count(queued, "task"), o.fleet.Hint("up"), o.fleet.Hint("worker")))
+		troubles = append(troubles, fmt.Errorf("no worker takes work, with %s queued; %s, or resume one that is paused",
+			display.Count(queued, "task"), o.fleet.HowToAddWorker()))
 	}
 	if len(workers) == 0 {
-		return found("workers", fmt.Sprintf("none yet; `%s` starts one", o.fleet.Hint("up")), errors.Join(troubles...))
+		return found("workers", "none yet; "+o.fleet.HowToAddWorker(), errors.Join(troubles...))
 	}
 	return found("workers", fmt.Sprintf("%d of %d taking tasks", claiming, len(workers)), errors.Join(troubles...))
 }

@@ -61,7 +61,11 @@ It prints the check and the setup that it finds there.`,
 }
 
 func (o *initOptions) run(cmd *cobra.Command, _ []string) error {
-	checkout, err := git.Inspect(cmd.Context(), ".", os.Environ())
+	dir, err := os.Getwd()
+	if err != nil {
+		return err
+	}
+	checkout, err := git.Inspect(cmd.Context(), dir, os.Environ())
 	if errors.Is(err, git.ErrNotRepository) || errors.Is(err, git.ErrNoCommits) {
 		return cli.Usage(cli.WithAdvice(err, "Run this inside a git repository that has a commit."))
 	} else if err != nil {

@@ -14,6 +14,7 @@ import (
 	"github.com/muster/muster/cmd/internal/display"
 	"github.com/muster/muster/messages"
 	"github.com/muster/muster/policy"
+	"github.com/muster/muster/worker/agent"
 	"github.com/muster/muster/worker/runner"
 )
 
@@ -115,15 +116,15 @@ func (p planner) addReviewer(choice messages.Choice) {
 }
 
 // addCandidates returns the names that run in their place, and the first one's agent.
-func (p planner) addCandidates(of messages.Choice, wanted []string) (names []string, agent string, err error) {
+func (p planner) addCandidates(of messages.Choice, wanted []string) (names []string, first string, err error) {
 	for _, name := range wanted {
 		candidate, err := p.addAgent(p.settings.Candidate(of, name))
 		if err != nil {
 			return nil, "", fmt.Errorf("candidate %s: %w", name, err)
 		}
-		names, agent = append(names, cmp.Or(candidate.Preset, candidate.Agent)), cmp.Or(agent, candidate.Agent)
+		names, first = append(names, cmp.Or(candidate.Preset, candidate.Agent)), cmp.Or(first, candidate.Agent)
 	}
-	return names, agent, nil
+	return names, first, nil
 }
 
 // addStronger adds a rung of a ladder, which may have candidates, and returns the preset that runs in its place.
@@ -181,7 +182,7 @@ func (p planner) addRung(choice messages.Choice, preset messages.Preset) error {
 // usable returns the choice with its agent named or, if this machine lacks that, the first fallback that it has.
 func (p planner) usable(choice messages.Choice) (_ messages.Choice, _ *messages.Plan, first error) {
 	for tried := map[string]bool{}; !tried[choice.Preset]; {
-		choice.Agent = cmp.Or(choice.Agent, policy.FirstBuiltin(p.here))
+		choice.Agent = cmp.Or(choice.Agent, p.usualAgent())
 		plan, err := p.planHere(choice)
 		if err == nil {
 			return choice, plan, nil
@@ -192,6 +193,14 @@ func (p planner) usable(choice messages.Choice) (_ messages.Choice, _ *messages.
 		}
 	}
 	return choice, nil, first
+}
+
+// usualAgent returns the first built-in agent here that is signed in, or else the first.
+func (p planner) usualAgent() string {
+	signedIn := slices.DeleteFunc(slices.Clone(p.here), func(name string) bool {
+		return agent.SignedIn(p.settings.Agents[name], os.Environ()).Advice != ""
+	})
+	return cmp.Or(policy.FirstBuiltin(signedIn), policy.FirstBuiltin(p.here))
 }
 
 // planHere makes the plan of a choice, whose agent must be on this machine.

@@ -37,6 +37,7 @@ func (s sender) send(ctx context.Context, c *client.Client, submissions []messag
 			s.Out.Printf("%s\n", id)
 		}
 	}
+	s.noteLoweredBudget(ctx, c, submissions, ids)
 	if wait {
 		return s.watcher.Await(ctx, c, ids, list)
 	}
@@ -60,4 +61,23 @@ func (s sender) send(ctx context.Context, c *client.Client, submissions []messag
 		}
 	}
 	return errors.Join(refusals...)
+}
+
+// noteLoweredBudget says so if the lead gave a batch less than was asked for. The
+// tasks are in by now, so it is no error if that cannot be found out.
+func (s sender) noteLoweredBudget(ctx context.Context, c *client.Client, sent []messages.Submission, ids []string) {
+	if len(sent) == 0 || sent[0].BatchBudget == 0 || c.Identity().Role == messages.RoleOperator {
+		return
+	}
+	task, err := c.Show(ctx, ids[0])
+	if err != nil {
+		return
+	}
+	budgets, _ := c.Budgets(ctx)
+	for _, b := range budgets.Batches {
+		if b.Name == task.Batch && b.Limit != nil && *b.Limit < sent[0].BatchBudget {
+			s.Err.Printf("%s the batch may spend %s, not %s. Only an operator can give it more than batch_budget.\n",
+				display.Yellow.Of("Note:"), display.Dollars(*b.Limit), display.Dollars(sent[0].BatchBudget))
+		}
+	}
 }
