@@ -39,6 +39,9 @@ type pane struct {
 	Added, Removed int
 }
 
+// Groups returns the files in groups, each of which the browser lays out only as it comes into view.
+func (p *pane) Groups() [][]fileView { return slices.Collect(slices.Chunk(p.Files, filesAtFirst)) }
+
 type fileView struct {
 	*diff.File
 	Index    int

@@ -26,7 +26,8 @@ async function fetchRows(place, query) {
 	const file = /** @type {HTMLElement} */ (place.closest(".file"));
 	if (place.ariaBusy === "true") return;
 	place.ariaBusy = "true";
-	const answer = await ask(`${file.parentElement?.dataset.source}&file=${file.dataset.file}&${query}`);
+	const source = file.closest(".files")?.getAttribute("data-source");
+	const answer = await ask(`${source}&file=${file.dataset.file}&${query}`);
 	place.ariaBusy = null;
 	if (!answer?.ok) {
 		place.classList.add("failed");
@@ -139,4 +140,7 @@ on("input", ".index input", (box) => {
 	all("#change .file").forEach((file, i) => {
 		file.hidden = links[i].hidden = !pathOf(file).toLowerCase().includes(wanted);
 	});
+	for (const group of all("#change .group")) group.hidden = !find(":scope > :not([hidden])", group);
+	const change = find("#change");
+	if (change && change.getBoundingClientRect().top < 0) change.scrollIntoView();
 });
