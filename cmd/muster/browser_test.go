@@ -104,9 +104,23 @@ func (b *browser) middle(selector string) (x, y float64) {
 	return x, y
 }
 
+// click tries again if the page has moved between aiming and clicking. The page does not get such a click.
 func (b *browser) click(selector string) {
 	b.Helper()
-	b.check(b.clickAt(b.middle(selector)))
+	for range 10 {
+		x, y := b.middle(selector)
+		b.eval(fmt.Sprintf(`addEventListener("click", e => {
+			if (!(window.missed = !e.target.closest(%q))) return;
+			e.preventDefault();
+			e.stopImmediatePropagation();
+		}, {capture: true, once: true})`, selector))
+		b.check(b.clickAt(x, y))
+		if b.eval("window.missed") != "true" {
+			return
+		}
+		b.Logf("a click has missed %s", selector)
+	}
+	b.Fatalf("%s keeps moving", selector)
 }
 
 // press clicks the button of an action, and says yes to what it asks, which sessionStorage.asked then holds.

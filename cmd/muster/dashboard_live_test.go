@@ -51,10 +51,13 @@ func TestTheDashboardFollowsARunAndMovesNothing(t *testing.T) {
 	u.with("MUSTER_URL="+u.creds("member", "bob")).muster("reply", "1", "again")
 	u.reaches("1", messages.Running)
 	b.shows("#changed", "has changed")
+	b.eval(`$(".files").seen = true`)
 	b.press("approve-publish")
 	b.shows("#problem", "bob asked for rework")
 	u.contains(b.eval("sessionStorage.asked"), "Your reply is not sent")
 	b.shows("#verdict", "Verdict of run 1")
+	b.shows("#change", "before this rework")
+	equal(u, "whether the diff is the one in which things were opened", b.eval(`$(".files").seen`), "true")
 
 	// The keys stay with a comment as its diff is replaced. As commands, these would approve the change.
 	b.click(".add td")
@@ -74,6 +77,17 @@ func TestTheDashboardFollowsARunAndMovesNothing(t *testing.T) {
 	b.open("tasks/1")
 	b.press("reply")
 	b.shows("h1", "2 a draft")
+	findsAFileAmongMany(b)
+}
+
+// findsAFileAmongMany goes to files whose rows are neither sent nor laid out at first.
+func findsAFileAmongMany(b *browser) {
+	b.open("tasks/" + b.finish(`i=100; while [ $((i += 1)) -le 250 ]; do echo "text $i" >f$i; done`).ID)
+	b.click(".index [href='#file-99']")
+	b.shows(".add", "text 200")
+	b.types("/f170")
+	b.shows(".add", "text 170")
+	equal(b.user, "the files in sight", b.eval(`$$(".file").filter(f => f.checkVisibility()).length`), "1")
 }
 
 // refusesOtherPorts shows that a page on another port gets no cookie, and can send no form.
