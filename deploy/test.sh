@@ -107,8 +107,9 @@ test_cluster() {
 }
 
 test_package() {
-	goreleaser check
-	{ cat .goreleaser.yaml; echo "dist: $scratch/dist"; } >"$scratch/goreleaser.yaml"
+	# Nothing is published, so the checkout needs no remote.
+	{ cat .goreleaser.yaml; printf 'dist: %s\nrelease: {disable: true}\n' "$scratch/dist"; } >"$scratch/goreleaser.yaml"
+	goreleaser check "$scratch/goreleaser.yaml"
 	goreleaser release --snapshot --config "$scratch/goreleaser.yaml" --parallelism 1 --timeout 1h
 	for platform in {linux,darwin}_{amd64,arm64}; do
 		says '^muster$' tar -tzf "$scratch"/dist/muster_*_"$platform".tar.gz
