@@ -70,9 +70,10 @@ func mention(key, text string) messages.ThreadNews {
 	return messages.ThreadNews{Number: 7, Mentions: []messages.Mention{{Key: key, By: "ann", Text: text}}}
 }
 
-// openPull takes a task's run to pull request 8.
-func (r forgeRig) openPull(id string) {
+// openPull takes the run of task 1 to pull request 8.
+func (r forgeRig) openPull() {
 	r.Helper()
+	const id = "1"
 	r.checked(id, "tree", passed)
 	pull := &messages.PullRequest{Number: 8, State: messages.PROpen}
 	r.land(id, messages.Published{Branch: "muster/paint", URL: "pull/8", Pull: pull})
@@ -129,7 +130,7 @@ func TestAMergeThatClosesTheIssueIsNoWithdrawal(t *testing.T) {
 	for pull, want := range map[messages.State]messages.State{messages.Merged: messages.Merged, messages.PROpen: messages.Discarded} {
 		r := newForgeRig(t)
 		r.look(offer("1", "Paint it"))
-		r.openPull("1")
+		r.openPull()
 		closed := func(pull messages.State) {
 			news := ofIssue(messages.IssueNews{Closed: true})
 			news.Pulls = []messages.PullNews{{ThreadNews: messages.ThreadNews{Number: 8}, Task: "1", Run: 1, State: pull}}
@@ -173,7 +174,7 @@ func TestARoundThatDoesNotFitItsBudgetTellsAPerson(t *testing.T) {
 	r.settings = load(t, `{projects: {p: {repo: /p, verify: test, review: forge, issues: agent, follow: true}},
   limits: {run_budget: 5, batch_budget: 5.5}}`).Settings
 	r.look(offer("1", "Paint it"))
-	r.openPull("1")
+	r.openPull()
 	status := &messages.PullStatus{Head: "h", Into: "main", Failing: []string{"lint"}}
 	news := messages.PullNews{ThreadNews: messages.ThreadNews{Number: 8}, Task: "1", Run: 1, State: messages.PROpen, Status: status}
 	r.lookAgain(messages.News{Pulls: []messages.PullNews{news}})
@@ -206,7 +207,7 @@ func TestIssuesPastTheLabellersRateWait(t *testing.T) {
 func TestACommentOnAPullRequestIsOneReworkAndIsAnsweredThere(t *testing.T) {
 	r := newForgeRig(t)
 	r.submit(messages.SourceCLI, "Paint it")
-	r.openPull("1")
+	r.openPull()
 	news := messages.PullNews{ThreadNews: mention("comment:1", "Why blue?"), Task: "1", Run: 1, State: messages.PROpen}
 	news.Number = 8
 	if asked := r.look(messages.News{Pulls: []messages.PullNews{news}}); asked.Pulls[0].Say != nil {
@@ -234,7 +235,7 @@ func TestAChatHearsHowItsPullRequestStands(t *testing.T) {
 	r.Admin.AddBridge("operator", "chat")
 	r.Configure(load(t, "{projects: {p: {repo: /p, verify: test, review: forge, issues: agent}}, admit: [guest]}").Settings, "")
 	r.submit("chat", "Paint it")
-	r.openPull("1")
+	r.openPull()
 	before := r.Seq()
 	for _, status := range []messages.PullStatus{
 		{Head: "1"}, {Head: "1", Review: messages.PullApproved}, {Head: "2", Review: messages.PullApproved},
