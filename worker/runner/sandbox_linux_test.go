@@ -281,6 +281,21 @@ func TestAMachineHasAnAddressThatLeadsNowhere(t *testing.T) {
 	}
 }
 
+func TestLowPortsAreOpenOnlyIfTheyAreToTheWorker(t *testing.T) {
+	const setting = "/proc/sys/net/ipv4/ip_unprivileged_port_start"
+	h := newHost(t, sandboxtest.Need(t))
+	if os.Geteuid() == 0 {
+		h.says("cat "+setting, "0")
+		sandboxtest.AsNobody(t)
+		return
+	}
+	hosts, err := os.ReadFile(setting)
+	if err != nil {
+		t.Skip(err)
+	}
+	h.says("cat "+setting, strings.TrimSpace(string(hosts)))
+}
+
 func TestOnlyAListedSocketAnswers(t *testing.T) {
 	h := newHost(t, sandboxtest.Need(t))
 	t.Chdir(h.home) // a socket's path has to be short

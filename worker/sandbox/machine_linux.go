@@ -58,8 +58,7 @@ func (p Plan) listen() (listeners []int, err error) {
 		return nil, fmt.Errorf("bring loopback up: %w", err)
 	}
 	addInterface()
-	// As in a container, a test's server may take port 80.
-	_ = os.WriteFile("/proc/sys/net/ipv4/ip_unprivileged_port_start", []byte("0"), 0)
+	_ = os.WriteFile(lowestPortSetting, []byte(p.LowestPort), 0) // else it is 1024
 	for _, port := range p.Ports {
 		fd, err := listenAt(unix.AF_INET, &unix.SockaddrInet4{Port: port, Addr: [4]byte{127, 0, 0, 1}})
 		if err != nil {

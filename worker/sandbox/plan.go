@@ -43,7 +43,12 @@ type Plan struct {
 	HostNetwork bool
 	Ports       []int
 	Root        bool // the worker is the host's root, who owns the kernel's files
+	// LowestPort is the first that a command may listen on. It is the worker's own, since
+	// one project's tests take port 80, and another's expect to be refused it.
+	LowestPort string
 }
+
+const lowestPortSetting = "/proc/sys/net/ipv4/ip_unprivileged_port_start"
 
 // fixed is what every machine has of its own.
 var fixed = []Mount{
@@ -90,7 +95,11 @@ func (p Policy) Plan() Plan {
 		_, jdk := p.jdks[mount.Target] // which may have been removed since
 		mounts[i].Optional = jdk || mount.Target != home && within(mount.Target, home)
 	}
-	return Plan{Kernel: p.Kernel, Mounts: mounts, HostNetwork: m.HostNetwork, Ports: m.Ports, Root: os.Geteuid() == 0}
+	plan := Plan{Kernel: p.Kernel, Mounts: mounts, HostNetwork: m.HostNetwork, Ports: m.Ports, LowestPort: "0"}
+	if plan.Root = os.Geteuid() == 0; !plan.Root {
+		plan.LowestPort = hostFile(lowestPortSetting)
+	}
+	return plan
 }
 
 // opened returns the mounts of the host's paths that p opens, the links that
