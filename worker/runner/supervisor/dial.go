@@ -3,7 +3,6 @@ package supervisor
 import (
 	"encoding/binary"
 	"errors"
-	"os"
 
 	"golang.org/x/sys/unix"
 )
@@ -18,7 +17,7 @@ type Dial struct {
 
 // answerDials serves the worker, which cannot enter the machine's network itself.
 func answerDials() {
-	worker := os.NewFile(socketsFD, "sockets")
+	worker := polled(socketsFD, "sockets")
 	for {
 		var d Dial
 		if binary.Read(worker, binary.NativeEndian, &d) != nil {

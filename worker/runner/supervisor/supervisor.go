@@ -72,7 +72,7 @@ func init() {
 	}
 	syscall.CloseOnExec(ordersFD)
 	syscall.CloseOnExec(reportFD)
-	rep, err := supervise(gob.NewDecoder(os.NewFile(ordersFD, "orders")))
+	rep, err := supervise(gob.NewDecoder(polled(ordersFD, "orders")))
 	if err != nil {
 		rep.StartError = err.Error()
 	}
@@ -80,6 +80,13 @@ func init() {
 	_ = gob.NewEncoder(os.NewFile(reportFD, "report")).Encode(rep)
 	// Under the race detector, os.Exit would linger for a second.
 	syscall.Exit(0)
+}
+
+// polled returns a file whose reads wait in Go's poller. With one processor, a read that
+// waits in the kernel holds up the other goroutines for as much as 10 ms.
+func polled(fd int, name string) *os.File {
+	_ = syscall.SetNonblock(fd, true) // without it, reads still work
+	return os.NewFile(uintptr(fd), name)
 }
 
 // supervise runs the ordered command, and then kills what is left of it. Its
