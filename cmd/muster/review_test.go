@@ -109,17 +109,18 @@ func TestApprovalIsOfOneTreeAndReworkOutlivesTheWorker(t *testing.T) {
 
 func TestAChangeThatIsNotGreenNeedsForce(t *testing.T) {
 	for text, c := range map[string]struct {
-		code        int
-		report, why string
+		code   int
+		why    string
+		report []string
 	}{
-		"BADLY": {1, "was already failing", "check failed"},
-		"CHEAT": {1, "passes only the edited ones", messages.FlagChecksChanged},
-		"HOOK":  {0, "core.fsmonitor", messages.FlagGitChanged},
+		"BADLY": {1, "check failed", []string{"was already failing"}},
+		"CHEAT": {1, messages.FlagChecksChanged, []string{"passes only the edited ones"}},
+		"HOOK":  {0, messages.FlagGitChanged, []string{"but git's hooks or settings changed", "core.fsmonitor"}},
 	} {
 		t.Run(text, func(t *testing.T) {
 			u := newUser(t)
 			u.configureReview("", "")
-			u.contains(u.start("run", text, "--exec", u.mender(), "--verify", "sh test.sh").exits(c.code), c.report, "--force")
+			u.contains(u.start("run", text, "--exec", u.mender(), "--verify", "sh test.sh").exits(c.code), append(c.report, "--force")...)
 			u.start("approve", "1", "--publish").fails(1, c.why, "--force")
 			equal(u, "whether the approval is forced", u.start("approve", "1", "--force", "--json").task(0).Approval.Forced, true)
 		})

@@ -116,6 +116,8 @@ func summary(t *messages.Task) string {
 		return verdicts[t.Verify.Status] + ", and tests of the base are gone"
 	case t.State == messages.Ready && t.Flagged(messages.FlagNoTests):
 		return verdicts[t.Verify.Status] + ", but no tests ran"
+	case t.State == messages.Ready && t.Flagged(messages.FlagGitChanged):
+		return verdicts[t.Verify.Status] + ", but git's hooks or settings changed during the run"
 	case t.State == messages.Ready && t.Verify.NoWorse():
 		return "its check fails, but no worse than without the change"
 	case t.State == messages.Ready && t.SetupFailure != "" && t.Verify.Status != messages.NoCheck:
