@@ -60,7 +60,8 @@ func (b *bench) eightTasks(ctx context.Context, repo string) (float64, error) {
 	err = s.does(ctx, echoTask...)()
 	began := time.Now()
 	cmd := s.cli(ctx, "submit", "--file", "-", "--agent", "shell", "--wait")
-	cmd.Stdin = strings.NewReader(strings.Repeat(`{"text": "echo $MUSTER_TASK >note.txt"}`+"\n", 8))
+	// The shell must not read on: a project with a changelog adds a sentence to the prompt.
+	cmd.Stdin = strings.NewReader(strings.Repeat(`{"text": "echo $MUSTER_TASK >note.txt; exit"}`+"\n", 8))
 	_, failed := output(cmd) // it fails unless all pass
 	return ms(time.Since(began)), cmp.Or(err, failed)
 }
