@@ -3,7 +3,6 @@ package lead
 import (
 	"context"
 	"errors"
-	"strings"
 
 	"github.com/muster/muster/lead/store"
 	"github.com/muster/muster/messages"
@@ -55,8 +54,8 @@ func blobsOf(task *messages.Task) map[string]messages.Sum {
 func expectBlobs(ctx context.Context, c *client.Client) (*taskAudit, error) {
 	a := &taskAudit{owners: map[string]string{}}
 	for task, err := range c.List(ctx, messages.ListQuery{All: true}) {
-		// A list leaves out the blob of a long text, and the conversation with its files.
-		if err == nil && (strings.HasSuffix(task.Text, "…") || task.Runs > 1 || task.Follows != "") {
+		// A list leaves out the conversation, with its files.
+		if err == nil && (task.Runs > 1 || task.Follows != "") {
 			task, err = showStored(ctx, c, task.ID)
 		}
 		if err != nil {

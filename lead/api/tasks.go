@@ -141,8 +141,8 @@ func (t *tasks) list(ctx context.Context, who caller, q *messages.ListQuery) (pa
 }
 
 func shorten(task *messages.Task) {
-	task.Text, task.TextBlob, task.Verify.Output = messages.Head(task.Text, listedText), "", ""
-	task.TextSum, task.Conversation, task.Own = "", nil, nil
+	task.Text, task.Verify.Output = messages.Head(task.Text, listedText), ""
+	task.Conversation, task.Own = nil, nil
 	task.Question = messages.Head(task.Question, listedText)
 	if task.Review != nil {
 		task.Review = &messages.Critique{Findings: slices.Clone(task.Review.Findings), Error: task.Review.Error}
