@@ -46,7 +46,7 @@ func (w *worker) begin() {
 	w.f.eventually("a step is assigned", func() bool {
 		assigned := w.beat().Assign
 		if len(assigned) > 0 {
-			w.holds = assigned[0]
+			w.holds = *assigned[0]
 		}
 		return len(assigned) > 0
 	})

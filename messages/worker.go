@@ -18,11 +18,11 @@ type Orders struct {
 	// Seq is that of the lead's latest event. A worker ignores pushed
 	// assignments unless it is above the Seq of its last heartbeat's Receipt,
 	// which has already covered them.
-	Seq    uint64       `json:"seq"`
-	Assign []Assignment `json:"assign,omitempty"`
-	Stop   []StepID     `json:"stop,omitempty"`
-	Ping   bool         `json:"ping,omitempty"`  // send a heartbeat now
-	Drain  bool         `json:"drain,omitempty"` // shut down as on SIGTERM
+	Seq    uint64        `json:"seq"`
+	Assign []*Assignment `json:"assign,omitempty"`
+	Stop   []StepID      `json:"stop,omitempty"`
+	Ping   bool          `json:"ping,omitempty"`  // send a heartbeat now
+	Drain  bool          `json:"drain,omitempty"` // shut down as on SIGTERM
 }
 
 // A Report is a worker's request to the lead. A worker has one in flight at a

@@ -184,8 +184,8 @@ func (s *scenario) settle() {
 		}
 	}
 	for _, a := range cmp.Or(out.Orders["w1"], &messages.Orders{}).Assign {
-		if s.given[a.Task] = a; a.Task != "" {
-			s.say("> %s", describe(&a))
+		if s.given[a.Task] = *a; a.Task != "" {
+			s.say("> %s", describe(a))
 		}
 	}
 }

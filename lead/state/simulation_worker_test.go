@@ -82,7 +82,7 @@ func (w *modelWorker) obey(orders *messages.Orders) {
 	}
 	for _, a := range orders.Assign {
 		if w.step(a.StepID) == nil {
-			w.steps = append(w.steps, newModelStep(w, a))
+			w.steps = append(w.steps, newModelStep(w, *a))
 		}
 	}
 	for _, id := range orders.Stop {

@@ -41,7 +41,8 @@ func (s *state) planOf(t *Task, kind messages.StepKind, choice messages.Choice, 
 }
 
 // assignment returns what tells a worker of a step that it holds.
-func (s *state) assignment(l lease, plan *messages.Plan) (a messages.Assignment) {
+func (s *state) assignment(l lease, plan *messages.Plan) *messages.Assignment {
+	var a messages.Assignment
 	if l.task == nil {
 		a = messages.Assignment{StepID: l.id(), Kind: l.reading.Kind, Issue: l.reading.Request.Issue}
 		if a.Kind == messages.StepFollow {
@@ -59,12 +60,12 @@ func (s *state) assignment(l lease, plan *messages.Plan) (a messages.Assignment)
 	if l.project() != "" {
 		a.Kept = s.projects.Kept
 	}
-	return a
+	return &a
 }
 
 // reassignment repeats an assignment that may not have arrived. It has no plan
 // if the settings have dropped what it names, or would let it spend more than it has reserved.
-func (s *state) reassignment(l lease) messages.Assignment {
+func (s *state) reassignment(l lease) *messages.Assignment {
 	if l.task == nil {
 		plan, _ := s.settings.ProjectPlan(l.project())
 		return s.assignment(l, plan)

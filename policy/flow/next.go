@@ -78,10 +78,11 @@ func rest(t *Task, s *policy.Settings) Plan {
 	if p := follow(t, s); p.exists() {
 		return p
 	}
+	if t.Ending.State != messages.Ready || t.Local() || t.unpublished() == nil || !t.Ground.firm() {
+		return Plan{}
+	}
 	again := messages.Event{Type: messages.VerifyRequested, Decision: &messages.Decision{}}
 	switch {
-	case t.Ending.State != messages.Ready || t.Local() || t.unpublished() == nil || !t.Ground.firm():
-		return Plan{}
 	case t.adrift() && !t.Ground.Tried:
 		again.Reason, again.Decision.Move = "a task that it builds on has changed", true
 	case !t.judged(s):

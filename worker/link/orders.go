@@ -33,8 +33,8 @@ func (s *Session) reconnected() {
 
 // obey needs s.mu.
 func (s *Session) obey(orders *messages.Orders) {
-	for i := range orders.Assign {
-		s.accept(&orders.Assign[i])
+	for _, a := range orders.Assign {
+		s.accept(a)
 	}
 	for _, id := range orders.Stop {
 		s.steps.stop(id, ErrStopped)

@@ -39,7 +39,7 @@ func TestRepeatedOrdersRunOnce(t *testing.T) {
 	}
 	l.Push(orders)
 	stray := Echo("3", "for another session")
-	l.Push(messages.Orders{Session: "other", Seq: 99, Assign: []messages.Assignment{stray}})
+	l.Push(messages.Orders{Session: "other", Seq: 99, Assign: []*messages.Assignment{&stray}})
 	l.Run(Echo("4", "after the second repeat"))
 	Equal(t, l.Ending(first).Phases, "run.started run.finished")
 	l.Await("no stray run", func() bool { return l.Updates[stray.StepID] == nil })
@@ -83,7 +83,7 @@ func TestReceiptRepairsALostAssignment(t *testing.T) {
 	lost := Echo("1", "lost")
 	l.Script(func(r *messages.Report) (*messages.Receipt, error) {
 		if len(r.Updates) == 0 && len(l.Updates) == 0 {
-			return &messages.Receipt{Orders: messages.Orders{Seq: 5, Assign: []messages.Assignment{lost}}}, nil
+			return &messages.Receipt{Orders: messages.Orders{Seq: 5, Assign: []*messages.Assignment{&lost}}}, nil
 		}
 		return nil, nil
 	})

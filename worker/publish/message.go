@@ -21,6 +21,9 @@ var (
 
 // CleanMessage returns a drafted commit message as it is committed, so that a reviewer reads just that.
 func CleanMessage(draft string) string {
+	if draft == "" {
+		return ""
+	}
 	draft = inert(vouches.ReplaceAllString(inert(draft), ""))
 	return strings.TrimSpace(manyBlank.ReplaceAllString(lineEnds.ReplaceAllString(draft, ""), "\n\n"))
 }

@@ -92,7 +92,7 @@ func (l *Wire) onReport(msg *nats.Msg) (*nats.Msg, error) {
 // since a receipt that overtook it would void it.
 func (l *Wire) covered() uint64 {
 	l.pushed = slices.DeleteFunc(l.pushed, func(o messages.Orders) bool {
-		return !slices.ContainsFunc(o.Assign, func(a messages.Assignment) bool { return l.Updates[a.StepID] == nil })
+		return !slices.ContainsFunc(o.Assign, func(a *messages.Assignment) bool { return l.Updates[a.StepID] == nil })
 	})
 	if len(l.pushed) > 0 {
 		return l.pushed[0].Seq - 1
@@ -160,7 +160,11 @@ func (l *Wire) publish(orders messages.Orders) {
 
 // Assign pushes assignments.
 func (l *Wire) Assign(assignments ...messages.Assignment) messages.Orders {
-	return l.Push(messages.Orders{Assign: assignments})
+	var orders messages.Orders
+	for _, a := range assignments {
+		orders.Assign = append(orders.Assign, &a)
+	}
+	return l.Push(orders)
 }
 
 // Run assigns a step, and returns its ending.
