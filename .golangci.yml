@@ -17,6 +17,8 @@ linters:
   exclusions:
     presets:
       - std-error-handling
+    rules:
+      - {linters: [unparam], path: lead/web/, text: is always nil} # its handlers share a signature
   settings:
     misspell:
       ignore-rules: [cancelled, cancelling]

@@ -70,7 +70,9 @@ func (s *site) lead() error {
 	}()
 	s.stopLead = func() {
 		cancel()
-		<-ended //nolint:errcheck // lead has returned it, if it matters
+		if err := <-ended; err != nil {
+			s.Log("the lead ended:", err)
+		}
 	}
 	select {
 	case <-ready:

@@ -47,7 +47,8 @@ func (s *Server) guard(ctx context.Context, dir string, log zerolog.Logger) {
 		select {
 		case <-ctx.Done():
 			return
-		case cause = <-s.stuck:
+		case line := <-s.stuck:
+			cause = errors.New(line)
 		}
 		log.Error().Err(cause).Str("dir", dir).Msg("cannot write to the disk; nothing is accepted until there is room")
 		refusing := false
@@ -76,7 +77,7 @@ func (s *Server) restart(r *refusal) error {
 	defer s.mu.Unlock()
 	s.stop()
 	select {
-	case <-s.stuck: //nolint:errcheck // it is from the server that has just ended
+	case <-s.stuck: // it is from the server that has just ended
 	default:
 	}
 	s.refusal = r

@@ -1,7 +1,6 @@
 package server
 
 import (
-	"errors"
 	"fmt"
 	"regexp"
 
@@ -13,7 +12,7 @@ import (
 type logger struct {
 	log   zerolog.Logger
 	fatal chan error
-	stuck chan error // why JetStream has stopped writing
+	stuck chan string // why JetStream has stopped writing
 }
 
 // stuckWords is how the server says that a stream, or all of JetStream, takes no
@@ -24,7 +23,7 @@ func (l *logger) write(level zerolog.Level, format string, args []any) {
 	if level >= zerolog.DebugLevel {
 		if line := fmt.Sprintf(format, args...); stuckWords.MatchString(line) {
 			select {
-			case l.stuck <- errors.New(line):
+			case l.stuck <- line:
 			default:
 			}
 		}

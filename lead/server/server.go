@@ -48,7 +48,7 @@ type Options struct {
 // A Server is a running NATS server. It outlasts a full disk: see guard.
 type Server struct {
 	address   string
-	stuck     chan error
+	stuck     chan string
 	stopGuard func()
 
 	mu      sync.Mutex
@@ -68,7 +68,7 @@ func Start(o Options) (*Server, error) {
 	if err := unseal(o.Dir); err != nil {
 		return nil, err
 	}
-	s := &Server{options: o, stuck: make(chan error, 1)}
+	s := &Server{options: o, stuck: make(chan string, 1)}
 	if err := s.start(); err != nil {
 		return nil, err
 	}
