@@ -38,7 +38,7 @@ func TestMain(m *testing.M) {
 	os.Exit(code)
 }
 
-// builtVariable hands the program to a test's offline copy, which could fetch no module to build it.
+// builtVariable names a program that is already built. A test's offline copy needs one, since it can fetch no module.
 const builtVariable = "MUSTER_TEST_BINARY"
 
 func build() error {
